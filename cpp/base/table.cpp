@@ -1,0 +1,65 @@
+#include "base/table.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace boscage {
+namespace {
+
+template <class T>
+void widen(const char* from, std::ptrdiff_t stride, std::size_t count, double* out) {
+  const auto copy = [&](std::ptrdiff_t step) {
+    for (std::size_t i = 0; i < count; ++i) {
+      T value;
+      std::memcpy(&value, from + static_cast<std::ptrdiff_t>(i) * step, sizeof(T));
+      out[i] = static_cast<double>(value);
+    }
+  };
+  // A constant step lets the compiler vectorise the contiguous case.
+  if (stride == sizeof(T)) {
+    copy(sizeof(T));
+  } else {
+    copy(stride);
+  }
+}
+
+// The position of the first entry of `line` whose index is `index` or more.
+std::int64_t seek(const Compressed& matrix, std::size_t line, std::size_t index) {
+  const std::int32_t* indices = matrix.indices;
+  return std::lower_bound(indices + matrix.starts[line], indices + matrix.starts[line + 1],
+                          static_cast<std::int64_t>(index)) -
+         indices;
+}
+
+}  // namespace
+
+void Strided::read(std::size_t first, std::size_t count, double* out) const {
+  static constexpr decltype(&widen<float>) kReaders[] = {
+      widen<float>,         widen<double>,       widen<std::int8_t>,  widen<std::int16_t>,
+      widen<std::int32_t>,  widen<std::int64_t>, widen<std::uint8_t>, widen<std::uint16_t>,
+      widen<std::uint32_t>, widen<std::uint64_t>};
+  kReaders[static_cast<int>(type)](data + static_cast<std::ptrdiff_t>(first) * stride, stride, count, out);
+}
+
+void Table::read(std::size_t column, std::size_t first, std::size_t count, double* out) const {
+  if (layout == Layout::dense) {
+    dense[column].read(first, count, out);
+    return;
+  }
+  std::fill_n(out, count, 0.0);
+  if (layout == Layout::sparse_columns) {
+    const std::int64_t end = seek(sparse, column, first + count);
+    for (std::int64_t at = seek(sparse, column, first); at < end; ++at) {
+      sparse.values.read(at, 1, out + (sparse.indices[at] - first));
+    }
+    return;
+  }
+  for (std::size_t row = first; row < first + count; ++row) {
+    const std::int64_t at = seek(sparse, row, column);
+    if (at < sparse.starts[row + 1] && static_cast<std::size_t>(sparse.indices[at]) == column) {
+      sparse.values.read(at, 1, out + (row - first));
+    }
+  }
+}
+
+}  // namespace boscage

@@ -1,0 +1,43 @@
+// A view of the user's data where it lies. It owns nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace boscage {
+
+enum class Scalar : std::uint8_t { f32, f64, i8, i16, i32, i64, u8, u16, u32, u64 };
+
+// Numbers of one type, `stride` bytes apart. They need not be aligned.
+struct Strided {
+  const char* data = nullptr;
+  std::ptrdiff_t stride = 0;
+  Scalar type = Scalar::f64;
+
+  void read(std::size_t first, std::size_t count, double* out) const;
+};
+
+// A compressed sparse matrix. Indices rise within each line, and an absent entry is zero.
+struct Compressed {
+  const std::int64_t* starts = nullptr;
+  const std::int32_t* indices = nullptr;
+  Strided values;
+};
+
+// Missing is NaN. A categorical column holds codes from 0, and a negative code for an unknown level.
+struct Table {
+  // Training takes sparse columns; prediction is fast on sparse rows.
+  enum class Layout : std::uint8_t { dense, sparse_rows, sparse_columns };
+
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+  Layout layout = Layout::dense;
+  std::vector<Strided> dense;
+  Compressed sparse;
+
+  // Writes `count` values of one column, from row `first`.
+  void read(std::size_t column, std::size_t first, std::size_t count, double* out) const;
+};
+
+}  // namespace boscage

@@ -1,0 +1,112 @@
+#include "base/team.h"
+
+#include <omp.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace boscage {
+namespace {
+
+// Spins for a few microseconds, then offers the core to others, and naps through long serial stretches.
+template <class Condition>
+void wait_until(const Condition& is_met) {
+  for (std::uint64_t polls = 0; !is_met(); ++polls) {
+    if (polls < 20'000) continue;
+    if (polls < 25'000) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
+}
+
+// libgomp would wait forever in a forked child for pool threads that only the parent has.
+void release_threads_before_fork() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+}
+
+}  // namespace
+
+void Team::assemble(int threads, const std::function<void(Team&)>& body) {
+  Team team(std::max(threads, 1));
+  if (threads <= 1) {
+    body(team);
+    return;
+  }
+  release_threads_before_fork();
+  std::exception_ptr failure;
+#pragma omp parallel num_threads(threads)
+  {
+    if (const int thread = omp_get_thread_num(); thread != 0) {
+      team.serve(thread);
+    } else {
+      try {
+        body(team);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+      team.dismissed_ = true;
+      ++team.epoch_;
+    }
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Team::distribute(std::size_t count, const TaskFunction& task) {
+  const std::size_t sharers = std::min(count, shares_.size());
+  task_ = &task;
+  finished_.store(0, std::memory_order_relaxed);
+  sharers_.store(static_cast<int>(sharers), std::memory_order_relaxed);
+  for (std::size_t i = 0; i < sharers; ++i) {
+    const std::uint64_t range = (count * i / sharers) | (count * (i + 1) / sharers) << 32;
+    shares_[i].range.store(range, std::memory_order_release);
+  }
+  epoch_.fetch_add(1, std::memory_order_release);
+  work(0);
+  wait_until([&] { return finished_.load(std::memory_order_acquire) == count; });
+  if (failure_) {
+    failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+}
+
+// A late thread may arrive during a later call. That is harmless: it reads `task_` only after claiming an
+// index, and the call that owns the index cannot end before the thread reports it finished.
+void Team::work(int thread) {
+  const int sharers = sharers_.load(std::memory_order_relaxed);
+  if (thread >= sharers) return;
+  std::size_t done = 0;
+  for (int step = 0; step < sharers; ++step) {
+    std::atomic<std::uint64_t>& range = shares_[(thread + step) % sharers].range;
+    std::uint64_t seen = range.load(std::memory_order_relaxed);
+    while (static_cast<std::uint32_t>(seen) < seen >> 32) {
+      if (!range.compare_exchange_weak(seen, seen + 1, std::memory_order_acquire)) continue;
+      try {
+        if (!failed_.load(std::memory_order_relaxed)) (*task_)(static_cast<std::uint32_t>(seen), thread);
+      } catch (...) {
+        if (!failed_.exchange(true)) failure_ = std::current_exception();
+      }
+      ++done;
+      ++seen;
+    }
+  }
+  if (done > 0) finished_.fetch_add(done, std::memory_order_release);
+}
+
+void Team::serve(int thread) {
+  for (std::uint64_t seen = 0;;) {
+    wait_until([&] { return epoch_.load(std::memory_order_acquire) != seen; });
+    seen = epoch_.load(std::memory_order_acquire);
+    if (dismissed_) return;
+    work(thread);
+  }
+}
+
+int default_thread_count() { return omp_get_max_threads(); }
+
+}  // namespace boscage

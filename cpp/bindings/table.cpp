@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <bit>
+#include <functional>
+
+#include "base/require.h"
+#include "bindings/bindings.h"
+
+namespace boscage {
+namespace {
+
+Strided view_along_rows(const py::array& array) {
+  const py::dtype dtype = array.dtype();
+  const char kind = dtype.kind();
+  const int log_size = std::countr_zero(static_cast<unsigned>(dtype.itemsize()));
+  const bool is_float = kind == 'f' && (log_size == 2 || log_size == 3);
+  require(
+      (is_float || kind == 'i' || kind == 'u' || kind == 'b') && (dtype.byteorder() == '=' || log_size == 0),
+      "a table holds native integers, booleans, float32 or float64");
+  const int type =
+      is_float ? log_size - 2 : static_cast<int>(kind == 'i' ? Scalar::i8 : Scalar::u8) + log_size;
+  return {static_cast<const char*>(array.data()), array.strides(0), static_cast<Scalar>(type)};
+}
+
+HeldTable from_matrix(const py::array& matrix) {
+  require(matrix.ndim() == 2, "a matrix has two dimensions");
+  HeldTable table;
+  table.rows = matrix.shape(0);
+  table.columns = matrix.shape(1);
+  table.dense.assign(table.columns, view_along_rows(matrix));
+  for (py::ssize_t column = 0; column < matrix.shape(1); ++column) {
+    table.dense[column].data += column * matrix.strides(1);
+  }
+  table.arrays = {matrix};
+  return table;
+}
+
+HeldTable from_columns(const std::vector<py::array>& columns) {
+  require(!columns.empty(), "a table needs a column");
+  HeldTable table;
+  table.rows = columns[0].size();
+  table.columns = columns.size();
+  for (const py::array& column : columns) {
+    require(column.ndim() == 1 && column.size() == columns[0].size(),
+            "columns must be flat and equally long");
+    table.dense.push_back(view_along_rows(column));
+  }
+  table.arrays = columns;
+  return table;
+}
+
+HeldTable from_sparse(std::pair<std::size_t, std::size_t> shape, bool by_rows,
+                      const Array<std::int64_t>& starts, const Array<std::int32_t>& indices,
+                      const py::array& values) {
+  constexpr const char* kMalformed = "the sparse matrix's index arrays are malformed";
+  const auto [lines, length] = by_rows ? shape : std::pair(shape.second, shape.first);
+  const std::int64_t* start = starts.data();
+  require(values.ndim() == 1 && static_cast<std::size_t>(starts.size()) == lines + 1 && start[0] == 0 &&
+              std::is_sorted(start, start + lines + 1) &&
+              start[lines] <= std::min(indices.size(), values.size()),
+          kMalformed);
+  for (std::size_t line = 0; line < lines; ++line) {
+    const std::int32_t* first = indices.data() + start[line];
+    const std::int32_t* last = indices.data() + start[line + 1];
+    require(first == last || (*first >= 0 && static_cast<std::size_t>(last[-1]) < length &&
+                              std::adjacent_find(first, last, std::greater_equal{}) == last),
+            kMalformed);
+  }
+  HeldTable table;
+  table.rows = shape.first;
+  table.columns = shape.second;
+  table.layout = by_rows ? Table::Layout::sparse_rows : Table::Layout::sparse_columns;
+  table.sparse = {start, indices.data(), view_along_rows(values)};
+  table.arrays = {starts, indices, values};
+  return table;
+}
+
+Array<double> read_column(const HeldTable& table, std::size_t column) {
+  require(column < table.columns, "no such column");
+  Array<double> values(static_cast<py::ssize_t>(table.rows));
+  table.read(column, 0, table.rows, values.mutable_data());
+  return values;
+}
+
+}  // namespace
+
+void bind_table(py::module_& module) {
+  py::class_<HeldTable>(module, "Table")
+      .def_static("from_matrix", &from_matrix)
+      .def_static("from_columns", &from_columns)
+      .def_static("from_sparse", &from_sparse)
+      .def("column", &read_column)
+      .def_readonly("rows", &HeldTable::rows)
+      .def_readonly("columns", &HeldTable::columns);
+}
+
+}  // namespace boscage
