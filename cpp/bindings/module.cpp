@@ -19,4 +19,5 @@ PYBIND11_MODULE(_core, module) {
   bind_table(module);
   bind_forest(module);
   bind_predict(module);
+  bind_explain(module);
 }
