@@ -1,43 +1,183 @@
 #include "predict/predictor.h"
 
 #include <algorithm>
+#include <atomic>
+#include <bit>
+#include <span>
+#include <utility>
+#include <vector>
 
 #include "base/require.h"
-#include "predict/reference.h"
+#include "base/team.h"
+#include "predict/packed_trees.h"
+#include "predict/row_walker.h"
 
 namespace boscage {
+namespace {
 
-void Predictor::predict(const Table& table, int threads, bool inverse_link, double* scores) const {
-  const std::size_t outputs = forest_->outputs();
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    std::ranges::copy(forest_->base_scores(), scores + row * outputs);
+// Fewer rows than these never repay packing: for many calls, and for one.
+constexpr std::size_t kFewRows = 12;
+constexpr std::size_t kFewRowsOnce = 128;
+
+constexpr std::size_t kWalkRows = 32;         // in a task
+constexpr std::size_t kThreadCost = 150'000;  // the least work, in cycles, that is worth waking a thread
+
+// Built at first use. Threads that race each build one, so there is no lock for a fork to leave held.
+template <class T>
+class Lazy {
+ public:
+  ~Lazy() { delete value_.load(); }
+
+  template <class... Arguments>
+  const T& get(const Arguments&... arguments) {
+    const T* value = value_.load(std::memory_order_acquire);
+    if (value != nullptr) return *value;
+    auto fresh = std::make_unique<const T>(arguments...);
+    return value_.compare_exchange_strong(value, fresh.get()) ? *fresh.release() : *value;
   }
-  add_rounds(table, threads, 0, forest_->rounds(), scores);
-  if (inverse_link) BOSCAGE_KERNEL(invert_link)(forest_->link(), scores, table.rows, outputs);
-}
 
-void Predictor::add_rounds(const Table& table, int, std::size_t first, std::size_t last,
-                           double* scores) const {
-  require(table.columns == forest_->columns(), "the table's columns do not match the model's");
-  require(first <= last && last <= forest_->rounds(), "the rounds are out of range");
-  for (std::size_t at = forest_->trees_before(first); at < forest_->trees_before(last); ++at) {
-    const Tree& tree = forest_->trees()[at];
-    for (std::size_t row = 0; row < table.rows; ++row) {
-      const double* values = tree.leaf_values(tree.nodes[walk(*forest_, tree, table, row)]);
-      for (std::int32_t k = 0; k < tree.width; ++k) {
-        scores[row * forest_->outputs() + tree.output + k] += values[k];
-      }
+ private:
+  std::atomic<const T*> value_{nullptr};
+};
+
+struct Packs {
+  std::vector<PackedTrees> packs;
+  std::size_t scratch_masks = 0;
+  std::size_t block_cost = 0;
+
+  Packs(const Forest& forest, std::span<const Tree> trees) {
+    while (!trees.empty()) {
+      const PackedTrees& pack = packs.emplace_back(forest, trees);
+      scratch_masks = std::max(scratch_masks, pack.scratch_masks());
+      block_cost += pack.block_cost();
     }
   }
+};
+
+// Calls task(first row, rows, thread) for each block, with `thread` below `threads`.
+template <class Task>
+void for_each_block(std::size_t rows, std::size_t block_rows, std::size_t threads, const Task& task) {
+  const std::size_t blocks = divide_up(rows, block_rows);
+  if (blocks == 1) return task(0, rows, 0);
+  Team::assemble(static_cast<int>(std::min(threads, blocks)), [&](Team& team) {
+    team.for_each(blocks, [&](std::size_t block, int thread) {
+      task(block * block_rows, std::min(block_rows, rows - block * block_rows), thread);
+    });
+  });
 }
 
-void Predictor::leaves(const Table& table, int, std::int32_t* nodes) const {
-  require(table.columns == forest_->columns(), "the table's columns do not match the model's");
-  for (std::size_t row = 0; row < table.rows; ++row) {
-    for (const Tree& tree : forest_->trees()) *nodes++ = walk(*forest_, tree, table, row);
+}  // namespace
+
+// Runs some of a forest's trees in the layout that suits the batch.
+class Predictor::Engine {
+ public:
+  Engine(const Forest& forest, std::span<const Tree> trees, std::size_t few_rows)
+      : forest_(forest), trees_(trees), few_rows_(few_rows) {
+    for (const Tree& tree : trees) {
+      walk_cost_ += 5 * std::bit_width(tree.nodes.size()) + tree.width;
+      if (!PackedTrees::can_pack(tree)) few_rows_ = SIZE_MAX;
+    }
   }
+
+  // Calls before(scores, rows) and after(scores, rows) around each block, while it is in the cache.
+  template <class Before, class After>
+  void add(const Table& table, int threads, double* scores, const Before& before, const After& after) {
+    const auto run = [&](std::size_t block_rows, std::size_t team_size, const auto& add_block) {
+      for_each_block(table.rows, block_rows, team_size,
+                     [&](std::size_t first, std::size_t count, int thread) {
+                       double* const block = scores + first * forest_.outputs();
+                       before(block, count);
+                       add_block(first, count, thread, block);
+                       after(block, count);
+                     });
+    };
+    const std::size_t team_size = prepare(table, threads);
+    const Packs* const packs = packs_for(table.rows);
+    if (packs == nullptr) {
+      const RowWalker& walker = walker_.get(forest_, trees_);
+      return run(kWalkRows, team_size,
+                 [&](std::size_t first, std::size_t count, int /*thread*/, double* block) {
+                   walker.add(table, first, count, block);
+                 });
+    }
+    std::vector<std::unique_ptr<RowMask[]>> scratch(team_size);
+    run(kBlockRows, team_size, [&](std::size_t first, std::size_t count, int thread, double* block) {
+      if (!scratch[thread]) scratch[thread].reset(new RowMask[packs->scratch_masks]);
+      for (const PackedTrees& pack : packs->packs)
+        pack.add(table, first, count, scratch[thread].get(), block);
+    });
+  }
+
+  void find_leaves(const Table& table, int threads, std::int32_t* nodes) {
+    const RowWalker& walker = walker_.get(forest_, trees_);
+    for_each_block(table.rows, kWalkRows, prepare(table, threads),
+                   [&](std::size_t first, std::size_t count, int /*thread*/) {
+                     walker.find_leaves(table, first, count, nodes + first * trees_.size());
+                   });
+  }
+
+  // Packed trees are several times faster than the walk, whose cost is known without packing them.
+  std::size_t useful_threads(std::size_t rows) const {
+    const std::size_t blocks = divide_up(rows, few_rows_ == SIZE_MAX ? kWalkRows : kBlockRows);
+    return std::max<std::size_t>(std::min(blocks, rows * walk_cost_ / 6 / kThreadCost), 1);
+  }
+
+ private:
+  // Checks the table, and returns the number of threads to use.
+  std::size_t prepare(const Table& table, int threads) const {
+    require(table.columns == forest_.columns(), "the table's columns do not match the model's");
+    return std::min<std::size_t>(std::max(threads, 1), useful_threads(table.rows));
+  }
+
+  // Null if walking is cheaper.
+  const Packs* packs_for(std::size_t rows) {
+    if (rows < few_rows_) return nullptr;
+    const Packs& packs = packs_.get(forest_, trees_);
+    return packs.block_cost < std::min(rows, kBlockRows) * walk_cost_ ? &packs : nullptr;
+  }
+
+  const Forest& forest_;
+  std::span<const Tree> trees_;
+  std::size_t few_rows_;
+  std::size_t walk_cost_ = 200;  // rough processor cycles for a row
+  Lazy<RowWalker> walker_;
+  Lazy<Packs> packs_;
+};
+
+Predictor::Predictor(std::shared_ptr<const Forest> forest)
+    : forest_(std::move(forest)), engine_(std::make_unique<Engine>(*forest_, forest_->trees(), kFewRows)) {}
+
+Predictor::~Predictor() = default;
+
+void Predictor::predict(const Table& table, int threads, bool inverse_link, double* scores) const {
+  const std::vector<double>& base = forest_->base_scores();
+  const auto start = [&](double* block, std::size_t rows) {
+    for (std::size_t k = 0; k < base.size(); ++k) {
+      for (std::size_t row = 0; row < rows; ++row) block[row * base.size() + k] = base[k];
+    }
+  };
+  const auto finish = [&](double* block, std::size_t rows) {
+    if (inverse_link) BOSCAGE_KERNEL(invert_link)(forest_->link(), block, rows, base.size());
+  };
+  engine_->add(table, threads, scores, start, finish);
 }
 
-int Predictor::useful_threads(std::size_t) const { return 1; }
+void Predictor::add_rounds(const Table& table, int threads, std::size_t first, std::size_t last,
+                           double* scores) const {
+  require(first <= last && last <= forest_->rounds(), "the rounds are out of range");
+  const Tree* const trees = forest_->trees().data();
+  Engine engine(*forest_, {trees + forest_->trees_before(first), trees + forest_->trees_before(last)},
+                kFewRowsOnce);
+  const auto nothing = [](double* /*block*/, std::size_t /*rows*/) {};
+  engine.add(table, threads, scores, nothing, nothing);
+}
+
+void Predictor::leaves(const Table& table, int threads, std::int32_t* nodes) const {
+  engine_->find_leaves(table, threads, nodes);
+}
+
+int Predictor::useful_threads(std::size_t rows) const {
+  return static_cast<int>(std::min<std::size_t>(engine_->useful_threads(rows), INT32_MAX));
+}
 
 }  // namespace boscage

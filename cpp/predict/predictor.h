@@ -13,7 +13,8 @@ namespace boscage {
 // Many threads may use one predictor at once. Scores are rows x outputs.
 class Predictor {
  public:
-  explicit Predictor(std::shared_ptr<const Forest> forest) : forest_(std::move(forest)) {}
+  explicit Predictor(std::shared_ptr<const Forest> forest);
+  ~Predictor();
 
   const Forest& forest() const { return *forest_; }
 
@@ -29,7 +30,10 @@ class Predictor {
   int useful_threads(std::size_t rows) const;
 
  private:
+  class Engine;
+
   std::shared_ptr<const Forest> forest_;
+  std::unique_ptr<Engine> engine_;
 };
 
 }  // namespace boscage

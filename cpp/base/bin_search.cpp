@@ -1,0 +1,162 @@
+#include "base/bin_search.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "base/require.h"
+
+namespace boscage {
+namespace {
+
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+constexpr std::size_t kEdgesWithoutGrid = 8;
+constexpr int kCellsPerEdge = 12;
+
+float round_down(double value) {
+  const auto nearest = static_cast<float>(value);
+  return nearest > value ? std::nextafter(nearest, -kInfinity) : nearest;
+}
+
+int cell_of(const BinGrid& grid, double value) {
+  const float offset = std::clamp(static_cast<float>(value) - grid.origin, grid.low, grid.high);
+  return (std::bit_cast<int>(offset) - std::bit_cast<int>(grid.low)) >> grid.shift;
+}
+
+// A grid from `least` to `most`, whose origin lies `margin` below them.
+BinGrid make_grid(std::span<const double> edges, float least, float most, float margin) {
+  BinGrid grid;
+  grid.origin = least - margin;
+  grid.low = std::max(least - grid.origin, std::numeric_limits<float>::min());
+  grid.high = std::max(most - grid.origin, grid.low);
+  while (cell_of(grid, most) > kCellsPerEdge * std::ssize(edges)) ++grid.shift;
+  grid.missing_cell = cell_of(grid, most) + 1;
+  unsigned run = 0;
+  int previous = -1;
+  for (const double edge : edges) {
+    const int cell = cell_of(grid, edge);
+    run = cell == previous ? run + 1 : 1;
+    previous = cell;
+    grid.steps = std::max(grid.steps, static_cast<int>(std::bit_width(run)));
+  }
+  return grid;
+}
+
+BinGrid choose_grid(std::span<const double> edges) {
+  // Huge and infinite edges share the end cells, and no difference overflows.
+  constexpr double kHuge = 1e30;
+  const auto first = std::ranges::lower_bound(edges, -kHuge);
+  const auto last = std::ranges::upper_bound(edges, kHuge);
+  const float least = first < last ? static_cast<float>(*first) : 0;
+  const float most = first < last ? static_cast<float>(last[-1]) : 0;
+  BinGrid best = make_grid(edges, least, most, most - least);
+  for (int octaves = 4; octaves <= 20 && best.steps > 1; octaves += 4) {
+    const BinGrid grid = make_grid(edges, least, most, std::ldexp(most - least, -octaves));
+    if (grid.steps < best.steps) best = grid;
+  }
+  return best;
+}
+
+// Row-major values are turned into columns a tile at a time. The odd line length avoids cache aliasing.
+constexpr std::size_t kTileRows = 256;
+constexpr std::size_t kTileColumns = 32;
+constexpr std::size_t kTileLine = kTileRows + 16;
+
+template <class T>
+void bin_tile(const Table& table, std::span<const BinnedColumn> columns, std::size_t first, std::size_t done,
+              std::size_t rows) {
+  const Strided& lead = table.dense[columns[0].column];
+  const char* starts[kTileColumns];
+  bool in_place = lead.stride == sizeof(T);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    starts[i] = table.dense[columns[i].column].data + static_cast<std::ptrdiff_t>(first + done) * lead.stride;
+    in_place &= reinterpret_cast<std::uintptr_t>(starts[i]) % alignof(T) == 0;
+  }
+  alignas(64) T tile[kTileColumns][kTileLine];
+  if (!in_place) {
+    BOSCAGE_KERNEL(gather_columns)(lead.type, starts, columns.size(), lead.stride, rows,
+                                   reinterpret_cast<char*>(tile), sizeof(tile[0]));
+  }
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    columns[i].search->find(in_place ? reinterpret_cast<const T*>(starts[i]) : tile[i], rows,
+                            columns[i].bins + done);
+  }
+}
+
+// How many of the leading columns can share a tile; 0 if the first must be converted to doubles.
+std::size_t tile_width(const Table& table, std::span<const BinnedColumn> columns) {
+  if (table.layout != Table::Layout::dense) return 0;
+  const Strided& lead = table.dense[columns[0].column];
+  if (lead.type != Scalar::f32 && lead.type != Scalar::f64) return 0;
+  if (lead.stride == (lead.type == Scalar::f32 ? 4 : 8)) return 1;
+  std::size_t width = 1;
+  for (; width < std::min(columns.size(), kTileColumns); ++width) {
+    const Strided& next = table.dense[columns[width].column];
+    if (next.type != lead.type || next.stride != lead.stride) break;
+  }
+  return width;
+}
+
+}  // namespace
+
+BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
+    : edge_count_(static_cast<int>(edges.size())),
+      missing_bin_(missing_bin),
+      edges_(edges.begin(), edges.end()) {
+  require(edges.size() <= kMaxEdges, "too many edges for byte bins");
+  if (edges.size() > kEdgesWithoutGrid) {
+    grid_ = choose_grid(edges);
+    for (int bin = 0; bin < edge_count_; ++bin) first_bins_.resize(cell_of(grid_, edges[bin]) + 1, bin);
+    first_bins_.resize(grid_.missing_cell, edge_count_);
+    first_bins_.push_back(missing_bin);
+    edges_.resize(std::max<int>(edge_count_, missing_bin) + (1 << grid_.steps), kInfinity);
+  }
+  float_edges_.resize(edges_.size());
+  std::ranges::transform(edges_, float_edges_.begin(), round_down);
+}
+
+void BinSearch::find(const float* values, std::size_t count, std::uint8_t* bins) const {
+  const BinTables<float> tables{float_edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_};
+  BOSCAGE_KERNEL(find_float_bins)(tables, values, count, bins);
+}
+
+void BinSearch::find(const double* values, std::size_t count, std::uint8_t* bins) const {
+  const BinTables<double> tables{edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_};
+  BOSCAGE_KERNEL(find_double_bins)(tables, values, count, bins);
+}
+
+std::uint8_t BinSearch::find(double value) const {
+  if (std::isnan(value)) return missing_bin_;
+  int bin = 0;
+  if (grid_.steps == 0) {
+    for (const double edge : edges_) bin += value > edge ? 1 : 0;
+    return bin;
+  }
+  bin = first_bins_[cell_of(grid_, value)];
+  for (int step = 1 << (grid_.steps - 1); step > 0; step /= 2) bin += (value > edges_[bin + step - 1]) * step;
+  return bin;
+}
+
+void bin_columns(const Table& table, std::span<const BinnedColumn> columns, std::size_t first,
+                 std::size_t count) {
+  while (!columns.empty()) {
+    const std::size_t width = tile_width(table, columns);
+    const BinnedColumn& lead = columns[0];
+    for (std::size_t done = 0; done < count; done += kTileRows) {
+      const std::size_t rows = std::min(kTileRows, count - done);
+      if (width == 0) {
+        double values[kTileRows];
+        table.read(lead.column, first + done, rows, values);
+        lead.search->find(values, rows, lead.bins + done);
+      } else if (table.dense[lead.column].type == Scalar::f32) {
+        bin_tile<float>(table, columns.first(width), first, done, rows);
+      } else {
+        bin_tile<double>(table, columns.first(width), first, done, rows);
+      }
+    }
+    columns = columns.subspan(std::max<std::size_t>(width, 1));
+  }
+}
+
+}  // namespace boscage

@@ -1,0 +1,91 @@
+// The features that some trees split on, so that prediction reads no others.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "base/table.h"
+#include "model/forest.h"
+
+namespace boscage {
+
+// Reads one number, without a call for the usual types.
+inline double read_number(const Strided& numbers, std::size_t index) {
+  const char* from = numbers.data + static_cast<std::ptrdiff_t>(index) * numbers.stride;
+  if (numbers.type == Scalar::f32) {
+    float value = 0;
+    std::memcpy(&value, from, sizeof(value));
+    return value;
+  }
+  double value = 0;
+  if (numbers.type == Scalar::f64) {
+    std::memcpy(&value, from, sizeof(value));
+  } else {
+    numbers.read(index, 1, &value);
+  }
+  return value;
+}
+
+// A set of numbers that tells each member's place in rising order, from two bits for each possible member.
+class RankedSet {
+ public:
+  void insert(std::size_t number);
+  // Ends the insertions, and returns the members.
+  std::vector<std::uint32_t> seal();
+
+  bool contains(std::size_t number) const {
+    return number / 32 < words_.size() && (words_[number / 32].bits >> number % 32 & 1) != 0;
+  }
+  std::uint32_t rank(std::size_t member) const {
+    const Word& word = words_[member / 32];
+    return word.before + std::popcount(word.bits & ((1U << member % 32) - 1));
+  }
+
+ private:
+  struct Word {
+    std::uint32_t bits = 0, before = 0;
+  };
+  std::vector<Word> words_;
+};
+
+// Inputs are numbered: first the plain numeric columns, rising, and then the features of other kinds.
+class Inputs {
+ public:
+  Inputs(const Forest& forest, std::span<const Tree> trees);
+
+  std::size_t size() const { return columns_.size() + others_.size(); }
+  const std::vector<std::uint32_t>& columns() const { return columns_; }
+  const Feature& other(std::size_t input) const { return features_[others_[input - columns_.size()]]; }
+
+  std::uint32_t of(const Node& split) const {
+    const Feature& feature = features_[split.feature];
+    return feature.kind == FeatureKind::numeric ? column_set_.rank(feature.column)
+                                                : columns_.size() + other_set_.rank(split.feature);
+  }
+
+  // Calls visit(input, place in the matrix) for each entry of a sparse row that is a plain numeric input.
+  template <class Visit>
+  void for_each_entry(const Compressed& matrix, std::size_t row, const Visit& visit) const {
+    // Picking the entries first avoids a branch that the processor would often guess wrong.
+    constexpr int kBatch = 64;
+    std::int64_t picked[kBatch];
+    for (std::int64_t at = matrix.starts[row], end = matrix.starts[row + 1]; at < end;) {
+      int count = 0;
+      for (; at < end && count < kBatch; ++at) {
+        picked[count] = at;
+        count += static_cast<int>(column_set_.contains(matrix.indices[at]));
+      }
+      for (int i = 0; i < count; ++i) visit(column_set_.rank(matrix.indices[picked[i]]), picked[i]);
+    }
+  }
+
+ private:
+  std::span<const Feature> features_;
+  RankedSet column_set_, other_set_;
+  std::vector<std::uint32_t> columns_, others_;
+};
+
+}  // namespace boscage

@@ -1,0 +1,47 @@
+// Trees laid out for blocks of rows. A split costs a few instructions for a whole block.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "predict/kernels.h"
+#include "predict/questions.h"
+
+namespace boscage {
+
+class PackedTrees {
+ public:
+  static bool can_pack(const Tree& tree) { return tree.nodes.size() / 2 < std::size_t{1} << kMaxCodeBits; }
+
+  // Packs the leading trees, as many as keep the answers within a cache's reach, and drops them from `trees`.
+  PackedTrees(const Forest& forest, std::span<const Tree>& trees);
+
+  std::size_t scratch_masks() const { return answerer_->mask_count() + most_cuts_ + 2; }
+
+  // Roughly the processor cycles that a block takes however few its rows.
+  std::size_t block_cost() const;
+
+  // Adds the trees to the scores of `count` rows, at most kBlockRows, from row `first`.
+  void add(const Table& table, std::size_t first, std::size_t count, RowMask* scratch, double* scores) const;
+
+ private:
+  // The nodes of one tree, each with its question's number plus one, or kNever in a leaf.
+  struct Outline;
+
+  PackedTree pack(const Tree& tree, QuestionList& list);
+  void pack_paths(const Outline& outline, const PackedTree& packed);
+  void pack_ragged(const Outline& outline, const PackedTree& packed);
+  void group(std::span<const Tree> trees, const std::vector<PackedTree>& packed);
+
+  std::size_t outputs_;
+  std::optional<Answerer> answerer_;
+  std::vector<TreeGroup> groups_;
+  std::vector<PackedTree> trees_;
+  std::vector<std::uint32_t> questions_[2];  // for blocks without and with missing values
+  std::vector<Cut> cuts_;
+  std::vector<double> values_;
+  std::size_t most_cuts_ = 0;
+};
+
+}  // namespace boscage

@@ -1,0 +1,193 @@
+#include "predict/questions.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "base/random.h"
+
+namespace boscage {
+
+bool QuestionList::Question::operator==(const Question& other) const {
+  return node->feature == other.node->feature && node->missing_left == other.node->missing_left &&
+         (node->set_words > 0 ? std::ranges::equal(set(), other.set())
+                              : node->threshold == other.node->threshold);
+}
+
+std::size_t QuestionList::Hash::operator()(const Question& question) const {
+  const Node& node = *question.node;
+  RandomKey key(std::uint64_t{2} * node.feature + node.missing_left);
+  for (const std::uint32_t word : question.set()) key = key[word];
+  // Adding zero gives both zeros the same bits.
+  return node.set_words > 0 ? key.bits() : key[std::bit_cast<std::uint64_t>(node.threshold + 0.0)].bits();
+}
+
+std::uint32_t QuestionList::number(const Tree& tree, const Node& split) {
+  const auto [entry, is_new] = numbers_.try_emplace({&tree, &split}, questions_.size());
+  if (is_new) questions_.push_back(entry->first);
+  return entry->second;
+}
+
+Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(inputs)) {
+  const auto& questions = list.questions();
+  std::vector<std::vector<std::uint32_t>> by_input(inputs_.size());
+  for (std::uint32_t number = 0; number < questions.size(); ++number) {
+    by_input[inputs_.of(*questions[number].node)].push_back(number);
+  }
+  places_[0].resize(questions.size());
+  for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
+    first_scans_.push_back(scans_.size());
+    std::vector<std::uint32_t>& numbers = by_input[input];
+    if (questions[numbers[0]].node->set_words > 0) {
+      add_set_tables(input, numbers, list);
+    } else {
+      std::ranges::sort(numbers, {}, [&](std::uint32_t number) { return questions[number].node->threshold; });
+      add_scans(input, numbers, list);
+    }
+  }
+  first_scans_.push_back(scans_.size());
+  places_[1] = places_[0];
+  const Scan* scan = scans_.data();
+  for (const std::vector<std::uint32_t>& numbers : by_input) {
+    for (const std::uint32_t number : numbers) {
+      const Node& node = *questions[number].node;
+      if (node.set_words > 0 || node.missing_left == 0) continue;
+      while (scan->missing_mask() < places_[0][number]) ++scan;
+      places_[1][number] = mask_count();
+      missing_left_.push_back({places_[0][number], scan->missing_mask()});
+    }
+  }
+}
+
+void Answerer::add_scans(std::uint32_t input, std::span<const std::uint32_t> numbers,
+                         const QuestionList& list) {
+  for (std::size_t at = 0; at < numbers.size();) {
+    std::vector<double> edges;
+    for (; at < numbers.size(); ++at) {
+      const double threshold = list.questions()[numbers[at]].node->threshold;
+      if (edges.empty() || threshold != edges.back()) {
+        if (edges.size() == BinSearch::kMaxEdges - 1) break;  // The last bin is for missing values.
+        edges.push_back(threshold);
+      }
+      places_[0][numbers[at]] = shared_masks_ + edges.size() - 1;
+    }
+    const int masks = static_cast<int>(edges.size()) + 1;
+    BinSearch search(edges, masks);
+    scans_.push_back({input, shared_masks_, masks, search.find(0.0), std::move(search)});
+    shared_masks_ += masks;
+  }
+}
+
+void Answerer::add_set_tables(std::uint32_t input, std::span<const std::uint32_t> numbers,
+                              const QuestionList& list) {
+  for (std::size_t at = 0; at < numbers.size(); at += 8, shared_masks_ += 8) {
+    std::vector<std::uint8_t> goes_right(2, 0xff);
+    for (std::size_t bit = 0; bit < 8 && at + bit < numbers.size(); ++bit) {
+      const auto& question = list.questions()[numbers[at + bit]];
+      const auto set = question.set();
+      goes_right.resize(std::max(goes_right.size(), set.size() * 32 + 2), 0xff);
+      goes_right[0] ^= question.node->missing_left << bit;
+      for (std::size_t code = 0; code < set.size() * 32; ++code) {
+        goes_right[code + 1] ^= (set[code / 32] >> code % 32 & 1) << bit;
+      }
+      places_[0][numbers[at + bit]] = shared_masks_ + bit;
+    }
+    set_tables_.push_back({input, shared_masks_, std::move(goes_right)});
+  }
+}
+
+bool Answerer::answer(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
+  masks[kNever] = {};
+  bool any_missing = table.layout == Table::Layout::sparse_rows
+                         ? answer_sparse_rows(table, first, count, masks)
+                         : answer_columns(table, first, count, masks);
+  any_missing |= answer_derived(table, first, count, masks);
+  answer_sets(table, first, count, masks);
+  if (any_missing) {
+    BOSCAGE_KERNEL(subtract_masks)(missing_left_.data(), missing_left_.size(), masks, masks + shared_masks_);
+  }
+  return any_missing;
+}
+
+bool Answerer::answer_columns(const Table& table, std::size_t first, std::size_t count,
+                              RowMask* masks) const {
+  constexpr std::size_t kBatch = 32;
+  alignas(64) std::uint8_t bins[kBatch][kBlockRows];
+  if (count < kBlockRows) std::memset(bins, 0, sizeof(bins));
+  const auto to_masks = BOSCAGE_KERNEL(masks_from_bins);
+  bool any_missing = false;
+  for (std::span<const Scan> scans = column_scans(); !scans.empty();) {
+    const std::size_t size = std::min(kBatch, scans.size());
+    BinnedColumn columns[kBatch];
+    for (std::size_t i = 0; i < size; ++i)
+      columns[i] = {inputs_.columns()[scans[i].input], &scans[i].search, bins[i]};
+    bin_columns(table, {columns, size}, first, count);
+    for (std::size_t i = 0; i < size; ++i)
+      any_missing |= to_masks(bins[i], scans[i].masks, masks + scans[i].first_mask);
+    scans = scans.subspan(size);
+  }
+  return any_missing;
+}
+
+// Every row starts in the bin of zero, and each entry moves one row.
+bool Answerer::answer_sparse_rows(const Table& table, std::size_t first, std::size_t count,
+                                  RowMask* masks) const {
+  const std::span<const Scan> scans = column_scans();
+  if (scans.empty()) return false;
+  std::fill(masks, masks + scans.back().missing_mask() + 1, RowMask{});
+  for (std::size_t row = 0; row < count; ++row) {
+    inputs_.for_each_entry(table.sparse, first + row, [&](std::uint32_t input, std::int64_t at) {
+      const double value = read_number(table.sparse.values, at);
+      for (std::uint32_t index = first_scans_[input]; index < first_scans_[input + 1]; ++index) {
+        const Scan& scan = scans[index];
+        for (const int bin : {scan.zero_bin, int{scan.search.find(value)}}) {
+          // Bin 0 has no mask.
+          masks[scan.first_mask + bin - 1].bytes[row % kMaskBytes] ^= (bin > 0 ? 1 : 0) << row / kMaskBytes;
+        }
+      }
+    });
+  }
+  const auto to_masks = BOSCAGE_KERNEL(masks_from_moves);
+  bool any_missing = false;
+  for (const Scan& scan : scans) any_missing |= to_masks(scan.zero_bin, scan.masks, masks + scan.first_mask);
+  return any_missing;
+}
+
+bool Answerer::answer_derived(const Table& table, std::size_t first, std::size_t count,
+                              RowMask* masks) const {
+  alignas(64) double values[kBlockRows];
+  alignas(64) std::uint8_t bins[kBlockRows] = {};
+  bool any_missing = false;
+  for (std::size_t index = column_scans().size(); index < scans_.size(); ++index) {
+    const Scan& scan = scans_[index];
+    if (index == first_scans_[scan.input]) inputs_.other(scan.input).read(table, first, count, values);
+    scan.search.find(values, count, bins);
+    any_missing |= BOSCAGE_KERNEL(masks_from_bins)(bins, scan.masks, masks + scan.first_mask);
+  }
+  return any_missing;
+}
+
+void Answerer::answer_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
+  std::uint32_t entries[kBlockRows];
+  alignas(64) std::uint8_t bytes[kBlockRows] = {};
+  for (std::size_t index = 0; index < set_tables_.size(); ++index) {
+    const SetTable& sets = set_tables_[index];
+    if (index == 0 || sets.input != set_tables_[index - 1].input) {
+      double values[kBlockRows];
+      inputs_.other(sets.input).read(table, first, count, values);
+      std::transform(values, values + count, entries, [](double value) {
+        const std::int32_t code = category_code(value);
+        return code >= 0 ? code + 1U : std::isnan(value) ? 0 : UINT32_MAX;
+      });
+    }
+    const std::uint8_t* goes_right = sets.goes_right.data();
+    const std::size_t last = sets.goes_right.size() - 1;
+#pragma GCC unroll 4
+    for (std::size_t row = 0; row < count; ++row)
+      bytes[row] = goes_right[std::min<std::size_t>(entries[row], last)];
+    BOSCAGE_KERNEL(masks_from_bits)(bytes, masks + sets.first_mask);
+  }
+}
+
+}  // namespace boscage

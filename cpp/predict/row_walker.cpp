@@ -1,0 +1,140 @@
+#include "predict/row_walker.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "base/require.h"
+
+namespace boscage {
+namespace {
+
+constexpr std::size_t kTogether = 8;
+constexpr double kLowest = -std::numeric_limits<double>::infinity();
+
+void set_input(double* slots, std::size_t input, double value) {
+  slots[2 * input] = value;
+  slots[2 * input + 1] = value > kLowest ? value : kLowest;
+}
+
+}  // namespace
+
+RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
+    : trees_(trees), outputs_(forest.outputs()), inputs_(forest, trees) {
+  std::size_t nodes = 0;
+  for (const Tree& tree : trees) nodes += tree.nodes.size();
+  require(nodes < kSetSplit, "the model has too many nodes");
+  steps_.resize(nodes);
+  std::vector<int> depths;
+  std::uint32_t root = 0;
+  for (const Tree& tree : trees) {
+    depths.assign(tree.nodes.size(), 0);
+    for (std::uint32_t index = 0; index < tree.nodes.size(); ++index) {
+      const Node& node = tree.nodes[index];
+      Step& step = steps_[root + index];
+      if (node.is_leaf()) {
+        step = {{*tree.leaf_values(node)}, static_cast<std::uint32_t>(2 * inputs_.size()), root + index};
+        continue;
+      }
+      depths[node.child] = depths[node.child + 1] = depths[index] + 1;
+      step = {{node.threshold}, 2 * inputs_.of(node) + node.missing_left, root + node.child};
+      if (node.set_words > 0) {
+        step.set_split = &node;
+        step.slot = 2 * inputs_.of(node) + kSetSplit;
+        has_sets_ = true;
+      }
+    }
+    roots_.push_back({root, std::ranges::max(depths), tree.output, tree.width});
+    root += tree.nodes.size();
+  }
+  while (roots_.size() % kTogether != 0) roots_.push_back(roots_.back());
+}
+
+void RowWalker::read_row(const Table& table, std::size_t row, double* slots) const {
+  const std::vector<std::uint32_t>& columns = inputs_.columns();
+  std::size_t input = 0;
+  if (table.layout == Table::Layout::dense) {
+    for (; input < columns.size(); ++input)
+      set_input(slots, input, read_number(table.dense[columns[input]], row));
+  } else if (table.layout == Table::Layout::sparse_rows) {
+    inputs_.for_each_entry(table.sparse, row, [&](std::uint32_t entry_input, std::int64_t at) {
+      set_input(slots, entry_input, read_number(table.sparse.values, at));
+    });
+    input = columns.size();
+  }
+  for (double value = 0; input < inputs_.size(); ++input) {
+    input < columns.size() ? table.read(columns[input], row, 1, &value)
+                           : inputs_.other(input).read(table, row, 1, &value);
+    set_input(slots, input, value);
+  }
+}
+
+template <bool HasSets>
+void RowWalker::walk_together(std::size_t first_tree, const double* slots, std::uint32_t* leaves) const {
+  const Step* const steps = steps_.data();
+  std::uint32_t at[kTogether];
+  int height = 0;
+  for (std::size_t i = 0; i < kTogether; ++i) {
+    at[i] = roots_[first_tree + i].step;
+    height = std::max(height, roots_[first_tree + i].height);
+  }
+  // Children come after their parents, so the sum stands still only when every walk has ended.
+  for (std::uint64_t sum = 0, before = 1; height > 0 && sum != before; --height) {
+    before = std::exchange(sum, 0);
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kTogether; ++i) {
+      const Step& step = steps[at[i]];
+      if (HasSets && step.slot >= kSetSplit) {
+        const Tree& tree = trees_[std::min(first_tree + i, trees_.size() - 1)];
+        at[i] = step.left + (tree.goes_left(*step.set_split, slots[step.slot - kSetSplit]) ? 0 : 1);
+      } else {
+        at[i] = step.left + static_cast<std::uint32_t>(!(slots[step.slot] <= step.threshold));
+      }
+      sum += at[i];
+    }
+  }
+  std::copy_n(at, kTogether, leaves);
+}
+
+template <class Visit>
+void RowWalker::walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const {
+  std::vector<double> slots(2 * inputs_.size() + 1);
+  slots.back() = kLowest;
+  for (std::size_t row = 0; row < count; ++row) {
+    read_row(table, first + row, slots.data());
+    for (std::size_t tree = 0; tree < trees_.size(); tree += kTogether) {
+      std::uint32_t leaves[kTogether];
+      has_sets_ ? walk_together<true>(tree, slots.data(), leaves)
+                : walk_together<false>(tree, slots.data(), leaves);
+      for (std::size_t i = 0; i < std::min(kTogether, trees_.size() - tree); ++i)
+        visit(row, tree + i, leaves[i]);
+    }
+    if (table.layout == Table::Layout::sparse_rows) {
+      inputs_.for_each_entry(table.sparse, first + row,
+                             [&](std::uint32_t input, std::int64_t) { set_input(slots.data(), input, 0); });
+    }
+  }
+}
+
+void RowWalker::add(const Table& table, std::size_t first, std::size_t count, double* scores) const {
+  walk(table, first, count, [&](std::size_t row, std::size_t tree, std::uint32_t leaf) {
+    const Root& root = roots_[tree];
+    double* const out = scores + row * outputs_ + root.output;
+    if (root.width == 1) {
+      *out += steps_[leaf].threshold;
+      return;
+    }
+    const double* values = trees_[tree].leaf_values(trees_[tree].nodes[leaf - root.step]);
+    for (int k = 0; k < root.width; ++k) out[k] += values[k];
+  });
+}
+
+void RowWalker::find_leaves(const Table& table, std::size_t first, std::size_t count,
+                            std::int32_t* nodes) const {
+  walk(table, first, count, [&](std::size_t /*row*/, std::size_t tree, std::uint32_t leaf) {
+    *nodes++ = static_cast<std::int32_t>(leaf - roots_[tree].step);
+  });
+}
+
+}  // namespace boscage

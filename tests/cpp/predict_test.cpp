@@ -1,0 +1,162 @@
+#include <thread>
+
+#include "check.h"
+#include "predict/packed_trees.h"
+#include "predict/predictor.h"
+#include "predict/reference.h"
+#include "random_forest.h"
+
+using namespace boscage;
+using namespace boscage::testing;
+
+namespace {
+
+using Scores = std::vector<double>;
+
+Scores expected_scores(const Forest& forest, const Table& table) {
+  Scores scores(table.rows * forest.outputs());
+  reference_scores(forest, table, scores.data());
+  return scores;
+}
+
+Scores base_scores(const Forest& forest, const Table& table) {
+  Scores scores;
+  for (std::size_t row = 0; row < table.rows; ++row) {
+    scores.insert(scores.end(), forest.base_scores().begin(), forest.base_scores().end());
+  }
+  return scores;
+}
+
+Scores predicted(const Predictor& predictor, const Table& table, int threads, bool inverse_link = false) {
+  Scores scores(table.rows * predictor.forest().outputs());
+  predictor.predict(table, threads, inverse_link, scores.data());
+  return scores;
+}
+
+// Runs the block kernels even where the predictor would choose to walk.
+Scores packed_scores(const Forest& forest, const Table& table) {
+  Scores scores = base_scores(forest, table);
+  for (std::span<const Tree> trees = forest.trees(); !trees.empty();) {
+    const PackedTrees pack(forest, trees);
+    std::vector<RowMask> scratch(pack.scratch_masks());
+    for (std::size_t row = 0; row < table.rows; row += kBlockRows) {
+      pack.add(table, row, std::min(kBlockRows, table.rows - row), scratch.data(),
+               &scores[row * forest.outputs()]);
+    }
+  }
+  return scores;
+}
+
+void check_every_storage(const ForestRecipe& recipe) {
+  Draws draws(recipe.trees * 1000 + recipe.splits + recipe.outputs);
+  const auto forest = random_forest(recipe, draws);
+  const Predictor predictor(forest);
+  for (int storage = 0; storage <= static_cast<int>(Storage::sparse_columns); ++storage) {
+    for (const int rows : {0, 3, 513 + draws.below(100)}) {
+      const RandomTable table(recipe, rows, static_cast<Storage>(storage), draws.chance(0.5) ? 0.1 : 0,
+                              draws);
+      const Scores expected = expected_scores(*forest, table);
+      check::for_each_isa([&] {
+        CHECK(predicted(predictor, table, 2) == expected);
+        if (storage == 0 && std::ranges::all_of(forest->trees(), PackedTrees::can_pack)) {
+          CHECK(packed_scores(*forest, table) == expected);
+        }
+      });
+    }
+  }
+}
+
+constexpr ForestRecipe kEverything{
+    .category_columns = 2, .derived = true, .trees = 40, .outputs = 3, .vector_leaves = true};
+
+}  // namespace
+
+TEST(every_tree_shape) {
+  for (const Growth growth : {Growth::full, Growth::symmetric, Growth::random, Growth::chain}) {
+    for (const int splits : {0, 1, 3, 7, 15, 50, 255, 256, 1023})
+      check_every_storage({.trees = 5, .growth = growth, .splits = splits});
+  }
+  check_every_storage({.trees = 0});
+  check_every_storage({.trees = 70, .splits = 300});
+}
+
+TEST(huge_trees) {
+  check_every_storage({.trees = 1, .growth = Growth::chain, .splits = 32'767});
+  check_every_storage({.trees = 1, .growth = Growth::symmetric, .splits = 32'767});
+  check_every_storage({.trees = 2, .growth = Growth::chain, .splits = 200'000});
+}
+
+TEST(several_outputs) {
+  for (const int outputs : {2, 3, 5, 8, 9, 17, 26}) {
+    check_every_storage({.trees = 50, .outputs = outputs});
+    check_every_storage({.trees = 30, .splits = 300, .outputs = outputs, .vector_leaves = true});
+  }
+}
+
+TEST(every_feature_kind) {
+  check_every_storage(kEverything);
+  check_every_storage({.category_columns = 4, .levels = 3000, .derived = true});
+  check_every_storage(
+      {.columns = 2, .category_columns = 2, .levels = 3, .growth = Growth::symmetric, .splits = 31});
+}
+
+TEST(many_thresholds_and_many_columns) {
+  check_every_storage({.columns = 4, .derived = true, .distinct = 2000, .trees = 60, .splits = 200});
+  check_every_storage({.distinct = 100'000, .trees = 100, .growth = Growth::full, .splits = 1000});
+  check_every_storage({.columns = 1500, .trees = 6});
+  check_every_storage({.columns = 250, .trees = 60});
+}
+
+TEST(rounds_add_up_to_the_prediction) {
+  Draws draws(1);
+  const auto forest = random_forest(kEverything, draws);
+  const Predictor predictor(forest);
+  for (const int rows : {2, 700}) {
+    const RandomTable table(kEverything, rows, Storage::rows_f64, 0.1, draws);
+    Scores scores = base_scores(*forest, table);
+    for (std::size_t first = 0, last = 0; first < forest->rounds(); first = last) {
+      last = std::min(first + draws.below(4), forest->rounds());
+      predictor.add_rounds(table, 2, first, last, scores.data());
+    }
+    CHECK(scores == expected_scores(*forest, table));
+    CHECK_THROWS(std::invalid_argument,
+                 predictor.add_rounds(table, 1, 0, forest->rounds() + 1, scores.data()));
+  }
+}
+
+TEST(leaves_are_those_of_the_reference) {
+  Draws draws(2);
+  const auto forest = random_forest(kEverything, draws);
+  for (const Storage storage : {Storage::mixed, Storage::sparse_rows}) {
+    const RandomTable table(kEverything, 2000, storage, 0.1, draws);
+    std::vector<std::int32_t> nodes(table.rows * forest->trees().size());
+    Predictor(forest).leaves(table, 2, nodes.data());
+    auto node = nodes.begin();
+    for (std::size_t row = 0; row < table.rows; ++row) {
+      for (const Tree& tree : forest->trees()) CHECK(*node++ == walk(*forest, tree, table, row));
+    }
+  }
+}
+
+TEST(threads_share_a_fresh_predictor) {
+  Draws draws(3);
+  const auto forest = random_forest(kEverything, draws, Link::softmax);
+  const RandomTable table(kEverything, 5000, Storage::rows_f32, 0.1, draws);
+  Scores expected = expected_scores(*forest, table);
+  invert_link<Isa::baseline>(Link::softmax, expected.data(), table.rows, forest->outputs());
+  const Predictor predictor(forest);
+  CHECK(predictor.useful_threads(1) == 1 && predictor.useful_threads(table.rows) > 1);
+  Scores results[3];
+  std::vector<std::thread> callers;
+  for (int i = 0; i < 3; ++i)
+    callers.emplace_back([&, i] { results[i] = predicted(predictor, table, i + 1, true); });
+  for (std::thread& caller : callers) caller.join();
+  for (const Scores& result : results) CHECK(result == expected);
+}
+
+TEST(other_columns_are_refused) {
+  Draws draws(4);
+  const Predictor predictor(random_forest({.columns = 5}, draws));
+  CHECK_THROWS(std::invalid_argument,
+               predicted(predictor, RandomTable({.columns = 4}, 1, Storage::rows_f32, 0, draws), 1));
+}
