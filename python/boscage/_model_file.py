@@ -1,0 +1,169 @@
+"""The container of a model file: a JSON header and flat arrays. docs/model-file.md describes it."""
+
+import hashlib
+import json
+import math
+import os
+import secrets
+import shutil
+import stat
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FORMAT_VERSION = 1
+MAX_BYTES = 2**36
+MAX_JSON_DEPTH = 32
+
+_MAGIC = b"\x89BOSCAGE"
+_PREFIX = struct.Struct("<8sQQQ")  # magic, version, size of the file, size of the JSON
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_ALIGNMENT = 8
+_MAX_DIMENSIONS = 8
+_TYPES = {np.dtype(code).name: np.dtype(code).newbyteorder("<") for code in "?bhiqBHIQfd"}
+
+
+def dumps(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> bytes:
+    listing = []
+    parts: list[Any] = []
+    for name, array in sorted(arrays.items()):
+        if array.dtype.name not in _TYPES or array.ndim > _MAX_DIMENSIONS:
+            raise TypeError(
+                f"A model file cannot hold {name!r}, a {array.ndim}D array of type {array.dtype}."
+            )
+        listing.append({"name": name, "dtype": array.dtype.name, "shape": array.shape})
+        parts += [np.ascontiguousarray(array, _TYPES[array.dtype.name]), bytes(-array.nbytes % _ALIGNMENT)]
+    content = {"header": header, "arrays": listing}
+    text = json.dumps(content, allow_nan=False, separators=(",", ":")).encode("ascii")
+    text += b" " * (-len(text) % _ALIGNMENT)
+    _check_depth(text)
+    size = _PREFIX.size + len(text) + sum(memoryview(part).nbytes for part in parts) + _CHECKSUM_SIZE
+    if size > MAX_BYTES:
+        raise ValueError(f"The model takes {size:,} bytes, and the limit for a file is {MAX_BYTES:,}.")
+    parts[:0] = [_PREFIX.pack(_MAGIC, FORMAT_VERSION, size, len(text)), text]
+    checksum = hashlib.sha256()
+    for part in parts:
+        checksum.update(part)
+    return b"".join([*parts, checksum.digest()])
+
+
+def loads(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    text_size = _check_prefix(data[: _PREFIX.size], len(data))
+    body = memoryview(data)[:-_CHECKSUM_SIZE]
+    if hashlib.sha256(body).digest() != data[-_CHECKSUM_SIZE:]:
+        raise _damaged("its checksum does not match")
+    offset = _PREFIX.size + text_size
+    match _parse(bytes(body[_PREFIX.size : offset])):
+        case {"header": dict(header), "arrays": list(listing)}:
+            pass
+        case _:
+            raise _damaged("it lacks a header or a list of arrays")
+    arrays = {}
+    for entry in listing:
+        name, dtype, shape = _array_entry(entry)
+        size = math.prod(shape) * dtype.itemsize
+        if name in arrays or size > len(body) - offset:
+            raise _damaged(f"array {name[:80]!r} is listed twice or runs past the end")
+        stored = np.frombuffer(body[offset : offset + size], dtype).reshape(shape)
+        arrays[name] = stored.astype(dtype.name)  # a writable copy in native byte order
+        offset += size + -size % _ALIGNMENT
+    if offset != len(body):
+        raise _damaged("its arrays do not fill it")
+    return header, arrays
+
+
+def write(path: str | os.PathLike[str], data: bytes) -> None:
+    """Replaces the file in one step, so that a failure leaves the old one whole."""
+    target = Path(os.path.realpath(path))  # write through a symbolic link, as open() does
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot save a model to {os.fspath(path)!r}, which is not a regular file.")
+    # Not tempfile: its files are private whatever the umask says.
+    temporary = target.with_name(f".boscage-{secrets.token_hex(8)}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), os.fspath(path)) from error
+    finally:
+        if temporary.exists():
+            temporary.unlink()
+
+
+def read(path: str | os.PathLike[str]) -> bytes:
+    """Refuses a file by its first bytes and its size, before reading the rest."""
+    status = os.stat(os.fspath(path))
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        raise ValueError(f"{os.fspath(path)!r} is not a regular file.")
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        _check_prefix(file.read(_PREFIX.size), size)
+        file.seek(0)
+        return file.read(size)
+
+
+def _damaged(reason: str) -> ValueError:
+    return ValueError(f"The model file is damaged: {reason}.")
+
+
+def _check_prefix(prefix: bytes, size: int) -> int:
+    """Returns the size of the JSON."""
+    if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
+        raise ValueError("This is not a Boscage model file.")
+    if len(prefix) < _PREFIX.size:
+        raise _damaged("it is cut short")
+    _, version, stated_size, text_size = _PREFIX.unpack(prefix)
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"The model file has format version {version}, newer than the version {FORMAT_VERSION} that this "
+            "Boscage reads. Upgrade Boscage."
+        )
+    if size != stated_size:
+        raise _damaged(f"it has {size:,} bytes and should have {stated_size:,}")
+    if size > MAX_BYTES:
+        raise ValueError(f"The model file has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
+    if version < 1 or text_size % _ALIGNMENT or _PREFIX.size + text_size + _CHECKSUM_SIZE > size:
+        raise _damaged("its first bytes are inconsistent")
+    return text_size
+
+
+def _check_depth(text: bytes) -> None:
+    """The parser recurses, and overflows the stack where the program has raised the recursion limit."""
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = np.frombuffer(unescaped.translate(None, bytes(set(range(256)) - set(b'"[]{}'))), np.uint8)
+    in_string = np.logical_xor.accumulate(marks == ord('"'))
+    steps = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
+    # The depth passes the limit long before it can wrap around.
+    if np.cumsum(steps[~in_string], dtype=np.int8).max(initial=0) > MAX_JSON_DEPTH:
+        raise ValueError(f"The model's header is nested more than {MAX_JSON_DEPTH} deep.")
+
+
+def _parse(text: bytes) -> Any:
+    def finite(number: str) -> float:
+        if not math.isfinite(float(number)):
+            raise ValueError(f"{number[:20]} is not a finite number")
+        return float(number)
+
+    _check_depth(text)
+    try:
+        return json.loads(text.decode("utf-8"), parse_constant=finite, parse_float=finite)
+    except ValueError as error:
+        raise _damaged(f"its header is not JSON ({error})") from error
+
+
+def _array_entry(entry: Any) -> tuple[str, np.dtype[Any], list[int]]:
+    match entry:
+        case {"name": str(name), "dtype": str(dtype), "shape": list(shape)} if (
+            dtype in _TYPES
+            and len(shape) <= _MAX_DIMENSIONS
+            and all(type(length) is int and 0 <= length <= MAX_BYTES for length in shape)
+        ):
+            return name, _TYPES[dtype], shape
+    raise _damaged("an array's name, type or shape is malformed")
