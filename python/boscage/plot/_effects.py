@@ -1,0 +1,190 @@
+"""Plots of how columns move the predictions."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy.typing import NDArray
+
+from boscage import _core
+from boscage._cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
+from boscage._display import cell_text, format_number, output_names
+from boscage._explain import explainer_of
+from boscage._schema import Column, count_rows, take_rows
+from boscage.plot._canvas import PLAIN, add_legend, axes_or_new, axes_with_rows, require_positive, shorten
+
+if TYPE_CHECKING:
+    from boscage._model import Model
+
+_GRID_POINTS = 60
+_MAX_CURVES = 10
+_RAISES, _LOWERS = "#d6604d", "#4393c3"
+
+
+def contributions(
+    estimator: Any, X: Any, row: int = 0, *, output: Any = None, max_columns: int = 10, ax: Axes | None = None
+) -> Axes:
+    """A waterfall of one row's SHAP values, from the expected raw score up to the row's own.
+
+    `row` is a position in X. `output` is a class label, or a regressor's output by position. It defaults to
+    the class with the highest score, or to the first output.
+    """
+    require_positive(max_columns=max_columns)
+    model = estimator._model
+    rows = count_rows(X)
+    if not -rows <= operator.index(row) < rows:
+        raise IndexError(f"there is no row {row}: X has {rows} rows")
+    table = model.schema.table(take_rows(X, [row % rows]))
+    explainer = explainer_of(model)
+    values, expected = explainer.shap_values(table, estimator._threads())[0], explainer.expected_values()
+    if output is not None:
+        chosen = _find_output(model, output)
+    else:
+        chosen = 0 if model.labels is None else int(np.argmax(expected + values.sum(axis=0)))
+    values, start = values[:, chosen], expected[chosen]
+
+    shown, rest = np.split(np.argsort(-np.abs(values), kind="stable"), [max_columns])
+    labels = [
+        f"{shorten(model.schema.display_names[at], 28)} = "
+        + shorten(cell_text(model.schema.columns[at], table.column(at)[0]), 20)
+        for at in shown
+    ]
+    steps = values[shown]
+    if len(rest):
+        labels.append(f"{len(rest):,} other column{'s' * (len(rest) > 1)}")
+        steps = np.append(steps, values[rest].sum())
+    ends = start + np.cumsum(steps[::-1])[::-1]
+
+    ax = axes_with_rows(ax, labels)
+    colours = [_RAISES if step > 0 else _LOWERS for step in steps]
+    ax.barh(range(len(steps)), steps, left=ends - steps, color=colours)
+    for place, (step, end) in enumerate(zip(steps, ends, strict=True)):
+        text = f"{step:+,.0f}" if 1e3 <= abs(step) < 1e9 else f"{step:+.3g}"
+        ax.annotate(
+            text, (max(end, end - step), place), (3, 0), textcoords="offset points", va="center", size=9
+        )
+    for score, style in ((start, ":"), (ends[0], "-")):
+        ax.axvline(score, color="0.7", linestyle=style, linewidth=1, zorder=0)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.18)
+    name = shorten(output_names(model)[chosen], 20)
+    subject = f" of class {name}" if model.labels is not None else f" of {name}" * (len(expected) > 1)
+    ax.set_xlabel(f"Raw score{subject}: {format_number(ends[0])} (expected {format_number(start)})", **PLAIN)
+    return ax
+
+
+def partial_dependence(
+    estimator: Any,
+    X: Any,
+    column: str | int,
+    *,
+    output: Any = None,
+    max_rows: int = 500,
+    max_levels: int = 20,
+    ax: Axes | None = None,
+) -> Axes:
+    """The mean prediction, or class probability, when one column is set to each of its values in turn.
+
+    The mean is over `max_rows` rows drawn from X. `column` is a name or a position, and of a categorical one
+    the `max_levels` levels most frequent in X are shown. `output` picks one class by label, or a regressor's
+    output by position.
+    """
+    require_positive(max_rows=max_rows, max_levels=max_levels)
+    model = estimator._model
+    position = _find_column(model, column)
+    outputs = list(range(model.forest.outputs)) if output is None else [_find_output(model, output)]
+    if len(outputs) > _MAX_CURVES:
+        raise ValueError(f"{len(outputs)} outputs are too many for one plot; choose one with output=")
+    kind, name = model.schema.columns[position], model.schema.display_names[position]
+    cells = model.schema.table(X).column(position)
+    values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
+    if not len(values):
+        raise ValueError(f"column {name!r} has no finite values in X")
+    if kind.levels:
+        grid = np.sort(values[np.argsort(-counts, kind="stable")[:max_levels]])
+    elif len(values) > _GRID_POINTS:
+        quantiles = np.linspace(0.01, 0.99, _GRID_POINTS)
+        grid = np.unique(np.quantile(np.repeat(values, counts), quantiles, method="nearest"))
+    else:
+        grid = values
+    if len(cells) > max_rows:
+        X = take_rows(X, np.sort(np.random.default_rng(0).choice(len(cells), max_rows, replace=False)))
+    means = _mean_predictions(model, model.schema.table(X), position, grid, estimator._threads())[:, outputs]
+
+    names = [output_names(model)[k] for k in outputs]
+    measure = "Mean prediction" if model.labels is None else "Mean probability"
+    if len(outputs) == 1 and (model.labels is not None or model.forest.outputs > 1):
+        measure += f" of {'' if model.labels is None else 'class '}{shorten(names[0], 20)}"
+    if kind.levels:
+        ax = axes_with_rows(ax, [shorten(cell_text(kind, code)) for code in grid])
+        lines = ax.plot(means, range(len(grid)), "o")
+        ax.grid(axis="y", color="0.9")
+        note = f" ({len(grid)} most frequent of {len(values):,} levels)" if len(grid) < len(values) else ""
+        ax.set_title(shorten(name) + note, loc="right", size="medium", **PLAIN)
+        ax.set_xlabel(measure, **PLAIN)
+    else:
+        ax = axes_or_new(ax)
+        lines = ax.plot(_scale_x(ax, kind, grid), means, marker="." if len(grid) < 20 else "")
+        ax.set_xlabel(shorten(name, 60), **PLAIN)
+        ax.set_ylabel(measure, **PLAIN)
+    if len(outputs) > 1:
+        add_legend(ax, lines, names)
+    return ax
+
+
+def _mean_predictions(
+    model: Model, table: _core.Table, position: int, grid: NDArray[np.float64], threads: int
+) -> NDArray[np.float64]:
+    # Only the columns that the trees read are made dense, as a sparse table may have millions.
+    arrays = model.forest.arrays()
+    features = np.unique(arrays["node_feature"][arrays["node_feature"] >= 0])
+    columns = [np.zeros(table.rows)] * table.columns
+    for used in {
+        *arrays["feature_column"][features].tolist(),
+        *arrays["feature_other"][features].tolist(),
+    } - {-1}:
+        columns[used] = table.column(used)
+    columns[position] = np.empty(table.rows)
+    varied, predictor = _core.Table.from_columns(columns), _core.Predictor(model.forest)
+    means = []
+    for value in grid:
+        columns[position][:] = value  # the table is a view
+        means.append(predictor.predict(varied, threads, True).mean(axis=0))
+    return np.array(means)
+
+
+def _scale_x(ax: Axes, column: Column, grid: NDArray[np.float64]) -> NDArray[Any]:
+    """Sets up the x axis for the column's kind of values, and returns the grid on that axis."""
+    if column.kind in (DATETIME, ZONED_DATETIME):
+        locator = AutoDateLocator()
+        ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        return (grid * 1e6).round().astype("datetime64[us]")
+    if column.kind in TEMPORAL_KINDS:
+        formatter = FuncFormatter(lambda seconds, _: cell_text(column, seconds))
+        ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 1.8, 3.6, 7.2, 10]), major_formatter=formatter)
+    return grid
+
+
+def _find_column(model: Model, column: str | int) -> int:
+    names = model.schema.display_names
+    if isinstance(column, str):
+        if column not in names:
+            raise ValueError(f"the model has no column named {column!r}")
+        return names.index(column)
+    if not -len(names) <= operator.index(column) < len(names):
+        raise ValueError(f"there is no column {column}: the model has {len(names)} columns")
+    return column % len(names)
+
+
+def _find_output(model: Model, output: Any) -> int:
+    count = model.forest.outputs
+    choices = range(count) if model.labels is None else model.labels.classes[-count:]
+    for place, choice in enumerate(choices):
+        if choice == output:
+            return place
+    raise ValueError(f"output must be one of {shorten(', '.join(map(str, choices)), 200)}, not {output!r}")

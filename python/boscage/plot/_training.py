@@ -1,0 +1,46 @@
+"""Plots of what was recorded in training."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from boscage.plot._canvas import axes_or_new, axes_with_rows, require_positive, shorten
+
+
+def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
+    """Bars of `feature_importances_`, the columns' shares of the split gain, largest first."""
+    require_positive(max_columns=max_columns)
+    names = estimator._model.schema.display_names
+    shares = estimator.feature_importances_
+    shown = np.argsort(-shares, kind="stable")[:max_columns]
+    ax = axes_with_rows(ax, [shorten(names[index]) for index in shown])
+    ax.barh(range(len(shown)), shares[shown])
+    ax.set_xlim(left=0)
+    ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    note = f" (top {len(shown)} of {len(names):,} columns)" if len(shown) < len(names) else ""
+    ax.set_xlabel("Share of split gain" + note)
+    return ax
+
+
+def learning_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
+    """The loss after each round, on the training rows and on the validation rows if there were any."""
+    rounds = estimator._model.forest.rounds
+    curves = {
+        "training": getattr(estimator, "train_score_", ()),
+        "validation": getattr(estimator, "validation_score_", ()),
+    }
+    if not any(map(len, curves.values())):
+        raise ValueError("this model has no record of its losses in training")
+    ax = axes_or_new(ax)
+    for name, losses in curves.items():
+        if len(losses):
+            ax.plot(np.arange(1, len(losses) + 1), losses, marker="." if len(losses) < 30 else "", label=name)
+    if rounds < max(map(len, curves.values())):
+        ax.axvline(rounds, color="0.5", linestyle=":", label=f"{rounds} rounds kept")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+    ax.set(xlabel="Round", ylabel="Loss")
+    ax.legend()
+    return ax
