@@ -12,7 +12,7 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr std::size_t kEdgesWithoutGrid = 8;
-constexpr int kCellsPerEdge = 12;
+constexpr int kMaxCells = 4096;
 
 float round_down(double value) {
   const auto nearest = static_cast<float>(value);
@@ -30,16 +30,17 @@ BinGrid make_grid(std::span<const double> edges, float least, float most, float 
   grid.origin = least - margin;
   grid.low = std::max(least - grid.origin, std::numeric_limits<float>::min());
   grid.high = std::max(most - grid.origin, grid.low);
-  while (cell_of(grid, most) > kCellsPerEdge * std::ssize(edges)) ++grid.shift;
-  grid.missing_cell = cell_of(grid, most) + 1;
-  unsigned run = 0;
-  int previous = -1;
-  for (const double edge : edges) {
-    const int cell = cell_of(grid, edge);
-    run = cell == previous ? run + 1 : 1;
-    previous = cell;
-    grid.steps = std::max(grid.steps, static_cast<int>(std::bit_width(run)));
-  }
+  unsigned keys[BinSearch::kMaxEdges];
+  std::ranges::transform(edges, keys, [&](double edge) { return cell_of(grid, edge); });
+  const int top = cell_of(grid, most);
+  // The largest shift that leaves no more than 2^steps - 1 edges in a cell.
+  do {
+    const std::size_t apart = (std::size_t{2} << grid.steps++) - 1;
+    unsigned least_difference = 1U << 30;
+    for (std::size_t i = apart; i < edges.size(); ++i) least_difference = std::min(least_difference, keys[i] ^ keys[i - apart]);
+    grid.shift = static_cast<int>(std::bit_width(least_difference)) - 1;
+  } while (grid.shift < 0 || top >> grid.shift >= kMaxCells);
+  grid.missing_cell = (top >> grid.shift) + 1;
   return grid;
 }
 

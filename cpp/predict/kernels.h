@@ -37,29 +37,28 @@ struct MaskPair {
 template <Isa>
 void subtract_masks(const MaskPair* pairs, std::size_t count, const RowMask* masks, RowMask* out);
 
-enum class TreeShape : std::uint8_t {
-  symmetric,  // one question for each level, from the bottom; a leaf's code is its path
-  complete,   // padded to full depth with kNever, in preorder; a leaf's code is its path
-  ragged,     // one question and one Cut for each split, parents first; leaves count from the left
-};
-
 // The answer that sends no row to the right.
 constexpr std::uint32_t kNever = 0;
 
-// A split that has the leaves [low, middle) on its left, and [middle, high) on its right.
+constexpr int kMaxTwigHeight = 4;
+constexpr int kMaxCodeBits = 16;
+constexpr std::size_t kMaxGroupTrees = 16;
+
+// A split that has the twigs [low, middle) on its left, and [middle, high) on its right.
 struct Cut {
   std::uint16_t low, middle, high;
 };
 
-constexpr int kMaxCodeBits = 15;
-constexpr std::size_t kMaxGroupTrees = 16;
-
-// The `first_*` fields are places in the arrays of a TreeBlock.
+// A tree is a crown of cuts, of any shape, that ends in twigs: low subtrees, padded with kNever until they are
+// complete. A leaf's code is its twig's number from the left, followed by `path_bits` for its path in the twig.
+// The questions are those of the cuts, parents first, and then those of each twig in preorder, low twigs first.
+// A symmetric tree is one twig of any height, with a question for each level from the bottom.
 struct PackedTree {
-  TreeShape shape;
-  int code_bits;
-  std::size_t splits;
-  std::size_t first_question, first_cut, first_value;
+  bool symmetric = false;
+  int path_bits = 0, code_bits = 0;
+  std::uint16_t cuts = 0;
+  std::uint16_t twigs[kMaxTwigHeight] = {};                             // how many have each height from 1
+  std::size_t first_question = 0, first_cut = 0, first_twig = 0, first_value = 0;  // in a TreeBlock's arrays
 };
 
 // Trees that add to the same outputs, whose sums stay in registers from one tree to the next.
@@ -71,11 +70,12 @@ struct TreeGroup {
 
 struct TreeBlock {
   const PackedTree* trees;
-  const std::uint32_t* questions;  // places in `answers`
+  const std::uint32_t* questions;  // byte offsets in `answers`
   const Cut* cuts;
+  const std::uint16_t* twig_numbers;
   const double* values;  // codes x width for each tree
   const RowMask* answers;
-  RowMask* scratch;  // one more than the leaves of any ragged tree
+  RowMask* scratch;  // two more than the cuts of any tree
   double* scores;    // rows x outputs
   std::size_t rows, outputs;
 };

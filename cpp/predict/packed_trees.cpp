@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 namespace boscage {
 namespace {
@@ -12,39 +13,56 @@ constexpr std::size_t kGroupValues = 4096;  // as many as a first-level cache ho
 
 // Rough processor cycles for a block.
 constexpr std::size_t kMaskCost = 8;
-constexpr std::size_t kCompleteSplitCost = 5;
-constexpr std::size_t kRaggedSplitCost = 14;
+constexpr std::size_t kTwigSplitCost = 5;
+constexpr std::size_t kCutCost = 16;
 constexpr std::size_t kTreeCost = 150;
+constexpr std::size_t kWideCodeCost = 400;
 
 }  // namespace
 
+// What packing needs to know of each node.
 struct PackedTrees::Outline {
   const Tree& tree;
-  std::vector<std::uint32_t> questions;
-  std::vector<int> depths;
-  std::vector<std::uint32_t> level_questions;  // of the first split on each level
-  bool symmetric = true;
+  std::vector<std::uint32_t> questions;  // the split's number plus one, or kNever
+  std::vector<int> heights;
+  std::vector<std::uint32_t> levels;  // the question of each level; empty unless the tree is symmetric
 
-  Outline(const Tree& source, QuestionList& list)
-      : tree(source), questions(tree.nodes.size(), kNever), depths(tree.nodes.size()) {
+  Outline(const Tree& source, QuestionList& list) : tree(source), questions(tree.nodes.size(), kNever), heights(tree.nodes.size()) {
+    std::vector<std::size_t> depths(tree.nodes.size());
+    bool symmetric = true;
     for (std::size_t index = 0; index < tree.nodes.size(); ++index) {
       const Node& node = tree.nodes[index];
       if (node.is_leaf()) continue;
       questions[index] = list.number(tree, node) + 1;
       depths[node.child] = depths[node.child + 1] = depths[index] + 1;
-      if (depths[index] == height()) level_questions.push_back(questions[index]);
-      symmetric &= level_questions[depths[index]] == questions[index];
+      if (depths[index] == levels.size()) levels.push_back(questions[index]);
+      symmetric &= levels[depths[index]] == questions[index];
+    }
+    // A chain is symmetric too, but has far fewer leaves than paths.
+    if (!symmetric || levels.size() > kMaxCodeBits || std::size_t{1} << levels.size() > 8 * tree.nodes.size()) levels.clear();
+    for (std::size_t index = tree.nodes.size(); index-- > 0;) {
+      const Node& node = tree.nodes[index];
+      if (!node.is_leaf()) heights[index] = 1 + std::max(heights[node.child], heights[node.child + 1]);
     }
   }
 
-  int height() const { return static_cast<int>(level_questions.size()); }
-
-  TreeShape cheapest_shape() const {
-    if (height() > kMaxCodeBits) return TreeShape::ragged;
-    const std::size_t paths = std::size_t{1} << height();
-    const std::size_t leaves = tree.nodes.size() / 2 + 1;
-    if (symmetric && paths <= 16 * leaves) return TreeShape::symmetric;
-    return paths * kCompleteSplitCost <= leaves * kRaggedSplitCost ? TreeShape::complete : TreeShape::ragged;
+  // Higher twigs need fewer cuts, but more padding and longer codes.
+  int cheapest_twig_height() const {
+    std::pair<std::size_t, int> best{SIZE_MAX, 0};
+    for (int limit = 0; limit <= std::min(heights[0], kMaxTwigHeight); ++limit) {
+      const auto twig_cost = [&](int index) { return heights[index] <= limit ? (kTwigSplitCost << heights[index]) : 0; };
+      std::size_t cuts = 0;
+      std::size_t cost = twig_cost(0);
+      for (std::size_t index = 0; index < heights.size(); ++index) {
+        if (heights[index] <= limit) continue;
+        ++cuts;
+        cost += kCutCost + twig_cost(tree.nodes[index].child) + twig_cost(tree.nodes[index].child + 1);
+      }
+      const std::size_t codes = (cuts + 1) << limit;
+      cost += codes * tree.width / 2 + (codes > 256 ? kWideCodeCost : 0);
+      if (codes <= std::size_t{1} << kMaxCodeBits) best = std::min(best, {cost, limit});
+    }
+    return best.second;
   }
 };
 
@@ -61,76 +79,69 @@ PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : o
   questions_[1] = questions_[0];
   for (const bool any_missing : {false, true}) {
     for (std::uint32_t& question : questions_[any_missing ? 1 : 0]) {
-      if (question != kNever) question = answerer_->place(question - 1, any_missing);
+      if (question != kNever) question = answerer_->place(question - 1, any_missing) * kMaskBytes;
     }
   }
 }
 
 PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   const Outline outline(tree, list);
-  const std::size_t splits = tree.nodes.size() / 2;
-  const TreeShape shape = outline.cheapest_shape();
-  const int code_bits =
-      shape == TreeShape::ragged ? static_cast<int>(std::bit_width(splits)) : outline.height();
-  const PackedTree packed{shape, code_bits, splits, questions_[0].size(), cuts_.size(), values_.size()};
-  shape == TreeShape::ragged ? pack_ragged(outline, packed) : pack_paths(outline, packed);
+  const std::vector<int>& heights = outline.heights;
+  std::vector<std::uint32_t>& questions = questions_[0];
+  PackedTree packed{.symmetric = !outline.levels.empty(), .first_question = questions.size(), .first_cut = cuts_.size(),
+                    .first_twig = twig_numbers_.size(), .first_value = values_.size()};
+  packed.path_bits = packed.symmetric ? heights[0] : outline.cheapest_twig_height();
+  questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
+
+  std::vector<std::uint16_t> twigs_below(heights.size(), 1);
+  for (std::size_t index = heights.size(); index-- > 0;) {
+    const int child = tree.nodes[index].child;
+    if (heights[index] > packed.path_bits) twigs_below[index] = twigs_below[child] + twigs_below[child + 1];
+  }
+  packed.cuts = twigs_below[0] - 1;
+  packed.code_bits = packed.path_bits + static_cast<int>(std::bit_width(packed.cuts));
+  most_cuts_ = std::max<std::size_t>(most_cuts_, packed.cuts);
+  values_.resize(values_.size() + (std::size_t{twigs_below[0]} << packed.path_bits) * tree.width);
+
+  // The crown is visited level by level, so that successive cuts seldom wait for each other.
+  std::vector<std::pair<int, std::uint16_t>> places = {{0, 0}};  // a node and its first twig
+  for (std::size_t at = 0; at < places.size(); ++at) {
+    const auto [index, low] = places[at];
+    if (heights[index] <= packed.path_bits) continue;
+    const int child = tree.nodes[index].child;
+    const auto middle = static_cast<std::uint16_t>(low + twigs_below[child]);
+    cuts_.push_back({low, middle, static_cast<std::uint16_t>(low + twigs_below[index])});
+    questions.push_back(outline.questions[index]);
+    places.insert(places.end(), {{child, low}, {child + 1, middle}});
+  }
+  for (int height = 0; height <= packed.path_bits; ++height) {
+    for (const auto& [index, number] : places) {
+      if (heights[index] != height) continue;
+      const std::size_t question = questions.size();
+      if (height > 0 && !packed.symmetric) {
+        ++packed.twigs[height - 1];
+        twig_numbers_.push_back(number);
+        questions.resize(question + (1 << height) - 1, kNever);
+      }
+      pack_twig(outline, packed, index, height, std::size_t{number} << packed.path_bits, question);
+    }
+  }
   return packed;
 }
 
-void PackedTrees::pack_paths(const Outline& outline, const PackedTree& packed) {
+void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, int index, int height, std::size_t first_code, std::size_t question) {
   const Tree& tree = outline.tree;
-  const std::size_t paths = std::size_t{1} << packed.code_bits;
-  std::vector<std::uint32_t>& questions = questions_[0];
-  if (packed.shape == TreeShape::symmetric) {
-    questions.insert(questions.end(), outline.level_questions.rbegin(), outline.level_questions.rend());
-  } else {
-    questions.resize(questions.size() + paths - 1, kNever);
-  }
-  values_.resize(values_.size() + paths * tree.width);
-  struct Place {
-    std::size_t first_code = 0, preorder = 0;
-  };
-  std::vector<Place> places(tree.nodes.size());
-  for (std::size_t index = 0; index < tree.nodes.size(); ++index) {
-    const Node& node = tree.nodes[index];
-    const auto [first_code, preorder] = places[index];
-    const std::size_t codes = paths >> outline.depths[index];
-    if (node.is_leaf()) {
-      for (std::size_t code = first_code; code < first_code + codes; ++code) {
-        std::copy_n(tree.leaf_values(node), tree.width, &values_[packed.first_value + code * tree.width]);
-      }
-      continue;
+  const Node& node = tree.nodes[index];
+  const std::size_t codes = std::size_t{1} << height;
+  if (node.is_leaf()) {
+    for (std::size_t code = first_code; code < first_code + codes; ++code) {
+      std::copy_n(tree.leaf_values(node), tree.width, &values_[packed.first_value + code * tree.width]);
     }
-    if (packed.shape == TreeShape::complete)
-      questions[packed.first_question + preorder] = outline.questions[index];
-    places[node.child] = {first_code, preorder + 1};
-    places[node.child + 1] = {first_code + codes / 2, preorder + codes / 2};
+    return;
   }
-}
-
-void PackedTrees::pack_ragged(const Outline& outline, const PackedTree& packed) {
-  const Tree& tree = outline.tree;
-  std::vector<std::uint16_t> leaves(tree.nodes.size(), 1);
-  for (std::size_t index = tree.nodes.size(); index-- > 0;) {
-    const Node& node = tree.nodes[index];
-    if (!node.is_leaf()) leaves[index] = leaves[node.child] + leaves[node.child + 1];
-  }
-  values_.resize(values_.size() + tree.values.size());
-  std::vector<std::uint16_t> first_leaves(tree.nodes.size());
-  for (std::size_t index = 0; index < tree.nodes.size(); ++index) {
-    const Node& node = tree.nodes[index];
-    const std::uint16_t low = first_leaves[index];
-    if (node.is_leaf()) {
-      std::copy_n(tree.leaf_values(node), tree.width,
-                  &values_[packed.first_value + std::size_t{low} * tree.width]);
-      continue;
-    }
-    first_leaves[node.child] = low;
-    first_leaves[node.child + 1] = low + leaves[node.child];
-    cuts_.push_back({low, first_leaves[node.child + 1], static_cast<std::uint16_t>(low + leaves[index])});
-    questions_[0].push_back(outline.questions[index]);
-  }
-  most_cuts_ = std::max(most_cuts_, packed.splits);
+  if (!packed.symmetric) questions_[0][question] = outline.questions[index];
+  pack_twig(outline, packed, node.child, height - 1, first_code, question + 1);
+  pack_twig(outline, packed, node.child + 1, height - 1, first_code + codes / 2, question + codes / 2);
 }
 
 // Only the order of the trees of one output matters, so a run of scalar trees is sorted by output.
@@ -161,8 +172,8 @@ void PackedTrees::group(std::span<const Tree> trees, const std::vector<PackedTre
 }
 
 std::size_t PackedTrees::block_cost() const {
-  return answerer_->mask_count() * kMaskCost + (questions_[0].size() - cuts_.size()) * kCompleteSplitCost +
-         cuts_.size() * kRaggedSplitCost + trees_.size() * kTreeCost;
+  return answerer_->mask_count() * kMaskCost + (questions_[0].size() - cuts_.size()) * kTwigSplitCost +
+         cuts_.size() * kCutCost + trees_.size() * kTreeCost;
 }
 
 void PackedTrees::add(const Table& table, std::size_t first, std::size_t count, RowMask* scratch,
@@ -170,7 +181,7 @@ void PackedTrees::add(const Table& table, std::size_t first, std::size_t count, 
   const bool any_missing = answerer_->answer(table, first, count, scratch);
   const TreeBlock block{.trees = trees_.data(),
                         .questions = questions_[any_missing ? 1 : 0].data(),
-                        .cuts = cuts_.data(),
+                        .cuts = cuts_.data(), .twig_numbers = twig_numbers_.data(),
                         .values = values_.data(),
                         .answers = scratch,
                         .scratch = scratch + answerer_->mask_count(),

@@ -12,7 +12,7 @@ namespace boscage {
 
 class PackedTrees {
  public:
-  static bool can_pack(const Tree& tree) { return tree.nodes.size() / 2 < std::size_t{1} << kMaxCodeBits; }
+  static bool can_pack(const Tree& tree) { return tree.nodes.size() < std::size_t{1} << kMaxCodeBits; }
 
   // Packs the leading trees, as many as keep the answers within a cache's reach, and drops them from `trees`.
   PackedTrees(const Forest& forest, std::span<const Tree>& trees);
@@ -26,12 +26,10 @@ class PackedTrees {
   void add(const Table& table, std::size_t first, std::size_t count, RowMask* scratch, double* scores) const;
 
  private:
-  // The nodes of one tree, each with its question's number plus one, or kNever in a leaf.
   struct Outline;
 
   PackedTree pack(const Tree& tree, QuestionList& list);
-  void pack_paths(const Outline& outline, const PackedTree& packed);
-  void pack_ragged(const Outline& outline, const PackedTree& packed);
+  void pack_twig(const Outline& outline, const PackedTree& packed, int index, int height, std::size_t first_code, std::size_t question);
   void group(std::span<const Tree> trees, const std::vector<PackedTree>& packed);
 
   std::size_t outputs_;
@@ -40,6 +38,7 @@ class PackedTrees {
   std::vector<PackedTree> trees_;
   std::vector<std::uint32_t> questions_[2];  // for blocks without and with missing values
   std::vector<Cut> cuts_;
+  std::vector<std::uint16_t> twig_numbers_;
   std::vector<double> values_;
   std::size_t most_cuts_ = 0;
 };

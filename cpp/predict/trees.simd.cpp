@@ -6,13 +6,35 @@
 namespace boscage {
 namespace {
 
-// Complete subtrees up to this height are evaluated in registers.
-constexpr int kTwigHeight = 4;
+inline Mask answer(const RowMask* answers, std::uint32_t question) {
+  return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(answers) + question));
+}
+
+// Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is the
+// parity of the multiples of 2^b that the number has reached.
+void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
+  const std::uint32_t* const questions = block.questions + tree.first_question;
+  const Cut* const cuts = block.cuts + tree.first_cut;
+  const RowMask* const answers = block.answers;
+  RowMask* const onward = block.scratch;
+  const std::size_t count = tree.cuts;
+  put(onward[0], all_rows());
+  put(onward[count + 1], no_rows());
+  for (std::size_t i = 0; i < count; ++i) {
+    const Cut& cut = cuts[i];
+    put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & answer(answers, questions[i])));
+  }
+  Mask parity = no_rows();
+  for (int bit = tree.code_bits - tree.path_bits - 1; bit >= 0; --bit) {
+    const std::size_t step = std::size_t{1} << bit;
+    for (std::size_t twig = step; twig <= count; twig += 2 * step) parity = parity ^ get(onward[twig]);
+    put(bits[bit], parity);
+  }
+}
 
 template <int Height>
-[[gnu::always_inline]] inline void descend(const Mask& here, const std::uint32_t* questions,
-                                           const RowMask* answers, Mask* bits) {
-  const Mask right = here & get(answers[*questions]);
+[[gnu::always_inline]] inline void descend(const Mask& here, const std::uint32_t* questions, const RowMask* answers, Mask* bits) {
+  const Mask right = here & answer(answers, *questions);
   bits[Height - 1] = bits[Height - 1] | right;
   if constexpr (Height > 1) {
     descend<Height - 1>(here ^ right, questions + 1, answers, bits);
@@ -20,47 +42,19 @@ template <int Height>
   }
 }
 
+// Adds the path bits of the twigs of this height and above. A twig never leaves the registers.
 template <int Height>
-void code_twig(const RowMask& here, const std::uint32_t* questions, const RowMask* answers, RowMask* bits) {
-  Mask sums[Height];
-  for (Mask& sum : sums) sum = no_rows();
-  descend<Height>(get(here), questions, answers, sums);
-  for (int bit = 0; bit < Height; ++bit) put(bits[bit], get(bits[bit]) | sums[bit]);
-}
-
-void code_complete(int height, const RowMask& here, const std::uint32_t* questions, const RowMask* answers,
-                   RowMask* bits) {
-  if (height <= kTwigHeight) {
-    constexpr decltype(&code_twig<1>) kTwigs[] = {code_twig<1>, code_twig<2>, code_twig<3>, code_twig<4>};
-    return kTwigs[height - 1](here, questions, answers, bits);
+void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* questions, const std::uint16_t* number, RowMask* bits) {
+  Mask paths[Height];
+  for (int bit = 0; bit < Height; ++bit) paths[bit] = get(bits[bit]);
+  for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end; ++number) {
+    const RowMask* onward = block.scratch + *number;
+    descend<Height>(get(onward[0]) ^ get(onward[1]), questions, block.answers, paths);
+    questions += (1 << Height) - 1;
   }
-  const Mask right = get(here) & get(answers[*questions]);
-  put(bits[height - 1], get(bits[height - 1]) | right);
-  RowMask sides[2];
-  put(sides[0], get(here) ^ right);
-  put(sides[1], right);
-  const std::uint32_t* children[] = {questions + 1, questions + (1 << (height - 1))};
-  for (int side = 0; side < 2; ++side) {
-    if (*children[side] != kNever) code_complete(height - 1, sides[side], children[side], answers, bits);
-  }
-}
-
-// from[i] is the rows whose leaf is the i-th or a later one. Bit b of a leaf's number is the parity of the
-// multiples of 2^b that it has reached.
-void code_ragged(const PackedTree& tree, const std::uint32_t* questions, const Cut* cuts,
-                 const RowMask* answers, RowMask* from, RowMask* bits) {
-  const std::size_t splits = tree.splits;
-  put(from[0], all_rows());
-  put(from[splits + 1], no_rows());
-  for (std::size_t i = 0; i < splits; ++i) {
-    const Cut cut = cuts[i];
-    put(from[cut.middle], get(from[cut.high]) | (get(from[cut.low]) & get(answers[questions[i]])));
-  }
-  Mask parity = no_rows();
-  for (int bit = tree.code_bits - 1; bit >= 0; --bit) {
-    const std::size_t step = std::size_t{1} << bit;
-    for (std::size_t leaf = step; leaf <= splits; leaf += 2 * step) parity = parity ^ get(from[leaf]);
-    put(bits[bit], parity);
+  for (int bit = 0; bit < Height; ++bit) put(bits[bit], paths[bit]);
+  if constexpr (Height < kMaxTwigHeight) {
+    if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, questions, number, bits);
   }
 }
 
@@ -68,15 +62,13 @@ template <class Code>
 void find_codes(const TreeBlock& block, const PackedTree& tree, Code* codes) {
   const std::uint32_t* questions = block.questions + tree.first_question;
   RowMask bits[8 * sizeof(Code)];
+#pragma GCC unroll 16
   for (RowMask& bit : bits) put(bit, no_rows());
-  if (tree.shape == TreeShape::symmetric) {
-    for (int bit = 0; bit < tree.code_bits; ++bit) put(bits[bit], get(block.answers[questions[bit]]));
-  } else if (tree.shape == TreeShape::complete) {
-    RowMask root;
-    put(root, all_rows());
-    code_complete(tree.code_bits, root, questions, block.answers, bits);
+  if (tree.symmetric) {
+    for (int bit = 0; bit < tree.code_bits; ++bit) put(bits[bit], answer(block.answers, questions[bit]));
   } else {
-    code_ragged(tree, questions, block.cuts + tree.first_cut, block.answers, block.scratch, bits);
+    code_crown(block, tree, bits + tree.path_bits);
+    code_twigs<1>(block, tree, questions + tree.cuts, block.twig_numbers + tree.first_twig, bits);
   }
   if constexpr (sizeof(Code) == 1) {
     transpose_bits(bits, codes);
