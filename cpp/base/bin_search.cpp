@@ -37,7 +37,8 @@ BinGrid make_grid(std::span<const double> edges, float least, float most, float 
   do {
     const std::size_t apart = (std::size_t{2} << grid.steps++) - 1;
     unsigned least_difference = 1U << 30;
-    for (std::size_t i = apart; i < edges.size(); ++i) least_difference = std::min(least_difference, keys[i] ^ keys[i - apart]);
+    for (std::size_t i = apart; i < edges.size(); ++i)
+      least_difference = std::min(least_difference, keys[i] ^ keys[i - apart]);
     grid.shift = static_cast<int>(std::bit_width(least_difference)) - 1;
   } while (grid.shift < 0 || top >> grid.shift >= kMaxCells);
   grid.missing_cell = (top >> grid.shift) + 1;
@@ -110,8 +111,9 @@ BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
     grid_ = choose_grid(edges);
     for (int bin = 0; bin < edge_count_; ++bin) first_bins_.resize(cell_of(grid_, edges[bin]) + 1, bin);
     first_bins_.resize(grid_.missing_cell, edge_count_);
-    first_bins_.push_back(missing_bin);
-    edges_.resize(std::max<int>(edge_count_, missing_bin) + (1 << grid_.steps), kInfinity);
+    // In the kernel NaN passes every edge, so it starts that far below its bin, modulo 256.
+    first_bins_.push_back(missing_bin + 1 - (1 << grid_.steps));
+    edges_.resize(std::max<int>(edge_count_, first_bins_.back()) + (1 << grid_.steps), kInfinity);
   }
   float_edges_.resize(edges_.size());
   std::ranges::transform(edges_, float_edges_.begin(), round_down);

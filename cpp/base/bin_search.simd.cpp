@@ -1,8 +1,6 @@
 #include "base/bin_search.h"
 
-#include <utility>
-
-#include "base/simd.h"
+#include "base/simd_lanes.h"
 
 namespace boscage {
 namespace {
@@ -10,44 +8,24 @@ namespace {
 // Values are binned a vector of bytes at a time.
 constexpr int kChunk = kVectorBytes;
 
-// The low halves of the lanes of two vectors.
-template <class Half, class V, std::size_t... Lane>
-inline Vector<Half> narrow(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
-  return __builtin_shufflevector((Vector<Half>)a, (Vector<Half>)b, (2 * Lane)...);
-}
-
-// The low `Size` bytes of the lanes of as many vectors as fill one.
-template <int Size, class V>
-inline auto narrow_to(const V* wide) {
-  if constexpr (Size == sizeof(wide[0][0])) {
-    return wide[0];
-  } else {
-    using Half = std::conditional_t<Size == 1, std::uint8_t,
-                                    std::conditional_t<Size == 2, std::uint16_t, std::uint32_t>>;
-    return narrow<Half>(narrow_to<2 * Size>(wide), narrow_to<2 * Size>(wide + sizeof(wide[0][0]) / Size / 2),
-                        std::make_index_sequence<kLanes<Half>>{});
-  }
-}
-
-// Compares with every edge.
+// Compares with every edge, of which there are fewer than 128.
 template <class T>
 inline void count_edges(const BinTables<T>& tables, const T* values, std::uint8_t* bins) {
-  using Counts = decltype(Vector<T>{} > Vector<T>{});
   constexpr int kVectors = sizeof(T);
-  Counts counts[kVectors];
+  Vector<T> x[kVectors];
+  Flags<T> counts[kVectors];
   for (int i = 0; i < kVectors; ++i) {
-    const auto x = load<Vector<T>>(values + i * kLanes<T>);
-    counts[i] = (x != x) & tables.missing_bin;  // NOLINT(misc-redundant-expression)
+    x[i] = load<Vector<T>>(values + i * kLanes<T>);
+    counts[i] = (x[i] != x[i]) & static_cast<std::int8_t>(tables.missing_bin);
   }
   for (int edge = 0; edge < tables.edge_count; ++edge) {
-    for (int i = 0; i < kVectors; ++i)
-      counts[i] -= load<Vector<T>>(values + i * kLanes<T>) > tables.edges[edge];
+    for (int i = 0; i < kVectors; ++i) counts[i] -= x[i] > tables.edges[edge];
   }
-  store(bins, narrow_to<1>(counts));
+  store(bins, to_bytes(counts));
 }
 
-// Finds the cells with vectors, and bisects within them with scalars: gathers are slow on many processors.
-// NaN is above no edge, and so keeps its cell's first bin. `Steps` is 0 if only the grid knows it.
+// Finds the cells with vectors, and bisects within them with scalars, since gathers are slow on many
+// processors. `Steps` is 0 if only the grid knows it.
 template <int Steps, class T>
 inline void search_grid(const BinTables<T>& tables, const T* values, std::uint8_t* bins) {
   const BinGrid& grid = tables.grid;
@@ -59,28 +37,26 @@ inline void search_grid(const BinTables<T>& tables, const T* values, std::uint8_
     const Ints cell = ((Ints)offset - (Ints)low) >> grid.shift;
     store(cells + i, cell | ((x != x) & grid.missing_cell));  // NOLINT(misc-redundant-expression)
   }
-  // Extracting lanes from registers would be slower than loading them.
-  asm("" : "+m"(cells));
   const std::size_t first_step = std::size_t{1} << ((Steps > 0 ? Steps : grid.steps) - 1);
-  constexpr int kTogether = Steps == 1 ? 1 : 8;
-#pragma GCC unroll 8
+  constexpr int kTogether = Steps > 0 ? 1 : 8;
+#pragma GCC unroll 32
   for (int i = 0; i < kChunk; i += kTogether) {
+    asm("" ::: "memory");  // Vectorising this loop would slow it down.
     std::size_t bin[kTogether];
     for (int j = 0; j < kTogether; ++j) bin[j] = tables.first_bins[cells[i + j]];
     for (std::size_t step = first_step; step > 0; step /= 2) {
       for (int j = 0; j < kTogether; ++j) {
-        bin[j] += step & -static_cast<std::size_t>(values[i + j] > tables.edges[bin[j] + step - 1]);
+        const std::size_t above = !(tables.edges[bin[j] + step - 1] >= values[i + j]);
+        bin[j] += Steps == 1 ? above : step & -above;
       }
     }
-    for (int j = 0; j < kTogether; ++j) {
-      bins[i + j] = static_cast<std::uint8_t>(bin[j]);
-      asm("" ::: "memory");
-    }
+    for (int j = 0; j < kTogether; ++j) bins[i + j] = static_cast<std::uint8_t>(bin[j]);
   }
 }
 
 template <auto BinChunk, class T>
-void in_chunks(const BinTables<T> tables, const T* values, std::size_t count, std::uint8_t* bins) {
+[[gnu::flatten]] void in_chunks(const BinTables<T> tables, const T* values, std::size_t count,
+                                std::uint8_t* bins) {
   for (; count >= kChunk; count -= kChunk, values += kChunk, bins += kChunk) BinChunk(tables, values, bins);
   if (count == 0) return;
   T last_values[kChunk] = {};
@@ -93,7 +69,7 @@ void in_chunks(const BinTables<T> tables, const T* values, std::size_t count, st
 template <class T>
 void find_bins(const BinTables<T>& tables, const T* values, std::size_t count, std::uint8_t* bins) {
   const int steps = tables.grid.steps;
-  if (steps == 0 || tables.edge_count <= (steps + 2) * kLanes<T>) {
+  if (steps == 0 || tables.edge_count < lesser((steps + 1) * kLanes<T>, 128)) {
     in_chunks<count_edges<T>>(tables, values, count, bins);
   } else if (steps == 1) {
     in_chunks<search_grid<1, T>>(tables, values, count, bins);

@@ -43,21 +43,22 @@ constexpr std::uint32_t kNever = 0;
 constexpr int kMaxTwigHeight = 4;
 constexpr int kMaxCodeBits = 16;
 constexpr std::size_t kMaxGroupTrees = 16;
+constexpr std::size_t kSpareValues = 64;  // may be read past the last tree's values
 
 // A split that has the twigs [low, middle) on its left, and [middle, high) on its right.
 struct Cut {
   std::uint16_t low, middle, high;
 };
 
-// A tree is a crown of cuts, of any shape, that ends in twigs: low subtrees, padded with kNever until they are
-// complete. A leaf's code is its twig's number from the left, followed by `path_bits` for its path in the twig.
-// The questions are those of the cuts, parents first, and then those of each twig in preorder, low twigs first.
-// A symmetric tree is one twig of any height, with a question for each level from the bottom.
+// A tree is a crown of cuts, of any shape, that ends in twigs: low subtrees, padded with kNever until they
+// are complete. A leaf's code is its twig's number from the left, followed by `path_bits` for its path in the
+// twig. The questions are those of the cuts, parents first, and then those of each twig in preorder, low
+// twigs first. A symmetric tree is one twig of any height, with a question for each level from the bottom.
 struct PackedTree {
   bool symmetric = false;
   int path_bits = 0, code_bits = 0;
   std::uint16_t cuts = 0;
-  std::uint16_t twigs[kMaxTwigHeight] = {};                             // how many have each height from 1
+  std::uint16_t twigs[kMaxTwigHeight] = {};  // how many have each height from 1
   std::size_t first_question = 0, first_cut = 0, first_twig = 0, first_value = 0;  // in a TreeBlock's arrays
 };
 

@@ -14,9 +14,9 @@ constexpr std::size_t kGroupValues = 4096;  // as many as a first-level cache ho
 // Rough processor cycles for a block.
 constexpr std::size_t kMaskCost = 8;
 constexpr std::size_t kTwigSplitCost = 5;
-constexpr std::size_t kCutCost = 16;
+constexpr std::size_t kCutCost = 13;
 constexpr std::size_t kTreeCost = 150;
-constexpr std::size_t kWideCodeCost = 400;
+constexpr std::size_t kWideCodeCost = 700;
 
 }  // namespace
 
@@ -27,7 +27,8 @@ struct PackedTrees::Outline {
   std::vector<int> heights;
   std::vector<std::uint32_t> levels;  // the question of each level; empty unless the tree is symmetric
 
-  Outline(const Tree& source, QuestionList& list) : tree(source), questions(tree.nodes.size(), kNever), heights(tree.nodes.size()) {
+  Outline(const Tree& source, QuestionList& list)
+      : tree(source), questions(tree.nodes.size(), kNever), heights(tree.nodes.size()) {
     std::vector<std::size_t> depths(tree.nodes.size());
     bool symmetric = true;
     for (std::size_t index = 0; index < tree.nodes.size(); ++index) {
@@ -39,7 +40,8 @@ struct PackedTrees::Outline {
       symmetric &= levels[depths[index]] == questions[index];
     }
     // A chain is symmetric too, but has far fewer leaves than paths.
-    if (!symmetric || levels.size() > kMaxCodeBits || std::size_t{1} << levels.size() > 8 * tree.nodes.size()) levels.clear();
+    if (!symmetric || levels.size() > kMaxCodeBits || std::size_t{1} << levels.size() > 8 * tree.nodes.size())
+      levels.clear();
     for (std::size_t index = tree.nodes.size(); index-- > 0;) {
       const Node& node = tree.nodes[index];
       if (!node.is_leaf()) heights[index] = 1 + std::max(heights[node.child], heights[node.child + 1]);
@@ -50,7 +52,9 @@ struct PackedTrees::Outline {
   int cheapest_twig_height() const {
     std::pair<std::size_t, int> best{SIZE_MAX, 0};
     for (int limit = 0; limit <= std::min(heights[0], kMaxTwigHeight); ++limit) {
-      const auto twig_cost = [&](int index) { return heights[index] <= limit ? (kTwigSplitCost << heights[index]) : 0; };
+      const auto twig_cost = [&](int index) {
+        return heights[index] > 0 && heights[index] <= limit ? (kTwigSplitCost << heights[index]) : 0;
+      };
       std::size_t cuts = 0;
       std::size_t cost = twig_cost(0);
       for (std::size_t index = 0; index < heights.size(); ++index) {
@@ -75,6 +79,7 @@ PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : o
   const std::span<const Tree> taken = trees.first(packed.size());
   trees = trees.subspan(packed.size());
   group(taken, packed);
+  values_.resize(values_.size() + kSpareValues);
   answerer_.emplace(Inputs(forest, taken), list);
   questions_[1] = questions_[0];
   for (const bool any_missing : {false, true}) {
@@ -88,8 +93,11 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   const Outline outline(tree, list);
   const std::vector<int>& heights = outline.heights;
   std::vector<std::uint32_t>& questions = questions_[0];
-  PackedTree packed{.symmetric = !outline.levels.empty(), .first_question = questions.size(), .first_cut = cuts_.size(),
-                    .first_twig = twig_numbers_.size(), .first_value = values_.size()};
+  PackedTree packed{.symmetric = !outline.levels.empty(),
+                    .first_question = questions.size(),
+                    .first_cut = cuts_.size(),
+                    .first_twig = twig_numbers_.size(),
+                    .first_value = values_.size()};
   packed.path_bits = packed.symmetric ? heights[0] : outline.cheapest_twig_height();
   questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
 
@@ -129,7 +137,8 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   return packed;
 }
 
-void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, int index, int height, std::size_t first_code, std::size_t question) {
+void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, int index, int height,
+                            std::size_t first_code, std::size_t question) {
   const Tree& tree = outline.tree;
   const Node& node = tree.nodes[index];
   const std::size_t codes = std::size_t{1} << height;
@@ -181,7 +190,8 @@ void PackedTrees::add(const Table& table, std::size_t first, std::size_t count, 
   const bool any_missing = answerer_->answer(table, first, count, scratch);
   const TreeBlock block{.trees = trees_.data(),
                         .questions = questions_[any_missing ? 1 : 0].data(),
-                        .cuts = cuts_.data(), .twig_numbers = twig_numbers_.data(),
+                        .cuts = cuts_.data(),
+                        .twig_numbers = twig_numbers_.data(),
                         .values = values_.data(),
                         .answers = scratch,
                         .scratch = scratch + answerer_->mask_count(),

@@ -29,7 +29,8 @@ class PackedTrees {
   struct Outline;
 
   PackedTree pack(const Tree& tree, QuestionList& list);
-  void pack_twig(const Outline& outline, const PackedTree& packed, int index, int height, std::size_t first_code, std::size_t question);
+  void pack_twig(const Outline& outline, const PackedTree& packed, int index, int height,
+                 std::size_t first_code, std::size_t question);
   void group(std::span<const Tree> trees, const std::vector<PackedTree>& packed);
 
   std::size_t outputs_;

@@ -1,6 +1,7 @@
 // From the answers to each tree's leaf codes, one mask for each bit, and from the codes to the scores.
 #include <type_traits>
 
+#include "base/simd_lanes.h"
 #include "predict/mask_simd.h"
 
 namespace boscage {
@@ -10,8 +11,8 @@ inline Mask answer(const RowMask* answers, std::uint32_t question) {
   return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(answers) + question));
 }
 
-// Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is the
-// parity of the multiples of 2^b that the number has reached.
+// Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is
+// the parity of the multiples of 2^b that the number has reached.
 void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
   const std::uint32_t* const questions = block.questions + tree.first_question;
   const Cut* const cuts = block.cuts + tree.first_cut;
@@ -33,26 +34,34 @@ void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
 }
 
 template <int Height>
-[[gnu::always_inline]] inline void descend(const Mask& here, const std::uint32_t* questions, const RowMask* answers, Mask* bits) {
-  const Mask right = here & answer(answers, *questions);
-  bits[Height - 1] = bits[Height - 1] | right;
+[[gnu::always_inline]] inline void descend(Words here, const std::uint32_t* questions,
+                                           const std::uint8_t* answers, Words* paths) {
+  const Words right = here & load<Words>(answers + *questions);
+  paths[Height - 1] |= right;
   if constexpr (Height > 1) {
-    descend<Height - 1>(here ^ right, questions + 1, answers, bits);
-    descend<Height - 1>(right, questions + (1 << (Height - 1)), answers, bits);
+    descend<Height - 1>(here ^ right, questions + 1, answers, paths);
+    descend<Height - 1>(right, questions + (1 << (Height - 1)), answers, paths);
   }
 }
 
 // Adds the path bits of the twigs of this height and above. A twig never leaves the registers.
 template <int Height>
-void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* questions, const std::uint16_t* number, RowMask* bits) {
-  Mask paths[Height];
-  for (int bit = 0; bit < Height; ++bit) paths[bit] = get(bits[bit]);
-  for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end; ++number) {
-    const RowMask* onward = block.scratch + *number;
-    descend<Height>(get(onward[0]) ^ get(onward[1]), questions, block.answers, paths);
-    questions += (1 << Height) - 1;
+void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* questions,
+                const std::uint16_t* number, RowMask* bits) {
+  const auto* const answers = reinterpret_cast<const std::uint8_t*>(block.answers);
+  const RowMask* const onward = block.scratch;
+  for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end;
+       ++number, questions += (1 << Height) - 1) {
+    const RowMask* const bounds = onward + *number;
+#pragma GCC unroll 1
+    for (std::size_t part = 0; part < kMaskBytes; part += kVectorBytes) {
+      Words paths[Height];
+      for (int bit = 0; bit < Height; ++bit) paths[bit] = load<Words>(bits[bit].bytes + part);
+      descend<Height>(load<Words>(bounds[0].bytes + part) ^ load<Words>(bounds[1].bytes + part), questions,
+                      answers + part, paths);
+      for (int bit = 0; bit < Height; ++bit) store(bits[bit].bytes + part, paths[bit]);
+    }
   }
-  for (int bit = 0; bit < Height; ++bit) put(bits[bit], paths[bit]);
   if constexpr (Height < kMaxTwigHeight) {
     if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, questions, number, bits);
   }
@@ -87,19 +96,21 @@ struct Leaves {
   std::size_t trees;
 };
 
-// Adds scalar leaves to `Rows` rows. One load fetches several codes, because loads are the bottleneck.
+// Adds scalar leaves to `Rows` rows. One load fetches two codes, because loads are the bottleneck.
 template <int Rows, class Code>
 inline void add_scalars(const Leaves<Code>& leaves, std::size_t row, double* scores, std::size_t outputs) {
-  constexpr int kPerWord = Rows == 1 ? 1 : 4 / sizeof(Code);
-  using Word = std::conditional_t<Rows == 1, Code, std::uint32_t>;
+  constexpr int kPerWord = Rows == 1 ? 1 : 2;
+  using Word = std::conditional_t<Rows == 1, Code,
+                                  std::conditional_t<sizeof(Code) == 1, std::uint16_t, std::uint32_t>>;
   double sums[Rows];
   for (int i = 0; i < Rows; ++i) sums[i] = scores[(row + i) * outputs];
   for (std::size_t tree = 0; tree < leaves.trees; ++tree) {
     const double* values = leaves.values[tree];
     for (int i = 0; i < Rows; i += kPerWord) {
-      const std::uint32_t word = load<Word>(&leaves.codes[tree][row + i]);
-      for (int j = 0; j < kPerWord; ++j)
-        sums[i + j] += values[static_cast<Code>(word >> (j * 8 * sizeof(Code)))];
+      std::size_t word = load<Word>(&leaves.codes[tree][row + i]);
+      asm("" : "+r"(word));  // g++ would narrow the shift, and then widen its result.
+      sums[i] += values[static_cast<Code>(word)];
+      if constexpr (kPerWord == 2) sums[i + 1] += values[word >> 8 * sizeof(Code)];
     }
   }
   for (int i = 0; i < Rows; ++i) scores[(row + i) * outputs] = sums[i];
@@ -139,6 +150,40 @@ void add_vectors(const Leaves<Code>& leaves, const TreeBlock& block, const TreeG
   }
 }
 
+#if BOSCAGE_VECTOR_BYTES == 64
+// Adds scalar leaves whose values fit in a few registers.
+template <int Bits>
+void add_from_registers(const Leaves<std::uint8_t>& leaves, const TreeBlock& block, const TreeGroup& group) {
+  if constexpr (Bits > 4) {
+    if (group.code_bits < Bits) return add_from_registers<Bits - 1>(leaves, block, group);
+  }
+  const std::size_t rows = block.rows;
+  const std::size_t outputs = block.outputs;
+  double* const scores = block.scores + group.output;
+  alignas(64) double sums[kBlockRows + kLanes<double>];
+  store(sums + rows, Doubles{});
+  if (outputs == 1) {
+    __builtin_memcpy(sums, scores, rows * sizeof(double));
+  } else {
+    for (std::size_t row = 0; row < rows; ++row) sums[row] = scores[row * outputs];
+  }
+  for (std::size_t tree = 0; tree < leaves.trees; ++tree) {
+    Doubles table[1 << (Bits - 3)];
+    for (int i = 0; i < 1 << (Bits - 3); ++i)
+      table[i] = load<Doubles>(leaves.values[tree] + i * kLanes<double>);
+    for (std::size_t row = 0; row < rows; row += kLanes<double>) {
+      store(sums + row,
+            load<Doubles>(sums + row) + look_up<Bits>(table, widen_bytes(leaves.codes[tree] + row)));
+    }
+  }
+  if (outputs == 1) {
+    __builtin_memcpy(scores, sums, rows * sizeof(double));
+  } else {
+    for (std::size_t row = 0; row < rows; ++row) scores[row * outputs] = sums[row];
+  }
+}
+#endif
+
 template <class Code>
 void add_group(const TreeBlock& block, const TreeGroup& group) {
   Leaves<Code> leaves;
@@ -148,6 +193,11 @@ void add_group(const TreeBlock& block, const TreeGroup& group) {
     find_codes(block, tree, leaves.codes[i]);
     leaves.values[i] = block.values + tree.first_value;
   }
+#if BOSCAGE_VECTOR_BYTES == 64
+  if constexpr (sizeof(Code) == 1) {
+    if (group.width == 1 && group.code_bits <= 6) return add_from_registers<6>(leaves, block, group);
+  }
+#endif
   if (group.width == 1) {
     double* const scores = block.scores + group.output;
     std::size_t row = 0;

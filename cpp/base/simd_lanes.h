@@ -1,0 +1,68 @@
+// Moves between lanes, for which compilers do not find the best instructions. Only *.simd.cpp files include
+// this.
+#pragma once
+
+#if BOSCAGE_VECTOR_BYTES > 16
+#include <immintrin.h>
+#endif
+
+#include <utility>
+
+#include "base/simd.h"
+
+namespace boscage {
+namespace {
+
+// What comparing vectors of T gives.
+template <class T>
+using Flags = decltype(Vector<T>{} > Vector<T>{});
+
+template <class Half, class V, std::size_t... Lane>
+inline Vector<Half> low_halves(V a, V b, std::index_sequence<Lane...> /*lanes*/) {
+  return __builtin_shufflevector((Vector<Half>)a, (Vector<Half>)b, (2 * Lane)...);
+}
+
+template <class Half, class V>
+inline Vector<Half> low_halves(V a, V b) {
+  return low_halves<Half>(a, b, std::make_index_sequence<kLanes<Half>>{});
+}
+
+// One byte for each lane of four vectors. The lanes are in the range of a signed byte.
+inline Bytes to_bytes(const Flags<float>* wide) {
+#if BOSCAGE_VECTOR_BYTES == 32
+  const auto packed = (Ints)_mm256_packs_epi16(_mm256_packs_epi32((__m256i)wide[0], (__m256i)wide[1]),
+                                               _mm256_packs_epi32((__m256i)wide[2], (__m256i)wide[3]));
+  return (Bytes)__builtin_shufflevector(packed, packed, 0, 4, 1, 5, 2, 6, 3, 7);
+#else
+  return low_halves<std::uint8_t>(low_halves<std::uint16_t>(wide[0], wide[1]),
+                                  low_halves<std::uint16_t>(wide[2], wide[3]));
+#endif
+}
+
+// The same for eight.
+inline Bytes to_bytes(const Flags<double>* wide) {
+  Flags<float> halves[4];
+  for (int i = 0; i < 4; ++i) halves[i] = low_halves<std::int32_t>(wide[2 * i], wide[2 * i + 1]);
+  return to_bytes(halves);
+}
+
+#if BOSCAGE_VECTOR_BYTES == 64
+inline Longs widen_bytes(const std::uint8_t* bytes) {
+  return (Longs)_mm512_maskz_cvtepu8_epi64(0xff, _mm_cvtsi64_si128(load<std::int64_t>(bytes)));
+}
+
+// Looks up each lane in a table of 2^Bits values, 16 or more, that is held in registers.
+template <int Bits>
+inline Doubles look_up(const Doubles* table, Longs places) {
+  if constexpr (Bits == 4) {
+    return (Doubles)_mm512_permutex2var_pd((__m512d)table[0], (__m512i)places, (__m512d)table[1]);
+  } else {
+    const Doubles low = look_up<Bits - 1>(table, places);
+    const Doubles high = look_up<Bits - 1>(table + (1 << (Bits - 4)), places);
+    return (places & (1 << (Bits - 1))) != 0 ? high : low;
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace boscage
