@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
+#include <utility>
 
 #include "base/isa.h"
 
@@ -35,15 +37,36 @@ using Ints = Vector<std::int32_t>;
 using Longs = Vector<std::int64_t>;
 
 template <class V>
-inline V load(const void* from) {
-  V value;
-  __builtin_memcpy(&value, from, sizeof(V));
+inline V load(const void* from, std::size_t bytes = sizeof(V)) {
+  V value{};
+  __builtin_memcpy(&value, from, bytes);
   return value;
 }
 
 template <class V>
-inline void store(void* to, V value) {
-  __builtin_memcpy(to, &value, sizeof(V));
+inline void store(void* to, V value, std::size_t bytes = sizeof(V)) {
+  __builtin_memcpy(to, &value, bytes);
+}
+
+// Calls step(first, lanes) for each whole vector of `count` items, and once more for any that are left.
+// `lanes` is a constant in the first case, so that loads and stores of that many items are single moves.
+template <std::size_t Lanes, class Step>
+[[gnu::flatten]] inline void for_each_vector(std::size_t count, const Step& step) {
+  std::size_t first = 0;
+  for (; first + Lanes <= count; first += Lanes) step(first, std::integral_constant<std::size_t, Lanes>{});
+  if (first < count) step(first, count - first);
+}
+
+// Lane i of the result is lane Pick(i) of `a` followed by `b`.
+template <auto Pick, class V>
+inline V shuffle(V a, V b) {
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+#ifdef __clang__
+    return __builtin_shufflevector(a, b, Pick(Lane)...);
+#else
+    return __builtin_shuffle(a, b, decltype(a < b){Pick(Lane)...});
+#endif
+  }(std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
 }
 
 template <class V, class T>

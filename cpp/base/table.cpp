@@ -23,15 +23,13 @@ void widen(const char* from, std::ptrdiff_t stride, std::size_t count, double* o
   }
 }
 
-// The position of the first entry of `line` whose index is `index` or more.
-std::int64_t seek(const Compressed& matrix, std::size_t line, std::size_t index) {
-  const std::int32_t* indices = matrix.indices;
-  return std::lower_bound(indices + matrix.starts[line], indices + matrix.starts[line + 1],
+}  // namespace
+
+std::int64_t Compressed::seek(std::size_t line, std::size_t index) const {
+  return std::lower_bound(indices + starts[line], indices + starts[line + 1],
                           static_cast<std::int64_t>(index)) -
          indices;
 }
-
-}  // namespace
 
 void Strided::read(std::size_t first, std::size_t count, double* out) const {
   static constexpr decltype(&widen<float>) kReaders[] = {
@@ -48,14 +46,14 @@ void Table::read(std::size_t column, std::size_t first, std::size_t count, doubl
   }
   std::fill_n(out, count, 0.0);
   if (layout == Layout::sparse_columns) {
-    const std::int64_t end = seek(sparse, column, first + count);
-    for (std::int64_t at = seek(sparse, column, first); at < end; ++at) {
+    const std::int64_t end = sparse.seek(column, first + count);
+    for (std::int64_t at = sparse.seek(column, first); at < end; ++at) {
       sparse.values.read(at, 1, out + (sparse.indices[at] - first));
     }
     return;
   }
   for (std::size_t row = first; row < first + count; ++row) {
-    const std::int64_t at = seek(sparse, row, column);
+    const std::int64_t at = sparse.seek(row, column);
     if (at < sparse.starts[row + 1] && static_cast<std::size_t>(sparse.indices[at]) == column) {
       sparse.values.read(at, 1, out + (row - first));
     }

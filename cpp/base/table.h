@@ -23,6 +23,9 @@ struct Compressed {
   const std::int64_t* starts = nullptr;
   const std::int32_t* indices = nullptr;
   Strided values;
+
+  // The position of the first entry of `line` whose index is `index` or more.
+  std::int64_t seek(std::size_t line, std::size_t index) const;
 };
 
 // Missing is NaN. A categorical column holds codes from 0, and a negative code for an unknown level.

@@ -109,4 +109,6 @@ void Team::serve(int thread) {
 
 int default_thread_count() { return omp_get_max_threads(); }
 
+int processor_count() { return omp_get_num_procs(); }
+
 }  // namespace boscage

@@ -61,6 +61,9 @@ class Team {
 // What OpenMP would use now: follows OMP_NUM_THREADS and threadpoolctl.
 int default_thread_count();
 
+// The processors that this thread may run on now.
+int processor_count();
+
 constexpr std::size_t divide_up(std::size_t count, std::size_t step) { return (count + step - 1) / step; }
 
 }  // namespace boscage

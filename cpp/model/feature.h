@@ -34,6 +34,8 @@ struct Feature {
   std::vector<std::int64_t> keys{};  // pair_lookup only: rising, one for each value
   std::vector<double> values{};
 
+  bool operator==(const Feature&) const = default;
+
   // Throws unless `read` is safe on any table with this many columns.
   void validate(std::size_t columns) const;
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/fields.h"
 #include "model/forest.h"
 
 namespace boscage {
@@ -30,18 +31,16 @@ struct ForestArrays {
 
   template <class Visitor>
   void for_each(const Visitor& visit) {
-#define BOSCAGE_VISIT(name) visit(#name, name)
-    BOSCAGE_VISIT(columns), BOSCAGE_VISIT(link), BOSCAGE_VISIT(base_scores);
-    BOSCAGE_VISIT(feature_kind), BOSCAGE_VISIT(feature_column), BOSCAGE_VISIT(feature_other);
-    BOSCAGE_VISIT(feature_value_count), BOSCAGE_VISIT(feature_fallback);
-    BOSCAGE_VISIT(feature_values), BOSCAGE_VISIT(feature_keys);
-    BOSCAGE_VISIT(tree_round), BOSCAGE_VISIT(tree_output), BOSCAGE_VISIT(tree_width);
-    BOSCAGE_VISIT(tree_node_count), BOSCAGE_VISIT(tree_set_count), BOSCAGE_VISIT(leaf_values),
-        BOSCAGE_VISIT(sets);
-    BOSCAGE_VISIT(node_feature), BOSCAGE_VISIT(node_child), BOSCAGE_VISIT(node_set_start);
-    BOSCAGE_VISIT(node_set_words), BOSCAGE_VISIT(node_threshold), BOSCAGE_VISIT(node_cover);
-    BOSCAGE_VISIT(node_gain), BOSCAGE_VISIT(node_missing_left);
-#undef BOSCAGE_VISIT
+    BOSCAGE_FIELD(columns), BOSCAGE_FIELD(link), BOSCAGE_FIELD(base_scores);
+    BOSCAGE_FIELD(feature_kind), BOSCAGE_FIELD(feature_column), BOSCAGE_FIELD(feature_other);
+    BOSCAGE_FIELD(feature_value_count), BOSCAGE_FIELD(feature_fallback);
+    BOSCAGE_FIELD(feature_values), BOSCAGE_FIELD(feature_keys);
+    BOSCAGE_FIELD(tree_round), BOSCAGE_FIELD(tree_output), BOSCAGE_FIELD(tree_width);
+    BOSCAGE_FIELD(tree_node_count), BOSCAGE_FIELD(tree_set_count), BOSCAGE_FIELD(leaf_values),
+        BOSCAGE_FIELD(sets);
+    BOSCAGE_FIELD(node_feature), BOSCAGE_FIELD(node_child), BOSCAGE_FIELD(node_set_start);
+    BOSCAGE_FIELD(node_set_words), BOSCAGE_FIELD(node_threshold), BOSCAGE_FIELD(node_cover);
+    BOSCAGE_FIELD(node_gain), BOSCAGE_FIELD(node_missing_left);
   }
 };
 

@@ -7,13 +7,10 @@ namespace {
 
 template <class Function>
 void transform(double* values, std::size_t count, const Function& function) {
-  std::size_t at = 0;
-  for (; at + kLanes<double> <= count; at += kLanes<double>)
-    store(values + at, function(load<Doubles>(values + at)));
-  Doubles tail{};
-  __builtin_memcpy(&tail, values + at, (count - at) * sizeof(double));
-  tail = function(tail);
-  __builtin_memcpy(values + at, &tail, (count - at) * sizeof(double));
+  for_each_vector<kLanes<double>>(count, [&](std::size_t at, auto lanes) {
+    const std::size_t bytes = lanes * sizeof(double);
+    store(values + at, function(load<Doubles>(values + at, bytes)), bytes);
+  });
 }
 
 void softmax(double* scores, std::size_t rows, std::size_t outputs) {
@@ -37,7 +34,6 @@ void softmax(double* scores, std::size_t rows, std::size_t outputs) {
 template <Isa>
 void invert_link(Link link, double* scores, std::size_t rows, std::size_t outputs) {
   const std::size_t count = rows * outputs;
-  if (count == 0) return;
   switch (link) {
     case Link::identity:
       return;

@@ -1,0 +1,161 @@
+#include "data/binned_matrix.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+namespace boscage {
+namespace {
+
+// A sparse entry costs about two dense ones, and each row of a sparse panel about eight.
+constexpr double kSparseShare = 0.2;
+constexpr std::size_t kFewestSparseFeatures = 16;
+
+// The search gives missing values the last byte, which the step to bins that count from 1 wraps to 0.
+void find_bins(const BinSearch& search, const double* values, std::size_t count, std::uint8_t* bins) {
+  search.find(values, count, bins);
+  for (std::size_t at = 0; at < count; ++at) ++bins[at];
+}
+
+}  // namespace
+
+BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
+                           int max_bins)
+    : data_(data) {
+  for (BinEdges& edges : find_bin_edges(team, data, features, max_bins)) {
+    if (edges.can_split()) usable_.push_back(static_cast<std::int32_t>(features_.size()));
+    BinnedFeature& feature = features_.emplace_back(BinnedFeature{std::move(edges)});
+    feature.zero_bin = 1 + (std::ranges::lower_bound(feature.edges, 0.0) - feature.edges.begin());
+  }
+  lay_out_panels();
+  for (Panel& panel : panels_) {
+    Searches searches;
+    for (const std::int32_t index : panel.features) searches.emplace_back(features_[index].edges, kMaxBins);
+    team.for_each(data.blocks().size(), [&](std::size_t block, int) {
+      if (panel.is_sparse) {
+        panel.blocks[block] = fill_sparse(panel, data.blocks()[block], features, searches);
+      } else {
+        fill_dense(panel, data.blocks()[block], features, searches);
+      }
+    });
+  }
+}
+
+void BinnedMatrix::lay_out_panels() {
+  const auto is_mostly_zero = [&](std::int32_t index) {
+    return features_[index].nonzero_share <= kSparseShare;
+  };
+  const bool has_sparse =
+      static_cast<std::size_t>(std::ranges::count_if(usable_, is_mostly_zero)) >= kFewestSparseFeatures;
+  for (const bool is_sparse : {false, true}) {
+    for (const std::int32_t index : usable_) {
+      if ((has_sparse && is_mostly_zero(index)) != is_sparse) continue;
+      BinnedFeature& feature = features_[index];
+      const auto has_room = [&](const Panel& panel) {
+        return is_sparse ? panel.is_sparse && panel.cells + feature.bins() <= Panel::kMaxSparseCells
+                         : panel.features.size() < Panel::kMaxDenseFeatures;
+      };
+      if (panels_.empty() || !has_room(panels_.back())) panels_.push_back({is_sparse});
+      Panel& panel = panels_.back();
+      feature.first_cell = cells_;
+      feature.panel = panels_.size() - 1;
+      feature.slot = panel.features.size();
+      panel.features.push_back(index);
+      panel.cells += feature.bins();
+      panel.entries_per_row += is_sparse ? feature.nonzero_share : 1;
+      cells_ += feature.bins();
+    }
+  }
+  for (Panel& panel : panels_) {
+    if (panel.is_sparse) {
+      panel.blocks.resize(data_.blocks().size());
+      continue;
+    }
+    // A power of two keeps each row within one cache line.
+    panel.row_stride = std::bit_ceil(panel.features.size());
+    panel.by_row = Buffer<std::uint8_t>(data_.rows() * panel.row_stride);
+    panel.by_column = Buffer<std::uint8_t>(data_.rows() * panel.features.size());
+  }
+}
+
+void BinnedMatrix::fill_dense(const Panel& panel, const Block& block,
+                              const std::vector<TrainingFeature>& features, const Searches& searches) const {
+  const std::size_t stride = panel.row_stride;
+  std::uint8_t found[kBlockRows];
+  for_each_run(features, panel.features, block, [&](std::size_t slot, const Run& run) {
+    const BinnedFeature& feature = features_[panel.features[slot]];
+    std::uint8_t* const column = panel.by_column.data() + slot * data_.rows() + block.first;
+    std::size_t last = run.first + run.count;
+    if (run.rows == nullptr) {
+      find_bins(searches[slot], run.values, run.count, column + run.first);
+    } else {
+      last = block.rows;
+      find_bins(searches[slot], run.values, run.count, found);
+      std::fill_n(column, block.rows, feature.zero_bin);
+      for (std::size_t at = 0; at < run.count; ++at) column[run.row(at)] = found[at];
+    }
+    std::uint8_t* const by_row = panel.by_row.data() + block.first * stride + slot;
+    for (std::size_t row = run.first; row < last; ++row) by_row[row * stride] = column[row];
+  });
+}
+
+SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
+                                      const std::vector<TrainingFeature>& features,
+                                      const Searches& searches) const {
+  struct Entry {
+    std::uint16_t slot;
+    std::uint16_t row;
+    std::uint8_t bin;
+  };
+  std::vector<Entry> entries;
+  SparseBlock sparse{std::vector<std::uint32_t>(block.rows + 2),
+                     {},
+                     std::vector<std::uint32_t>(panel.features.size() + 2),
+                     {},
+                     {}};
+  std::uint8_t found[kBlockRows];
+  for_each_run(features, panel.features, block, [&](std::size_t slot, const Run& run) {
+    const BinnedFeature& feature = features_[panel.features[slot]];
+    find_bins(searches[slot], run.values, run.count, found);
+    for (std::size_t at = 0; at < run.count; ++at) {
+      if (found[at] == feature.zero_bin) continue;
+      entries.push_back(
+          {static_cast<std::uint16_t>(slot), static_cast<std::uint16_t>(run.row(at)), found[at]});
+      ++sparse.row_starts[run.row(at) + 2];
+      ++sparse.column_starts[slot + 2];
+    }
+  });
+  // Two counting sorts. Counts sit two places late, so that advancing each cursor leaves the true starts.
+  for (auto* starts : {&sparse.row_starts, &sparse.column_starts}) {
+    std::partial_sum(starts->begin(), starts->end(), starts->begin());
+  }
+  sparse.cells.resize(entries.size());
+  sparse.rows.resize(entries.size());
+  sparse.bins.resize(entries.size());
+  const std::size_t first_cell = features_[panel.features[0]].first_cell;
+  for (const auto [slot, row, bin] : entries) {
+    sparse.cells[sparse.row_starts[row + 1]++] =
+        features_[panel.features[slot]].first_cell - first_cell + bin;
+    const std::uint32_t at = sparse.column_starts[slot + 1]++;
+    sparse.rows[at] = row;
+    sparse.bins[at] = bin;
+  }
+  return sparse;
+}
+
+const std::uint8_t* BinnedMatrix::column(std::int32_t index, std::size_t block, std::uint8_t* scratch) const {
+  const BinnedFeature& feature = features_[index];
+  const Panel& panel = panels_[feature.panel];
+  if (!panel.is_sparse)
+    return panel.by_column.data() + feature.slot * data_.rows() + data_.blocks()[block].first;
+  const SparseBlock& sparse = panel.blocks[block];
+  std::fill_n(scratch, data_.blocks()[block].rows, feature.zero_bin);
+  for (std::size_t at = sparse.column_starts[feature.slot]; at < sparse.column_starts[feature.slot + 1];
+       ++at) {
+    scratch[sparse.rows[at]] = sparse.bins[at];
+  }
+  return scratch;
+}
+
+}  // namespace boscage

@@ -1,0 +1,75 @@
+// The features as bytes. Each is stored twice: by row to sum histograms, and by column to divide nodes.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/bin_search.h"
+#include "base/buffer.h"
+#include "data/bin_edges.h"
+
+namespace boscage {
+
+struct BinnedFeature : BinEdges {
+  std::size_t first_cell = 0;  // within a node's histogram
+  std::size_t panel = 0;
+  std::size_t slot = 0;       // within the panel
+  std::uint8_t zero_bin = 0;  // which a sparse panel leaves out
+};
+
+// The entries of one block of a sparse panel.
+struct SparseBlock {
+  std::vector<std::uint32_t> row_starts;
+  std::vector<std::uint16_t> cells;  // counted from the panel's first cell
+  std::vector<std::uint32_t> column_starts;
+  std::vector<std::uint16_t> rows;
+  std::vector<std::uint8_t> bins;
+};
+
+// Features whose histograms are summed in one pass over the rows.
+struct Panel {
+  static constexpr std::size_t kMaxDenseFeatures = 32;
+  static constexpr std::size_t kMaxSparseCells = 32768;
+
+  bool is_sparse = false;
+  std::vector<std::int32_t> features{};
+  std::size_t cells = 0;
+  double entries_per_row = 0;
+
+  std::size_t row_stride = 0;
+  Buffer<std::uint8_t> by_row{};
+  Buffer<std::uint8_t> by_column{};
+  std::vector<SparseBlock> blocks{};
+};
+
+// Columns that are mostly zero go into sparse panels, however the table held them. The model is the same.
+class BinnedMatrix {
+ public:
+  BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features, int max_bins);
+
+  const BinnedFeature& feature(std::int32_t index) const { return features_[index]; }
+  std::size_t feature_count() const { return features_.size(); }
+  const std::vector<std::int32_t>& usable_features() const { return usable_; }
+  const std::vector<Panel>& panels() const { return panels_; }
+  std::size_t cells() const { return cells_; }
+
+  // A feature's bin for each row of a block. A sparse one is spread out in `scratch`.
+  const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;
+
+ private:
+  using Searches = std::vector<BinSearch>;  // by slot
+
+  void lay_out_panels();
+  void fill_dense(const Panel& panel, const Block& block, const std::vector<TrainingFeature>& features,
+                  const Searches& searches) const;
+  SparseBlock fill_sparse(const Panel& panel, const Block& block,
+                          const std::vector<TrainingFeature>& features, const Searches& searches) const;
+
+  const Dataset& data_;
+  std::vector<BinnedFeature> features_;
+  std::vector<std::int32_t> usable_;
+  std::vector<Panel> panels_;
+  std::size_t cells_ = 0;
+};
+
+}  // namespace boscage

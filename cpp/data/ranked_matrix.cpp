@@ -1,0 +1,60 @@
+#include "data/ranked_matrix.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "base/require.h"
+#include "data/value_sort.h"
+
+namespace boscage {
+namespace {
+
+RankedFeature rank_values(const Dataset& data, const std::vector<TrainingFeature>& features,
+                          std::int32_t index) {
+  std::vector<double> all(data.rows());
+  for (const Block& block : data.blocks()) {
+    for_each_run(features, {&index, 1}, block, [&](std::size_t, const Run& run) {
+      for (std::size_t at = 0; at < run.count; ++at) all[block.first + run.row(at)] = run.values[at];
+    });
+  }
+  RankedFeature ranked{{}, std::vector<std::uint32_t>(data.rows()), {}};
+  ranked.sorted.reserve(data.rows());
+  std::vector<std::uint32_t> present;
+  for (std::uint32_t row = 0; row < data.rows(); ++row) {
+    if (std::isnan(all[row])) {
+      ranked.sorted.push_back({row, 0});
+    } else {
+      all[present.size()] = all[row];
+      present.push_back(row);
+    }
+  }
+  // A category's rank is its code plus one, whether or not every code occurs.
+  const Feature& feature = features[index].feature;
+  const bool is_category = feature.kind == FeatureKind::category;
+  ranked.values.resize(is_category ? data.level_counts()[feature.column] : 0);
+  std::iota(ranked.values.begin(), ranked.values.end(), 0);
+  for (const std::uint32_t at : sorted_order({all.data(), present.size()})) {
+    if (!is_category && (ranked.values.empty() || ranked.values.back() != all[at]))
+      ranked.values.push_back(all[at]);
+    const auto rank =
+        static_cast<std::uint32_t>(is_category ? all[at] + 1 : static_cast<double>(ranked.values.size()));
+    ranked.ranks[present[at]] = rank;
+    ranked.sorted.push_back({present[at], rank});
+  }
+  return ranked;
+}
+
+}  // namespace
+
+RankedMatrix::RankedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features)
+    : features_(features.size()) {
+  require(data.communicator().is_alone(), "exact splits (max_bins=None) need all rows on one machine");
+  team.for_each(features.size(), [&](std::size_t index, int) {
+    features_[index] = rank_values(data, features, static_cast<std::int32_t>(index));
+  });
+  for (std::int32_t index = 0; index < std::ssize(features_); ++index) {
+    if (features_[index].sorted.front().rank != features_[index].sorted.back().rank) usable_.push_back(index);
+  }
+}
+
+}  // namespace boscage

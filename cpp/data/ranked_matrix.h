@@ -1,0 +1,36 @@
+// The features for exact splits: every distinct value is a bin of its own.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/team.h"
+#include "data/training_feature.h"
+
+namespace boscage {
+
+// A row and the rank of its value. Rank 0 is for missing values.
+struct RankedRow {
+  std::uint32_t row;
+  std::uint32_t rank;
+};
+
+struct RankedFeature {
+  std::vector<double> values;  // of rank 1 and up
+  std::vector<std::uint32_t> ranks;
+  std::vector<RankedRow> sorted;
+};
+
+class RankedMatrix {
+ public:
+  RankedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features);
+
+  const RankedFeature& feature(std::int32_t index) const { return features_[index]; }
+  const std::vector<std::int32_t>& usable_features() const { return usable_; }
+
+ private:
+  std::vector<RankedFeature> features_;
+  std::vector<std::int32_t> usable_;
+};
+
+}  // namespace boscage
