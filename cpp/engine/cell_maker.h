@@ -1,0 +1,67 @@
+// A row's gradient as a cell. For kernels only.
+#pragma once
+
+#ifdef __SSE2__
+#include <immintrin.h>
+#endif
+
+#include "base/simd.h"
+#include "engine/row_source.h"
+
+namespace boscage {
+namespace {
+
+using CellVector = Vector<std::int64_t, 2>;
+
+// Rows keep their gradients as two floats, half the size of a cell, and are put on the grid as they are read.
+class CellMaker {
+ public:
+  explicit CellMaker(const RowSource& source)
+      : gradients_(source.gradients),
+        weights_(source.weights),
+        scales_{source.quantizer.gradient_scale, source.quantizer.hessian_scale},
+        shifts_{0, static_cast<std::uint64_t>(source.quantizer.row_bits)},
+        whole_weights_(source.quantizer.whole_weights) {}
+
+  void prefetch(std::size_t row) const {
+    __builtin_prefetch(gradients_ + row);
+    if (weights_ != nullptr) __builtin_prefetch(weights_ + row);
+  }
+
+  CellVector operator()(std::size_t row) const {
+    Pair scaled = widen(gradients_ + row) * scales_;
+    if (weights_ != nullptr) {
+      if (whole_weights_) scaled = at_least_one(scaled) + kMagic - kMagic;
+      scaled *= weights_[row];
+    }
+    const Bits whole = (Bits)(at_least_one(scaled) + kMagic) - (Bits)Pair{kMagic, kMagic};
+    return (CellVector)((whole << shifts_) + Bits{0, 1});
+  }
+
+ private:
+  using Pair = Vector<double, 2>;
+  using Bits = Vector<std::uint64_t, 2>;
+
+  // Adding this rounds to an integer, which then sits in the low bits.
+  static constexpr double kMagic = 0x1.8p52;
+
+  // Every row has some Hessian, so no side of a split divides by zero.
+  static Pair at_least_one(Pair scaled) { return greater(scaled, Pair{-__builtin_inf(), 1}); }
+
+  static Pair widen(const Gradient* gradient) {
+#ifdef __SSE2__
+    return _mm_cvtps_pd(_mm_castsi128_ps(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(gradient))));
+#else
+    return Pair{gradient->first, gradient->second};
+#endif
+  }
+
+  const Gradient* gradients_;
+  const double* weights_;
+  Pair scales_;
+  Bits shifts_;
+  bool whole_weights_;
+};
+
+}  // namespace
+}  // namespace boscage

@@ -1,0 +1,151 @@
+#include "engine/exact_engine.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "base/require.h"
+#include "data/bin_edges.h"
+
+namespace boscage {
+
+ExactEngine::ExactEngine(const Dataset& data, const RankedMatrix& matrix)
+    : RowEngine(data),
+      matrix_(matrix),
+      sorted_(data.rows() * matrix.usable_features().size()),
+      cells_(data.rows()),
+      goes_right_(data.rows()) {}
+
+void ExactEngine::prepare_scratch(const Team& team) {
+  const std::size_t size = data().rows() + 2;
+  while (std::ssize(scratch_) < team.size()) {
+    scratch_.push_back({Buffer<Cell>(size), Buffer<std::uint32_t>(size), Buffer<RankedRow>(size), {}, {}});
+  }
+}
+
+std::span<RankedRow> ExactEngine::rows_of(std::int32_t node, std::size_t position) const {
+  return {sorted_.data() + position * data().rows() + starts_[node],
+          static_cast<std::size_t>(source().quantizer.rows(total(node)))};
+}
+
+Cell ExactEngine::start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) {
+  require(!rule.settings().symmetric, "symmetric trees need histograms: max_bins cannot be None");
+  prepare_scratch(team);
+  features_.assign(features.begin(), features.end());
+  starts_.assign(1, 0);
+  const Cell root = reset_rows(team);
+  team.for_each(data().blocks().size(), [&](std::size_t index, int thread) {
+    const Block& block = data().blocks()[index];
+    std::uint32_t* rows = scratch_[thread].ranks.data();
+    std::iota(rows, rows + block.rows, block.first);
+    BOSCAGE_KERNEL(make_cells)(rows, block.rows, source(), cells_.data() + block.first);
+  });
+  team.for_each(features_.size(), [&](std::size_t position, int) {
+    const std::vector<RankedRow>& all = matrix_.feature(features_[position]).sorted;
+    RankedRow* to = rows_of(0, position).data();
+    const std::uint8_t* is_passenger = source().is_passenger;
+    if (is_passenger == nullptr) {
+      std::ranges::copy(all, to);
+      return;
+    }
+    for (const RankedRow entry : all) {
+      *to = entry;
+      to += 1 - is_passenger[entry.row];
+    }
+  });
+  return root;
+}
+
+Candidates ExactEngine::sum_by_rank(std::span<const RankedRow> rows, bool needs_weights,
+                                    Scratch& scratch) const {
+  Cell* const sums = scratch.sums.data();
+  std::uint32_t* const ranks = scratch.ranks.data();
+  const Cell* const cells = cells_.data();
+  Cell running = sums[0] = {};
+  std::uint32_t rank = ranks[0] = 0;
+  std::size_t at = 0;
+  for (const RankedRow entry : rows) {
+    at += static_cast<std::size_t>(entry.rank != rank);
+    sums[at] = running += cells[entry.row];
+    ranks[at] = rank = entry.rank;
+  }
+  if (!needs_weights) return {sums, at + 1, ranks};
+  scratch.weights.assign(at + 1, 0);
+  std::size_t place = 0;
+  for (const RankedRow entry : rows) {
+    place += static_cast<std::size_t>(entry.rank != ranks[place]);
+    scratch.weights[place] += data().weight(entry.row);
+  }
+  std::partial_sum(scratch.weights.begin(), scratch.weights.end(), scratch.weights.begin());
+  return {sums, at + 1, ranks, scratch.weights.data()};
+}
+
+void ExactEngine::search(Team& team, const SplitRule& rule, std::span<Search> searches) {
+  std::vector<std::vector<Split>> best(team.size(), std::vector<Split>(searches.size()));
+  team.for_each(features_.size(), [&](std::size_t position, int thread) {
+    const std::int32_t feature = features_[position];
+    Scratch& scratch = scratch_[thread];
+    for (std::size_t at = 0; at < searches.size(); ++at) {
+      if (!searches[at].allows(feature)) continue;
+      const Candidates candidates =
+          sum_by_rank(rows_of(searches[at].node, position), rule.needs_weights(), scratch);
+      rule.consider(searches[at], feature, candidates, scratch.split, best[thread][at]);
+    }
+  });
+  for (const std::vector<Split>& found : best) {
+    for (std::size_t at = 0; at < searches.size(); ++at) searches[at].best.keep_better(found[at]);
+  }
+}
+
+void ExactEngine::divide(Team& team, std::span<Division> divisions) {
+  std::vector<const Division*> moving;
+  for (Division& division : divisions) {
+    Split& split = division.split;
+    const std::vector<double>& values = matrix_.feature(split.feature).values;
+    if (!split.is_category) {
+      split.threshold = split.first_right == 0
+                            ? std::numeric_limits<double>::infinity()
+                            : threshold_between(values[split.last_left - 1], values[split.first_right - 1]);
+      // Passengers may have values inside the gap.
+      split.last_left = std::ranges::upper_bound(values, split.threshold) - values.begin();
+    }
+    const std::size_t start = starts_[division.node];
+    starts_.insert(starts_.end(), {start, start + source().quantizer.rows(split.left)});
+    if (!division.is_last) moving.push_back(&division);
+  }
+  divide_rows(team, divisions);
+  if (moving.empty()) return;
+  team.for_each(data().blocks().size(), [&](std::size_t block, int) {
+    std::uint8_t* const goes_right = goes_right_.data() + data().blocks()[block].first;
+    for (const Division* division : moving) {
+      for (const std::uint8_t side : {0, 1}) {
+        for (const std::uint16_t row : counted(division->left_child + side, block)) goes_right[row] = side;
+      }
+    }
+  });
+  team.for_each(features_.size(), [&](std::size_t position, int thread) {
+    RankedRow* const spare = scratch_[thread].spare.data();
+    const std::uint8_t* const goes_right = goes_right_.data();
+    for (const Division* division : moving) {
+      const std::span<RankedRow> rows = rows_of(division->node, position);
+      RankedRow* left = rows.data();
+      RankedRow* right = spare;
+      for (const RankedRow entry : rows) {
+        const int side = goes_right[entry.row];
+        *left = *right = entry;
+        left += 1 - side;
+        right += side;
+      }
+      std::copy(spare, right, left);
+    }
+  });
+}
+
+ByteTest ExactEngine::route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+                            std::uint8_t* scratch) const {
+  const std::uint32_t* ranks = matrix_.feature(split.feature).ranks.data() + data().blocks()[block].first;
+  return route_each(counted, passengers, scratch,
+                    [&](std::uint16_t row) { return split.sends_left(ranks[row]); });
+}
+
+}  // namespace boscage

@@ -1,0 +1,167 @@
+#include "engine/histogram_engine.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+namespace boscage {
+
+HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix)
+    : RowEngine(data), matrix_(matrix) {
+  std::size_t dense_cells = 0;
+  std::size_t dense_features = 0;
+  for (const Panel& panel : matrix.panels()) {
+    has_sparse_ |= panel.is_sparse;
+    dense_cells += panel.is_sparse ? 0 : panel.cells;
+    dense_features += panel.is_sparse ? 0 : panel.features.size();
+  }
+  // With more rows than half the bins, most bins are touched anyway.
+  if (dense_features > 0 && data.communicator().is_alone())
+    small_rows_ = static_cast<std::int64_t>(dense_cells / dense_features / 2);
+}
+
+Cell HistogramEngine::start_tree(Team& team, const SplitRule&, std::span<const std::int32_t> features) {
+  const std::size_t scratch_cells =
+      has_sparse_ ? Panel::kMaxSparseCells : Panel::kMaxDenseFeatures * kScratchStride;
+  while (std::ssize(scratch_) < team.size()) {
+    std::fill_n(scratch_.emplace_back(Scratch{Buffer<Cell>(scratch_cells), {}, {}}).bins.data(),
+                scratch_cells, Cell{});
+  }
+  for (Histogram& histogram : histograms_) release(histogram);
+  histograms_.resize(1);
+
+  is_in_tree_.assign(matrix_.feature_count(), 0);
+  for (const std::int32_t feature : features) is_in_tree_[feature] = 1;
+  summed_features_.clear();
+  summed_features_.reserve(matrix_.feature_count());
+  tiles_.clear();
+  for (const Panel& panel : matrix_.panels()) {
+    // A sparse row lists all its entries together, so the whole panel is summed.
+    const std::size_t first = summed_features_.size();
+    std::ranges::copy_if(panel.features, std::back_inserter(summed_features_),
+                         [&](std::int32_t feature) { return panel.is_sparse || is_in_tree_[feature] != 0; });
+    if (summed_features_.size() > first)
+      tiles_.push_back({&panel, std::span(summed_features_).subspan(first)});
+  }
+  return reset_rows(team);
+}
+
+Candidates HistogramEngine::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
+                                       std::vector<double>& weights) const {
+  Candidates found{sums_of(node, feature), matrix_.feature(feature).bins()};
+  if (!rule.needs_weights()) return found;
+  weights.assign(found.count, 0);
+  std::uint8_t spread[kBlockRows];
+  for (std::size_t block = 0; block < data().blocks().size(); ++block) {
+    const std::uint8_t* bins = matrix_.column(feature, block, spread);
+    for (const std::uint16_t row : counted(node, block))
+      weights[bins[row]] += data().weight(data().blocks()[block].first + row);
+  }
+  std::partial_sum(weights.begin(), weights.end(), weights.begin());
+  found.weights = weights.data();
+  return found;
+}
+
+void HistogramEngine::consider(Task& task, std::int32_t feature, const SplitRule& rule,
+                               Scratch& scratch) const {
+  if (rule.settings().symmetric || is_in_tree_[feature] == 0) return;
+  for (const int side : {0, 1}) {
+    const Search* search = task.job->searches[side];
+    if (search == nullptr || !search->allows(feature)) continue;
+    rule.consider(*search, feature, candidates(search->node, feature, rule, scratch.weights), scratch.split,
+                  task.best[side]);
+  }
+}
+
+void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search> searches) {
+  std::vector<Job> jobs = plan_jobs(rule, searches);
+  std::vector<Task> sums;
+  std::vector<Task> merges;
+  plan_tasks(team, jobs, sums, merges);
+
+  team.for_each(sums.size(), [&](std::size_t task, int thread) { run(sums[task], rule, scratch_[thread]); });
+  const bool is_alone = data().communicator().is_alone();
+  if (!is_alone) {
+    team.for_each(merges.size(), [&](std::size_t task, int) { merge(merges[task]); });
+    merge_workers(merges);
+  }
+  team.for_each(merges.size(), [&](std::size_t index, int thread) {
+    Task& task = merges[index];
+    if (is_alone) merge(task);
+    subtract(task);
+    for (const std::int32_t feature : task.tile.features) consider(task, feature, rule, scratch_[thread]);
+  });
+
+  for (const std::vector<Task>* tasks : {&sums, &merges}) {
+    for (const Task& task : *tasks) {
+      for (const int side : {0, 1}) {
+        if (Search* search = task.job->searches[side]) search->best.keep_better(task.best[side]);
+      }
+    }
+  }
+  if (rule.settings().symmetric) search_shared(team, rule, searches);
+  for (Job& job : jobs) {
+    for (Histogram& partial : job.partials) release(partial);
+    if (job.searches[0] == nullptr) release(histograms_[job.nodes[0]]);
+  }
+  release_unneeded(searches);
+}
+
+void HistogramEngine::search_shared(Team& team, const SplitRule& rule, std::span<Search> level) {
+  struct Searcher {
+    Split best;
+    std::vector<Candidates> nodes;
+    std::vector<std::vector<double>> weights;
+  };
+  std::vector<Searcher> searchers(
+      team.size(), {{}, std::vector<Candidates>(level.size()), {level.size(), std::vector<double>()}});
+  team.for_each(summed_features_.size(), [&](std::size_t position, int thread) {
+    const std::int32_t feature = summed_features_[position];
+    if (is_in_tree_[feature] == 0 || !level[0].allows(feature)) return;
+    auto& [best, nodes, weights] = searchers[thread];
+    for (std::size_t at = 0; at < level.size(); ++at)
+      nodes[at] = candidates(level[at].node, feature, rule, weights[at]);
+    rule.consider_shared(level, feature, nodes, scratch_[thread].split, best);
+  });
+  Split shared;
+  for (const Searcher& searcher : searchers) shared.keep_better(searcher.best);
+  if (shared.feature < 0) return;
+  const std::size_t bins = matrix_.feature(shared.feature).bins();
+  for (Search& search : level)
+    search.best = rule.share_of(shared, search, {sums_of(search.node, shared.feature), bins});
+}
+
+void HistogramEngine::divide(Team& team, std::span<Division> divisions) {
+  histograms_.resize(histograms_.size() + 2 * divisions.size());
+  for (Division& division : divisions) {
+    // The left child's place holds the parent's histogram until the children are searched.
+    histograms_[division.left_child] = std::move(histograms_[division.node]);
+    if (division.is_last) release(histograms_[division.left_child]);
+    Split& split = division.split;
+    if (split.is_category) continue;
+    if (split.first_right == 0) {
+      split.last_left = kMaxBins;
+      split.threshold = std::numeric_limits<double>::infinity();
+    } else {
+      // The middle of a gap generalises better than either end.
+      split.last_left = (split.last_left + split.first_right - 1) / 2;
+      split.threshold = matrix_.feature(split.feature).edges[split.last_left - 1];
+    }
+  }
+  divide_rows(team, divisions);
+}
+
+ByteTest HistogramEngine::route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+                                std::uint8_t* scratch) const {
+  const std::uint8_t* bins = matrix_.column(split.feature, block, scratch);
+  if (split.is_category) {
+    std::array<bool, kMaxSetLevels + 1> goes_left{};
+    for (std::uint32_t bin = 0; bin < matrix_.feature(split.feature).bins(); ++bin)
+      goes_left[bin] = split.sends_left(bin);
+    return route_each(counted, passengers, scratch, [&](std::uint16_t row) { return goes_left[bins[row]]; });
+  }
+  const std::uint8_t shift = split.missing_left ? 0 : 1;
+  return {bins, shift, static_cast<std::uint8_t>(split.last_left - shift)};
+}
+
+}  // namespace boscage

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "data/binned_matrix.h"
+#include "engine/histogram_kernels.h"
+#include "engine/row_engine.h"
+
+namespace boscage {
+
+// Searches splits between bins. A node's histogram holds running sums for each feature. Of two siblings only
+// the smaller is summed from rows; the other is what remains of the parent.
+class HistogramEngine final : public RowEngine {
+ public:
+  HistogramEngine(const Dataset& data, const BinnedMatrix& matrix);
+
+  const std::vector<std::int32_t>& usable_features() const override { return matrix_.usable_features(); }
+  std::size_t batch_size(const Team& team) const override;
+  Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
+  void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
+  void divide(Team& team, std::span<Division> divisions) override;
+
+ private:
+  using Histogram = Buffer<Cell>;
+
+  // A run of the tree's features within one panel.
+  struct Tile {
+    const Panel* panel;
+    std::span<const std::int32_t> features;
+  };
+
+  // A node to sum from its rows, and perhaps its sibling to derive. Either search may be null.
+  struct Job {
+    std::array<std::int32_t, 2> nodes;
+    std::array<Search*, 2> searches;
+    // Both have so few rows that their dense features are searched straight from rows, with no histogram.
+    bool is_small;
+    std::vector<Histogram> partials{};  // if the rows are shared among tasks
+
+    bool has_sibling() const { return searches[1] != nullptr; }
+  };
+
+  struct Task {
+    Job* job;
+    Tile tile;
+    std::size_t first_block;
+    std::size_t last_block;
+    Cell* partial;  // where an unfinished sum goes; null if this task also subtracts and searches
+    std::array<Split, 2> best{};
+  };
+
+  struct Scratch {
+    Buffer<Cell> bins;  // zero between uses
+    SplitScratch split;
+    std::vector<double> weights;
+  };
+
+  // histogram_plan.cpp
+  std::vector<Job> plan_jobs(const SplitRule& rule, std::span<Search> searches);
+  void plan_tasks(const Team& team, std::vector<Job>& jobs, std::vector<Task>& sums,
+                  std::vector<Task>& merges);
+  Histogram take_histogram();
+  void release(Histogram& histogram);
+  void release_unneeded(std::span<const Search> searches);
+
+  // histogram_sums.cpp
+  void sum_dense(const Task& task, Cell* scratch) const;
+  void sum_sparse(const Task& task, Cell* scratch) const;
+  void run(Task& task, const SplitRule& rule, Scratch& scratch) const;
+  void search_small(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
+                    Split& best) const;
+  void merge(const Task& task) const;
+  void merge_workers(const std::vector<Task>& merges) const;
+  void subtract(const Task& task) const;
+
+  // histogram_engine.cpp
+  ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+                 std::uint8_t* scratch) const override;
+  Cell* sums_of(std::int32_t node, std::int32_t feature) const {
+    return histograms_[node].data() + matrix_.feature(feature).first_cell;
+  }
+  Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
+                        std::vector<double>& weights) const;
+  void consider(Task& task, std::int32_t feature, const SplitRule& rule, Scratch& scratch) const;
+  void search_shared(Team& team, const SplitRule& rule, std::span<Search> level);
+
+  const BinnedMatrix& matrix_;
+  std::int64_t small_rows_ = 0;
+  bool has_sparse_ = false;
+  std::vector<std::uint8_t> is_in_tree_;  // by feature
+  std::vector<std::int32_t> summed_features_;
+  std::vector<Tile> tiles_;
+  std::vector<Histogram> histograms_;  // by node
+  std::vector<Histogram> unused_;
+  std::size_t histograms_in_use_ = 0;
+  std::vector<Scratch> scratch_;
+};
+
+}  // namespace boscage

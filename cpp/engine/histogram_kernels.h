@@ -1,0 +1,46 @@
+// The loops that sum rows into bins. They add into scratch cells that are all zero between uses.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/isa.h"
+#include "engine/row_source.h"
+
+namespace boscage {
+
+// Scratch cells for each dense feature. A little over 256, so that features do not share cache sets.
+constexpr std::size_t kScratchStride = 260;
+
+// `add_dense` reads this many entries of `rows` past `count`, to prefetch them.
+constexpr std::size_t kPrefetchRows = 24;
+
+// Up to 32 features of a row-major panel.
+struct DenseTile {
+  const std::uint8_t* bins;
+  std::size_t row_stride;
+  std::size_t features;
+  const std::uint8_t* picks;  // 32 positions within a row, or null if the features are its first bytes
+};
+
+template <Isa>
+void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
+               Cell* scratch);
+
+// Adds each row to the cells that it lists, and returns the rows' sum. `rows` are numbers within a block.
+template <Isa>
+Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
+                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* cells,
+                Cell* scratch);
+
+// Moves one feature's scratch cells into running `sums`, and takes those from `parent` unless it is null.
+template <Isa>
+void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent);
+
+// One feature of a small node, at a cost that follows its rows and not the bins. Writes running sums for bin
+// 0 and for each bin that has rows, with their bins, and returns how many.
+template <Isa>
+std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const Cell* cells, std::size_t count,
+                        Cell* scratch, Cell* sums, std::uint32_t* bins);
+
+}  // namespace boscage

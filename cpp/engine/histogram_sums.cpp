@@ -1,0 +1,150 @@
+// The part of HistogramEngine that fills histograms.
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/histogram_engine.h"
+
+namespace boscage {
+
+void HistogramEngine::sum_dense(const Task& task, Cell* scratch) const {
+  const auto& [panel, features] = task.tile;
+  const std::size_t first_slot = matrix_.feature(features.front()).slot;
+  DenseTile tile{panel->by_row.data() + first_slot, panel->row_stride, features.size(), nullptr};
+  std::uint8_t picks[Panel::kMaxDenseFeatures]{};
+  if (matrix_.feature(features.back()).slot - first_slot >= features.size()) {
+    std::ranges::transform(features, picks,
+                           [&](std::int32_t feature) { return matrix_.feature(feature).slot; });
+    tile.bins = panel->by_row.data();
+    tile.picks = picks;
+  }
+  // Rows from several blocks are strung together, so that prefetching does not restart at each.
+  constexpr std::size_t kChunk = 2048;
+  std::uint32_t rows[kChunk + kPrefetchRows];
+  std::size_t count = 0;
+  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
+    const auto first = static_cast<std::uint32_t>(data().blocks()[block].first);
+    for (Rows left = counted(task.job->nodes[0], block); !left.empty();) {
+      const std::size_t taken = std::min(left.size(), std::size(rows) - count);
+      std::ranges::transform(left.first(taken), rows + count,
+                             [first](std::uint16_t row) { return first + row; });
+      left = left.subspan(taken);
+      count += taken;
+      if (count < std::size(rows)) continue;
+      BOSCAGE_KERNEL(add_dense)(rows, kChunk, source(), tile, scratch);
+      count = std::copy(rows + kChunk, std::end(rows), rows) - rows;
+    }
+  }
+  while (count > 0) {
+    const std::size_t taken = std::min(count, kChunk);
+    std::fill(rows + count, rows + std::max(count, taken + kPrefetchRows), rows[0]);
+    BOSCAGE_KERNEL(add_dense)(rows, taken, source(), tile, scratch);
+    count = std::copy(rows + taken, rows + count, rows) - rows;
+  }
+}
+
+void HistogramEngine::sum_sparse(const Task& task, Cell* scratch) const {
+  Cell total{};
+  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
+    const Rows rows = counted(task.job->nodes[0], block);
+    const SparseBlock& sparse = task.tile.panel->blocks[block];
+    total += BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), data().blocks()[block].first, source(),
+                                        sparse.row_starts.data(), sparse.cells.data(), scratch);
+  }
+  for (const std::int32_t index : task.tile.features) {
+    const BinnedFeature& feature = matrix_.feature(index);
+    scratch[feature.zero_bin] = total - std::accumulate(scratch, scratch + feature.bins(), Cell{});
+    scratch += feature.bins();
+  }
+}
+
+void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) const {
+  const Job& job = *task.job;
+  const bool is_sparse = task.tile.panel->is_sparse;
+  if (job.is_small && !is_sparse) {
+    for (const int side : {0, 1}) {
+      if (job.searches[side] != nullptr)
+        search_small(*job.searches[side], task.tile, rule, scratch, task.best[side]);
+    }
+    return;
+  }
+  Cell* bins = scratch.bins.data();
+  if (is_sparse) {
+    sum_sparse(task, bins);
+  } else {
+    sum_dense(task, bins);
+  }
+  const auto drain_feature = BOSCAGE_KERNEL(drain);
+  for (const std::int32_t index : task.tile.features) {
+    const BinnedFeature& feature = matrix_.feature(index);
+    if (task.partial != nullptr) {
+      drain_feature(bins, feature.bins(), task.partial + feature.first_cell, nullptr);
+    } else {
+      drain_feature(bins, feature.bins(), sums_of(job.nodes[0], index),
+                    job.has_sibling() ? sums_of(job.nodes[1], index) : nullptr);
+      consider(task, index, rule, scratch);
+    }
+    bins += is_sparse ? feature.bins() : kScratchStride;
+  }
+}
+
+void HistogramEngine::search_small(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
+                                   Split& best) const {
+  constexpr std::size_t kMostRows = (kMaxBins + 1) / 2;
+  constexpr std::size_t kWidth = Panel::kMaxDenseFeatures;
+  std::uint32_t rows[kMostRows];
+  std::uint8_t bytes[kMostRows][kWidth];
+  std::size_t count = 0;
+  for_each_row(search.node, [&](std::size_t row) {
+    std::copy_n(tile.panel->by_row.data() + row * tile.panel->row_stride, kWidth, bytes[count]);
+    rows[count++] = row;
+  });
+  Cell cells[kMostRows];
+  BOSCAGE_KERNEL(make_cells)(rows, count, source(), cells);
+  Cell sums[kMostRows + 1];
+  std::uint32_t bins[kMostRows + 1];
+  const auto sum_feature = BOSCAGE_KERNEL(sum_touched);
+  for (const std::int32_t feature : tile.features) {
+    if (!search.allows(feature)) continue;
+    const std::uint8_t* column = &bytes[0][0] + matrix_.feature(feature).slot;
+    const std::size_t found = sum_feature(column, kWidth, cells, count, scratch.bins.data(), sums, bins);
+    rule.consider(search, feature, {sums, found, bins}, scratch.split, best);
+  }
+}
+
+void HistogramEngine::merge(const Task& task) const {
+  for (const std::int32_t index : task.tile.features) {
+    const BinnedFeature& feature = matrix_.feature(index);
+    Cell* const sums = sums_of(task.job->nodes[0], index);
+    for (const Histogram& partial : task.job->partials) {
+      std::transform(sums, sums + feature.bins(), partial.data() + feature.first_cell, sums, std::plus{});
+    }
+  }
+}
+
+// The one exchange of a batch. It comes before subtraction, so only the smaller siblings travel.
+void HistogramEngine::merge_workers(const std::vector<Task>& merges) const {
+  const auto for_each_cell = [&](const auto& visit) {
+    for (const Task& task : merges) {
+      for (const std::int32_t feature : task.tile.features) {
+        std::for_each_n(sums_of(task.job->nodes[0], feature), matrix_.feature(feature).bins(), visit);
+      }
+    }
+  };
+  std::vector<std::int64_t> words;
+  for_each_cell([&](const Cell& cell) { words.insert(words.end(), {cell.gradient, cell.packed}); });
+  data().communicator().all_reduce(words);
+  const std::int64_t* word = words.data();
+  for_each_cell([&](Cell& cell) { cell = {*word++, *word++}; });
+}
+
+void HistogramEngine::subtract(const Task& task) const {
+  if (!task.job->has_sibling()) return;
+  for (const std::int32_t feature : task.tile.features) {
+    Cell* const parent = sums_of(task.job->nodes[1], feature);
+    std::transform(parent, parent + matrix_.feature(feature).bins(), sums_of(task.job->nodes[0], feature),
+                   parent, std::minus{});
+  }
+}
+
+}  // namespace boscage

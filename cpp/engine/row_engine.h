@@ -1,0 +1,98 @@
+// The part of an engine that knows which rows are in which node.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "data/dataset.h"
+#include "engine/row_kernels.h"
+#include "tree/split_engine.h"
+
+namespace boscage {
+
+// Rows never leave their block. Each block keeps its own order of rows, in which a node is two runs: the rows
+// that count, and the passengers. So blocks are divided independently, on any thread or worker.
+class RowEngine : public SplitEngine {
+ public:
+  using Rows = std::span<const std::uint16_t>;
+
+  // Names what the next tree is fitted to.
+  void set_source(const RowSource& source) { source_ = source; }
+
+  // Once the tree is grown, writes the leaf of each row of a block, passengers included.
+  void label_block(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
+                   std::uint32_t* leaf_of) const;
+
+ protected:
+  explicit RowEngine(const Dataset& data);
+
+  // A test that tells the given rows of a block apart. `scratch` has room for a byte for each row of the
+  // block.
+  virtual ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+                         std::uint8_t* scratch) const = 0;
+
+  // Puts every row into the root, and returns their sum.
+  Cell reset_rows(Team& team);
+  void divide_rows(Team& team, std::span<const Division> divisions);
+
+  const Dataset& data() const { return data_; }
+  const RowSource& source() const { return source_; }
+  // Over all workers.
+  Cell total(std::int32_t node) const { return nodes_[node].total; }
+  Rows counted(std::int32_t node, std::size_t block) const { return rows(block, share(node, block).counted); }
+
+  // Calls visit(row within the data set) for the node's rows that count, in rising order.
+  template <class Visit>
+  void for_each_row(std::int32_t node, const Visit& visit) const {
+    for (std::size_t block = 0; block < data_.blocks().size(); ++block) {
+      const std::size_t first = data_.blocks()[block].first;
+      for (const std::uint16_t row : counted(node, block)) visit(first + row);
+    }
+  }
+
+  // The test for any split that is not a range of bytes: writes 0 for left and 1 for right.
+  template <class GoesLeft>
+  static ByteTest route_each(Rows counted, Rows passengers, std::uint8_t* scratch,
+                             const GoesLeft& goes_left) {
+    for (const Rows rows : {counted, passengers}) {
+      for (const std::uint16_t row : rows) scratch[row] = goes_left(row) ? 0 : 1;
+    }
+    return {scratch, 0, 0};
+  }
+
+ private:
+  struct Range {
+    std::uint16_t begin;
+    std::uint16_t end;
+  };
+  struct Share {
+    Range counted;
+    Range passengers;
+  };
+  struct NodeRows {
+    Cell total;
+    // A leaf that has rows of its own. Children of a last division are labelled from their parent's rows.
+    bool is_open_leaf;
+  };
+
+  const Share& share(std::int32_t node, std::size_t block) const {
+    return shares_[node * data_.blocks().size() + block];
+  }
+  Share& share(std::int32_t node, std::size_t block) { return shares_[node * data_.blocks().size() + block]; }
+  std::uint16_t* order(std::size_t block) const { return order_.data() + data_.blocks()[block].first; }
+  Rows rows(std::size_t block, Range range) const {
+    return {order(block) + range.begin, order(block) + range.end};
+  }
+  void divide_block(const Division& division, std::size_t block);
+
+  const Dataset& data_;
+  RowSource source_;
+  Buffer<std::uint16_t> order_;
+  std::vector<Share> shares_;  // by node, then block
+  std::vector<NodeRows> nodes_;
+  std::vector<Division> last_divisions_;
+};
+
+}  // namespace boscage

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/gradient.h"
+#include "tree/cell.h"
+
+namespace boscage {
+
+// What one tree is fitted to, by row of the data set.
+struct RowSource {
+  const Gradient* gradients = nullptr;
+  const double* weights = nullptr;  // null for all ones
+  // 1 for a row that is held out or not sampled. It rides along to its leaf, but adds to no sum.
+  const std::uint8_t* is_passenger = nullptr;
+  Quantizer quantizer;
+};
+
+}  // namespace boscage

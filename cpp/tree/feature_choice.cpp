@@ -1,0 +1,66 @@
+#include "tree/feature_choice.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace boscage {
+namespace {
+
+std::size_t share_of(std::size_t count, double fraction) {
+  return std::max<std::size_t>(std::lround(fraction * static_cast<double>(count)), 1);
+}
+
+// Keeps a random `count` of the items.
+void draw(std::vector<std::int32_t>& items, std::size_t count, RandomKey key) {
+  if (count >= items.size()) return;
+  for (std::size_t at = 0; at < count; ++at)
+    std::swap(items[at], items[at + key[at].below(items.size() - at)]);
+  items.resize(count);
+}
+
+}  // namespace
+
+FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Feature>& features,
+                             const std::vector<std::int32_t>& usable, RandomKey key)
+    : settings_(settings), features_(features), tree_features_(usable) {
+  const std::size_t per_tree = share_of(features.size(), settings.colsample_bytree);
+  per_split_ = share_of(per_tree, settings.max_features);
+  if (per_tree >= usable.size()) return;
+  draw(tree_features_, per_tree, key);
+  std::ranges::sort(tree_features_);
+}
+
+bool FeatureChoice::holds(std::int32_t set, std::int32_t feature) const {
+  const auto has = [&](std::int32_t column) {
+    return column < 0 || std::ranges::binary_search(settings_.interaction_cst[set], column);
+  };
+  return has(features_[feature].column) && has(features_[feature].other);
+}
+
+FeatureChoice::OpenSets FeatureChoice::root_sets() const {
+  OpenSets sets(settings_.interaction_cst.size());
+  std::iota(sets.begin(), sets.end(), 0);
+  return sets;
+}
+
+FeatureChoice::OpenSets FeatureChoice::sets_after(OpenSets sets, std::int32_t feature) const {
+  std::erase_if(sets, [&](std::int32_t set) { return !holds(set, feature); });
+  return sets;
+}
+
+std::vector<std::uint8_t> FeatureChoice::allowed(const OpenSets& sets, RandomKey key) const {
+  if (sets.empty() && per_split_ >= tree_features_.size()) return {};
+  std::vector<std::int32_t> chosen = tree_features_;
+  if (!sets.empty()) {
+    std::erase_if(chosen, [&](std::int32_t feature) {
+      return std::ranges::none_of(sets, [&](std::int32_t set) { return holds(set, feature); });
+    });
+  }
+  draw(chosen, per_split_, key);
+  std::vector<std::uint8_t> mask(features_.size());
+  for (const std::int32_t feature : chosen) mask[feature] = 1;
+  return mask;
+}
+
+}  // namespace boscage

@@ -1,0 +1,171 @@
+#include "tree/grower.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "tree/feature_choice.h"
+
+namespace boscage {
+namespace {
+
+struct Bud {
+  Cell total;
+  double value;
+  Bounds bounds;
+  RandomKey key;  // follows the path from the root, so that draws do not depend on the order of growth
+  std::int32_t depth;
+  FeatureChoice::OpenSets sets;
+  Split split{};
+  std::int32_t left_child = 0;  // 0 in a leaf
+};
+
+class Grower {
+ public:
+  Grower(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key)
+      : team_(team),
+        engine_(engine),
+        rule_(rule),
+        settings_(rule.settings()),
+        choice_(settings_, rule.features(), engine.usable_features(), key[0]),
+        key_(key[1]),
+        is_best_first_(settings_.max_leaf_nodes != TreeSettings::kNoLimit && !settings_.symmetric) {}
+
+  GrownTree grow() {
+    const Cell total = engine_.start_tree(team_, rule_, choice_.tree_features());
+    buds_.push_back({total, rule_.value(total, {}), {}, key_, 0, choice_.root_sets()});
+    search_from(0);
+    while (!queue_.empty() && leaves() < settings_.max_leaf_nodes) {
+      const std::int32_t first_child = count();
+      std::vector<Division> divisions;
+      for (const std::int32_t node : next_batch()) divisions.push_back(branch(node));
+      engine_.divide(team_, divisions);
+      for (const Division& division : divisions) buds_[division.node].split = division.split;
+      search_from(first_child);
+    }
+    return harvest();
+  }
+
+ private:
+  std::int32_t count() const { return static_cast<std::int32_t>(buds_.size()); }
+  std::int32_t leaves() const { return (count() + 1) / 2; }
+  std::int64_t rows(Cell sum) const { return rule_.quantizer().rows(sum); }
+
+  auto by_gain() const {
+    return [this](std::int32_t a, std::int32_t b) {
+      return std::pair(buds_[a].split.gain, b) < std::pair(buds_[b].split.gain, a);
+    };
+  }
+
+  bool may_split(const Bud& bud) const {
+    return bud.depth < settings_.max_depth && leaves() < settings_.max_leaf_nodes &&
+           rows(bud.total) >= std::max(settings_.min_samples_split, 2 * rule_.min_leaf_rows());
+  }
+
+  // Best-first takes the best node, and a symmetric tree the whole level. Otherwise the order does not
+  // matter, and taking the newest nodes first keeps few histograms alive.
+  std::vector<std::int32_t> next_batch() {
+    std::size_t size = settings_.symmetric ? queue_.size() : engine_.batch_size(team_);
+    if (is_best_first_) {
+      std::ranges::pop_heap(queue_, by_gain());
+      size = 1;
+    }
+    size = std::min({size, queue_.size(), static_cast<std::size_t>(settings_.max_leaf_nodes - leaves())});
+    std::vector<std::int32_t> batch(queue_.end() - static_cast<std::ptrdiff_t>(size), queue_.end());
+    queue_.resize(queue_.size() - size);
+    return batch;
+  }
+
+  void search_from(std::int32_t first) {
+    std::vector<Search> searches;
+    for (std::int32_t node = first; node < count(); ++node) {
+      const Bud& bud = buds_[node];
+      if (!may_split(bud)) continue;
+      const RandomKey key = settings_.symmetric ? key_[4 + bud.depth] : bud.key;
+      searches.push_back({node, bud.total, bud.bounds, key[2], choice_.allowed(bud.sets, key[3]), {}});
+    }
+    if (searches.empty()) return;
+    engine_.search(team_, rule_, searches);
+    double level_gain = 0;
+    for (const Search& search : searches) level_gain += search.best.gain;
+    for (const Search& search : searches) {
+      const double gain = settings_.symmetric ? level_gain : search.best.gain;
+      if (search.best.feature < 0 || rule_.real_gain(gain) < settings_.min_gain) continue;
+      buds_[search.node].split = search.best;
+      queue_.push_back(search.node);
+      if (is_best_first_) std::ranges::push_heap(queue_, by_gain());
+    }
+  }
+
+  Division branch(std::int32_t node) {
+    buds_[node].left_child = count();
+    const Bud parent = buds_[node];
+    const Cell sums[] = {parent.split.left, parent.total - parent.split.left};
+    // A shared split can leave one side too few rows to estimate from; that side keeps the parent's value.
+    const auto value = [&](int side, Bounds bounds) {
+      return rows(sums[side]) < rule_.min_leaf_rows() ? std::clamp(parent.value, bounds.lower, bounds.upper)
+                                                      : rule_.value(sums[side], bounds);
+    };
+    Bounds bounds[] = {parent.bounds, parent.bounds};
+    if (const int direction = rule_.direction(parent.split.feature); direction != 0) {
+      const double middle = (value(0, parent.bounds) + value(1, parent.bounds)) / 2;
+      bounds[direction > 0 ? 0 : 1].upper = bounds[direction > 0 ? 1 : 0].lower = middle;
+    }
+    for (const int side : {0, 1}) {
+      buds_.push_back({sums[side], value(side, bounds[side]), bounds[side], parent.key[side],
+                       parent.depth + 1, choice_.sets_after(parent.sets, parent.split.feature)});
+    }
+    const bool is_last = !may_split(buds_[parent.left_child]) && !may_split(buds_[parent.left_child + 1]);
+    return {node, parent.left_child, parent.split, is_last};
+  }
+
+  // Numbering the nodes afresh makes the tree independent of the size of the batches.
+  GrownTree harvest() const {
+    GrownTree grown{{}, std::vector<std::uint32_t>(buds_.size())};
+    Tree& tree = grown.tree;
+    tree.nodes.resize(buds_.size());
+    tree.values.reserve(leaves());
+    std::vector<std::int32_t> order{0};
+    for (std::size_t at = 0; at < order.size(); ++at) {
+      const Bud& bud = buds_[order[at]];
+      Node& node = tree.nodes[at];
+      node.cover = static_cast<double>(rows(bud.total));
+      if (bud.left_child == 0) {
+        node.child = static_cast<std::int32_t>(tree.values.size());
+        grown.leaf_of_node[order[at]] = node.child;
+        tree.values.push_back(rule_.real_value(bud.value));
+        continue;
+      }
+      const Split& split = bud.split;
+      node.feature = split.feature;
+      node.child = static_cast<std::int32_t>(order.size());
+      node.threshold = split.threshold;
+      node.gain = rule_.real_gain(split.gain);
+      node.missing_left = split.missing_left ? 1 : 0;
+      if (split.is_category) {
+        node.set_start = static_cast<std::int32_t>(tree.sets.size());
+        node.set_words = static_cast<std::int32_t>(split.left_set.size());
+        tree.sets.insert(tree.sets.end(), split.left_set.begin(), split.left_set.end());
+      }
+      order.insert(order.end(), {bud.left_child, bud.left_child + 1});
+    }
+    return grown;
+  }
+
+  Team& team_;
+  SplitEngine& engine_;
+  const SplitRule& rule_;
+  const TreeSettings& settings_;
+  FeatureChoice choice_;
+  RandomKey key_;
+  bool is_best_first_;
+  std::vector<Bud> buds_;
+  std::vector<std::int32_t> queue_;  // nodes that have a split to make
+};
+
+}  // namespace
+
+GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key) {
+  return Grower(team, engine, rule, key).grow();
+}
+
+}  // namespace boscage

@@ -1,0 +1,21 @@
+// The only loop that grows a tree. It owns the limits and constraints, and never touches a row.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/tree.h"
+#include "tree/split_engine.h"
+
+namespace boscage {
+
+struct GrownTree {
+  // Leaves hold plain Newton steps, and covers count rows. Nodes are in breadth-first order.
+  Tree tree;
+  // For each of the engine's nodes that is a leaf, its place among the leaf values.
+  std::vector<std::uint32_t> leaf_of_node;
+};
+
+GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key);
+
+}  // namespace boscage

@@ -1,0 +1,65 @@
+// The part of SplitRule for symmetric trees, in which all nodes of a level take the same split.
+
+#include <algorithm>
+
+#include "tree/split_rule.h"
+
+namespace boscage {
+
+void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feature,
+                                std::span<const Candidates> candidates, SplitScratch& scratch,
+                                Split& best) const {
+  const std::size_t bins = candidates[0].count;
+  const auto pooled_at = [&](std::size_t at) {
+    Cell sum{};
+    for (const Candidates& node : candidates) sum += node.sums[at];
+    return sum;
+  };
+  const bool is_category = features_[feature].kind == FeatureKind::category;
+  if (is_category) {
+    scratch.sums.resize(bins);
+    for (std::size_t at = 0; at < bins; ++at) scratch.sums[at] = pooled_at(at);
+    order_categories({scratch.sums.data(), bins}, scratch);
+  }
+  const bool has_missing = pooled_at(0).packed != 0;
+  for (const bool missing_left : {false, true}) {
+    if (missing_left && !has_missing) break;
+    // A node that cannot take a split adds nothing to it, and does not veto it.
+    std::vector<double>& gains = scratch.scores;
+    gains.assign(bins, 0);
+    for (std::size_t node = 0; node < level.size(); ++node) {
+      const Candidates ordered = is_category ? in_order(candidates[node], scratch) : candidates[node];
+      const auto [first, last] = allowed_range(ordered, missing_left);
+      if (first >= last) continue;
+      const auto [query, factor, addend] =
+          scoring(level[node].total, missing_left ? Cell{} : ordered.sums[0], feature);
+      add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first);
+    }
+    const std::uint32_t at = settings_.random_thresholds
+                                 ? 1 + level[0].key[feature].below(std::max<std::size_t>(bins - 2, 1))
+                                 : std::ranges::max_element(gains) - gains.begin();
+    if (!best.loses_to(gains[at], feature)) continue;
+    best = {feature, gains[at], {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
+    if (is_category) {
+      for (const Candidates& node : candidates) best.left += in_order(node, scratch).sums[at];
+      name_left_set(candidates[0], pooled_at(bins - 1), scratch, best);
+    } else if (!has_missing) {
+      best.missing_left = is_left_larger(pooled_at(at), pooled_at(bins - 1));
+    }
+  }
+}
+
+Split SplitRule::share_of(Split shared, const Search& search, const Candidates& candidates) const {
+  if (shared.is_category) {
+    shared.left = {};
+    for (std::size_t at = 1; at < candidates.count; ++at) {
+      if (shared.sends_left(at)) shared.left += candidates.sums[at] - candidates.sums[at - 1];
+    }
+  } else {
+    shared.left = candidates.sums[shared.last_left] - (shared.missing_left ? Cell{} : candidates.sums[0]);
+  }
+  shared.gain = std::max(gain(shared.left, search), 0.0);
+  return shared;
+}
+
+}  // namespace boscage

@@ -1,0 +1,34 @@
+// What the grower needs from whatever holds the rows.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
+#include "tree/split_rule.h"
+
+namespace boscage {
+
+// The root is node 0, and children are numbered in pairs from 1.
+class SplitEngine {
+ public:
+  virtual ~SplitEngine() = default;
+
+  // The features that have more than one value, rising.
+  virtual const std::vector<std::int32_t>& usable_features() const = 0;
+
+  // How many nodes are best divided at once, where the order of growth is free.
+  virtual std::size_t batch_size(const Team& team) const = 0;
+
+  // Starts a tree on some of the usable features, and returns the root's sums.
+  virtual Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) = 0;
+
+  // Fills in each `best`. The nodes are the root, or children from the last call of `divide`, in order.
+  virtual void search(Team& team, const SplitRule& rule, std::span<Search> searches) = 0;
+
+  // Sends the nodes' rows to their children, and fills in each threshold.
+  virtual void divide(Team& team, std::span<Division> divisions) = 0;
+};
+
+}  // namespace boscage

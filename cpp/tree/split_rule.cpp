@@ -1,0 +1,203 @@
+#include "tree/split_rule.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace boscage {
+namespace {
+
+// A category's mean gradient is shrunk as if by this many rows of the node's mean, before levels are sorted.
+constexpr double kCategoryPriorRows = 10;
+
+// Covers the rounding between a score and the gain that it bounds.
+constexpr double kSlack = 1 + 1e-9;
+
+}  // namespace
+
+SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& features,
+                     const Quantizer& quantizer, double gradient_unit, double row_hessian, bool is_weighted)
+    : settings_(settings),
+      features_(features),
+      quantizer_(quantizer),
+      gradient_unit_(gradient_unit / quantizer.gradient_scale),
+      value_unit_(gradient_unit_ * quantizer.hessian_scale),
+      l1_(settings.l1_regularization > 0 ? settings.l1_regularization / gradient_unit_ : 0),
+      l2_(std::min(std::round(settings.l2_regularization * quantizer.hessian_scale), 1e80)),
+      category_prior_(kCategoryPriorRows * row_hessian * quantizer.hessian_scale),
+      min_leaf_rows_(settings.min_samples_leaf),
+      is_weighted_(is_weighted) {
+  if (!is_weighted)
+    min_leaf_rows_ = std::max(min_leaf_rows_, static_cast<std::int64_t>(std::ceil(settings.min_leaf_weight)));
+}
+
+int SplitRule::direction(std::int32_t feature) const {
+  return settings_.monotonic_cst.empty() ? 0 : settings_.monotonic_cst[features_[feature].column];
+}
+
+double SplitRule::value(Cell sum, Bounds bounds) const {
+  const auto gradient = static_cast<double>(sum.gradient);
+  const double pull = std::max(std::abs(gradient) - l1_, 0.0);
+  const double step =
+      pull == 0 ? 0 : -std::copysign(pull, gradient) / (static_cast<double>(quantizer_.hessian(sum)) + l2_);
+  return std::clamp(step, bounds.lower, bounds.upper);
+}
+
+// Twice the fall in the second-order loss, which for squared error is the fall in the sum of squares.
+double SplitRule::worth(Cell sum, Bounds bounds) const {
+  const double step = value(sum, bounds);
+  const double penalty = step == 0 ? 0 : l1_ * std::abs(step);
+  return -2 * (static_cast<double>(sum.gradient) * step + penalty) -
+         (static_cast<double>(quantizer_.hessian(sum)) + l2_) * step * step;
+}
+
+double SplitRule::gain(Cell left, const Search& search) const {
+  return worth(left, search.bounds) + worth(search.total - left, search.bounds) -
+         worth(search.total, search.bounds);
+}
+
+SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t feature) const {
+  const auto gradient = static_cast<double>(total.gradient);
+  const double damped = static_cast<double>(quantizer_.hessian(total)) + 2 * l2_;
+  const double factor = 1 / damped;
+  return {{excluded, gradient, damped, l2_, quantizer_.row_bits, direction(feature)},
+          factor,
+          -gradient * gradient * factor * l2_ / (damped - l2_)};
+}
+
+std::size_t SplitRule::first_with_rows(const Candidates& candidates, std::int64_t rows) const {
+  // Bisects without a branch: the outcome of each step is a coin toss.
+  std::size_t at = 0;
+  for (std::size_t size = candidates.count; size > 1; size -= size / 2) {
+    at += quantizer_.rows(candidates.sums[at + size / 2 - 1]) < rows ? size / 2 : 0;
+  }
+  return at + (quantizer_.rows(candidates.sums[at]) < rows ? 1 : 0);
+}
+
+SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool missing_left) const {
+  const std::size_t end = candidates.count - 1;
+  const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
+  // Missing values alone on the left would mirror the split that has them alone on the right.
+  const std::int64_t least = missing_left ? std::max(min_leaf_rows_, rows(0) + 1) : min_leaf_rows_ + rows(0);
+  const std::int64_t most = rows(end) - min_leaf_rows_ + (missing_left ? 0 : rows(0));
+  Range range{rows(1) >= least ? 1 : first_with_rows(candidates, least),
+              rows(end) <= most       ? end + 1
+              : rows(end - 1) <= most ? end
+                                      : first_with_rows(candidates, most + 1)};
+  if (const double* weights = candidates.weights) {
+    const auto left = [&](std::size_t at) { return weights[at] - (missing_left ? 0 : weights[0]); };
+    const double limit = settings_.min_leaf_weight;
+    while (range.first < range.last && left(range.first) < limit) ++range.first;
+    while (range.first < range.last && weights[end] - left(range.last - 1) < limit) --range.last;
+  }
+  return range;
+}
+
+// Leaves the winning entry's position, not yet its bin, in `last_left`.
+bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidates& candidates,
+                     bool missing_left, SplitScratch& scratch, Split& best) const {
+  auto [first, last] = allowed_range(candidates, missing_left);
+  if (first >= last) return false;
+  if (settings_.random_thresholds) {
+    // Drawn by rank among the node's rows, so that it is always a legal split.
+    const std::int64_t low = quantizer_.rows(candidates.sums[first]);
+    const std::int64_t high = quantizer_.rows(candidates.sums[last - 1]);
+    const std::int64_t skipped = low - quantizer_.rows(candidates.sums[first - 1]);
+    const std::int64_t rank = high - search.key[feature].below(high - low + skipped);
+    first = first_with_rows(candidates, rank);
+    last = first + 1;
+  }
+  const Cell excluded = missing_left ? Cell{} : candidates.sums[0];
+  const auto [query, factor, addend] = scoring(search.total, excluded, feature);
+  bool is_better = false;
+  const auto offer = [&](std::size_t at, double gain) {
+    if (!best.loses_to(gain, feature)) return;
+    best = {feature, gain, candidates.sums[at] - excluded, missing_left, static_cast<std::uint32_t>(at)};
+    is_better = true;
+  };
+  const bool is_plain = l1_ == 0 && search.bounds == Bounds{};
+  // L1 and bounds only lower what the children are worth, so the plain score rules out most splits.
+  const double to_beat = best.gain + (is_plain ? -addend
+                                               : worth(search.total, search.bounds) / kSlack -
+                                                     query.gradient * query.gradient * factor);
+  const double floor = std::max(to_beat * query.damped_hessian / kSlack, 0.0);
+  const Scored top = best_score_(candidates.sums + first, last - first, query, floor);
+  if (top.at == last - first) return false;
+  if (is_plain) {
+    offer(first + top.at, top.score * factor + addend);
+    return is_better;
+  }
+  scratch.scores.assign(last - first, 0);
+  add_scores_(candidates.sums + first, last - first, query, 1, 0, scratch.scores.data());
+  for (std::size_t at = first; at < last; ++at) {
+    if (scratch.scores[at - first] > floor) offer(at, gain(candidates.sums[at] - excluded, search));
+  }
+  return is_better;
+}
+
+// Cells hold no sum of weights; where rows have weights, the Hessian stands in for it.
+bool SplitRule::is_left_larger(Cell left, Cell total) const {
+  const auto size = [&](Cell sum) { return is_weighted_ ? quantizer_.hessian(sum) : quantizer_.rows(sum); };
+  return size(left) >= size(total - left);
+}
+
+void SplitRule::consider(const Search& search, std::int32_t feature, const Candidates& candidates,
+                         SplitScratch& scratch, Split& best) const {
+  if (candidates.count < 2) return;
+  if (features_[feature].kind == FeatureKind::category) {
+    order_categories(candidates, scratch);
+    if (scan(search, feature, in_order(candidates, scratch), false, scratch, best)) {
+      name_left_set(candidates, search.total, scratch, best);
+    }
+    return;
+  }
+  const bool has_missing = candidates.sums[0].packed != 0;
+  bool is_better = scan(search, feature, candidates, false, scratch, best);
+  if (has_missing) is_better |= scan(search, feature, candidates, true, scratch, best);
+  if (!is_better) return;
+  if (!has_missing) best.missing_left = is_left_larger(best.left, search.total);
+  std::size_t next = best.last_left + 1;
+  while (next < candidates.count && candidates.sums[next].packed == candidates.sums[next - 1].packed) ++next;
+  best.first_right = next < candidates.count ? candidates.bin(next) : 0;
+  best.last_left = candidates.bin(best.last_left);
+}
+
+// The best split of levels into two sets is a cut in their order by mean gradient (Fisher, 1958).
+void SplitRule::order_categories(const Candidates& candidates, SplitScratch& scratch) const {
+  const Cell total = candidates.sums[candidates.count - 1];
+  const double mean = static_cast<double>(total.gradient) / static_cast<double>(quantizer_.hessian(total));
+  scratch.order.clear();
+  for (std::size_t at = 1; at < candidates.count; ++at) {
+    const Cell level = candidates.sums[at] - candidates.sums[at - 1];
+    if (level.packed == 0) continue;
+    const auto hessian = static_cast<double>(quantizer_.hessian(level));
+    scratch.order.emplace_back(
+        (static_cast<double>(level.gradient) - mean * hessian) / (hessian + category_prior_), at);
+  }
+  std::ranges::sort(scratch.order);
+}
+
+Candidates SplitRule::in_order(const Candidates& candidates, SplitScratch& scratch) {
+  scratch.sums.assign(1, Cell{});
+  scratch.weights.assign(1, 0);
+  for (const auto& [mean, at] : scratch.order) {
+    scratch.sums.push_back(scratch.sums.back() + (candidates.sums[at] - candidates.sums[at - 1]));
+    if (candidates.weights == nullptr) continue;
+    scratch.weights.push_back(scratch.weights.back() + (candidates.weights[at] - candidates.weights[at - 1]));
+  }
+  return {scratch.sums.data(), scratch.sums.size(), nullptr,
+          candidates.weights != nullptr ? scratch.weights.data() : nullptr};
+}
+
+// Levels that the node has not seen go with unknown ones, to the larger side.
+void SplitRule::name_left_set(const Candidates& candidates, Cell total, const SplitScratch& scratch,
+                              Split& split) const {
+  split.is_category = true;
+  split.missing_left = is_left_larger(split.left, total);
+  split.left_set.fill(split.missing_left ? ~0U : 0U);
+  for (std::size_t place = 0; place < scratch.order.size(); ++place) {
+    const std::uint32_t code = candidates.bin(scratch.order[place].second) - 1;
+    if ((place < split.last_left) != split.missing_left) split.left_set[code / 32] ^= 1U << code % 32;
+  }
+}
+
+}  // namespace boscage

@@ -1,0 +1,37 @@
+// The inner loop of the split search.
+#pragma once
+
+#include <cstddef>
+
+#include "base/isa.h"
+#include "tree/cell.h"
+
+namespace boscage {
+
+// With a = H_left + l2 and b = H_right + l2, a split scores (G_left b - G_right a)^2 / (a b). That is
+// (G_left^2 / a + G_right^2 / b) (a + b) - G^2 without the cancellation, and its mirror image scores the
+// same.
+struct ScoreQuery {
+  Cell excluded;  // taken from each running sum to give the left side
+  double gradient;
+  double damped_hessian;  // a + b
+  double l2;
+  int row_bits;
+  int direction;  // +1 or -1: a split whose values fall, or rise, from left to right scores zero
+};
+
+struct Scored {
+  double score;
+  std::size_t at;
+};
+
+// The first highest score among `count` running sums. If none is above `floor`, `at` is `count`.
+template <Isa>
+Scored best_score(const Cell* sums, std::size_t count, const ScoreQuery& query, double floor);
+
+// Adds score * factor + addend to each of `totals`.
+template <Isa>
+void add_scores(const Cell* sums, std::size_t count, const ScoreQuery& query, double factor, double addend,
+                double* totals);
+
+}  // namespace boscage
