@@ -25,12 +25,20 @@ py::dict to_arrays(const Forest& forest) {
   return named;
 }
 
+Array<std::int32_t> tree_rounds(const Forest& forest) {
+  std::vector<std::int32_t> rounds;
+  for (const Tree& tree : forest.trees()) rounds.push_back(tree.round);
+  return to_numpy(rounds);
+}
+
 }  // namespace
 
 void bind_forest(py::module_& module) {
   py::class_<Forest, std::shared_ptr<Forest>>(module, "Forest")
       .def(py::init(&from_arrays))
       .def("arrays", &to_arrays)
+      .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
+      .def("tree_rounds", &tree_rounds)
       .def("column_gains", [](const Forest& forest) { return to_numpy(forest.column_gains()); })
       .def_property_readonly("columns", &Forest::columns)
       .def_property_readonly("outputs", &Forest::outputs)

@@ -12,6 +12,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("active_isa", &active_isa);
   module.def("limit_isa", &limit_isa);
   module.def("default_thread_count", &default_thread_count);
+  module.def("processor_count", &processor_count);
   module.attr("MAX_ROWS") = kMaxRows;
   module.attr("MAX_COLUMNS") = kMaxColumns;
   module.attr("MAX_OUTPUTS") = kMaxOutputs;
@@ -19,5 +20,6 @@ PYBIND11_MODULE(_core, module) {
   bind_table(module);
   bind_forest(module);
   bind_predict(module);
+  bind_training(module);
   bind_explain(module);
 }
