@@ -1,0 +1,18 @@
+"""Fast gradient-boosted trees that take a table as it is."""
+
+from importlib import import_module
+from types import ModuleType
+
+from boscage._classifier import BoscageClassifier
+from boscage._loading import load
+from boscage._loop import Progress
+from boscage._regressor import BoscageRegressor
+
+__all__ = ["BoscageClassifier", "BoscageRegressor", "Progress", "load"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`boscage.plot` needs an extra, so it is imported on first use."""
+    if name == "plot":
+        return import_module(f"boscage.{name}")
+    raise AttributeError(f"module 'boscage' has no attribute {name!r}")

@@ -1,0 +1,129 @@
+"""The estimator for classes."""
+
+from collections.abc import Iterator
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils._param_validation import StrOptions
+
+from boscage._estimator import BoscageEstimator
+from boscage._labels import Labels
+from boscage._model import Model, squeeze
+from boscage._objective import Objective, as_columns
+from boscage._parameters import declare, parameter
+
+
+@declare
+class BoscageClassifier(ClassifierMixin, BoscageEstimator):
+    """Gradient-boosted trees for two or more classes, with labels of any type."""
+
+    _kind = "BoscageClassifier"
+
+    loss: Any = parameter(
+        "log_loss",
+        [StrOptions({"log_loss", "exponential"})],
+        "What is minimised. `'exponential'` is for two classes; with stumps it is AdaBoost.",
+    )
+    class_weight: Any = parameter(
+        None,
+        [dict, StrOptions({"balanced"}), None],
+        "Multiplies each row's weight by its class's. `'balanced'` gives all classes the same total.",
+    )
+
+    def _read_targets(
+        self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
+    ) -> tuple[Objective, NDArray[np.float64]]:
+        if earlier is not None and earlier.labels is not None:
+            labels, codes = earlier.labels, earlier.labels.encode(y)
+        else:
+            labels, codes = _learn_labels(y, weights)
+        count = len(labels.classes)
+        if count < 2:
+            raise ValueError(f"y has {count} class with any weight; a classifier needs more than one class.")
+        if count > 2 and self.loss == "exponential":
+            raise ValueError(f"loss='exponential' is for two classes, and y has {count}. Use 'log_loss'.")
+        loss, outputs = (self.loss, 1) if count == 2 else ("cross_entropy", count)
+        return Objective(loss, outputs, labels, self._class_weights(labels, codes, weights)), as_columns(
+            codes
+        )
+
+    def _class_weights(
+        self, labels: Labels, codes: NDArray[np.int32], weights: NDArray[np.float64] | None
+    ) -> NDArray[np.float64] | None:
+        if self.class_weight is None:
+            return None
+        if self.class_weight == "balanced":
+            totals = np.bincount(codes, weights, len(labels.classes))
+            return totals.mean() / np.where(totals > 0, totals, 1)
+        # A fold of a cross-validation may lack a class, but a key that leaves a class unnamed is a slip.
+        named = set(labels.classes.tolist())
+        if (unknown := self.class_weight.keys() - named) and named - self.class_weight.keys():
+            raise ValueError(
+                f"class_weight names {sorted(unknown, key=str)}, but the classes are {labels.classes}."
+            )
+        found = [self.class_weight.get(label, 1) for label in labels.classes.tolist()]
+        if not all(isinstance(weight, Real) and 0 <= float(weight) < np.inf for weight in found):
+            raise ValueError("The values of class_weight must be finite numbers, and not negative.")
+        return np.array(found, dtype=np.float64)
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        labels = self._model.labels
+        assert labels is not None
+        return labels.classes
+
+    def decision_function(self, X: Any) -> NDArray[np.float64]:
+        """Raw scores: shape (rows,) for two classes, else (rows, classes)."""
+        return squeeze(self._model.scores(X, self.n_jobs, False))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Shape (rows, classes), in the order of `classes_`."""
+        return _for_each_class(self._model.scores(X, self.n_jobs, True))
+
+    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        return self._likeliest(self._model.scores(X, self.n_jobs, False))
+
+    def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        return map(squeeze, self._model.staged_scores(X, self.n_jobs, False))
+
+    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
+        return map(_for_each_class, self._model.staged_scores(X, self.n_jobs, True))
+
+    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
+        return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False))
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The node where each row ends, of shape (rows, rounds, trees of a round); -1 pads shorter rounds."""
+        leaves = super().apply(X)
+        rounds = self._model.forest.tree_rounds()
+        places = np.arange(len(rounds)) - np.searchsorted(rounds, rounds)
+        by_round = np.full((len(leaves), self.n_estimators_, places.max(initial=0) + 1), -1, np.int32)
+        by_round[:, rounds, places] = leaves
+        return by_round
+
+    def _likeliest(self, scores: NDArray[np.float64]) -> NDArray[Any]:
+        return self.classes_.take(scores.ravel() > 0 if scores.shape[1] == 1 else scores.argmax(1))
+
+
+def _learn_labels(y: Any, weights: NDArray[np.float64] | None) -> tuple[Labels, NDArray[np.int32]]:
+    """A class whose rows all weigh nothing is not a class."""
+    labels, codes = Labels.learn(y)
+    if weights is None or len(weights) != len(codes):
+        return labels, codes
+    has_weight = np.bincount(codes, weights) > 0
+    renumbered = np.maximum(np.cumsum(has_weight, dtype=np.int32) - 1, 0)
+    return Labels(labels.classes[has_weight]), renumbered[codes]
+
+
+def _for_each_class(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    if probabilities.shape[1] > 1:
+        return probabilities
+    return np.concatenate((1 - probabilities, probabilities), axis=1)

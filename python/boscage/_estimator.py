@@ -1,0 +1,159 @@
+"""What the estimators share: fitting, fitted attributes and saving."""
+
+import os
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils._param_validation import validate_parameter_constraints
+
+from boscage import _model_file, _stored_parameters
+from boscage._boosting import boost
+from boscage._fitted import Fitted
+from boscage._job import make_job
+from boscage._loop import Callback, Loop
+from boscage._model import Model
+from boscage._objective import Objective
+from boscage._parameters import Parameters
+from boscage._schema import count_rows
+from boscage._settings import is_auto
+from boscage._targets import sample_weights
+from boscage._threads import thread_count
+
+
+class BoscageEstimator(Parameters, BaseEstimator):
+    _kind: ClassVar[str]  # its name in a model file
+    # Replaced whole, so that a failed fit changes nothing and a predicting thread sees one model or the other.
+    _fitted: Fitted | None = None
+
+    def _read_targets(
+        self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
+    ) -> tuple[Objective, NDArray[np.float64]]:
+        raise NotImplementedError
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        callbacks: Callback | Iterable[Callback] | None = None,
+    ) -> Self:
+        """Trains on a data frame, array or sparse matrix, as it is.
+
+        `X_val` and `y_val` are scored each round, and take the place of an internal hold-out. Each of
+        `callbacks` is called with a `Progress` after each round, and ends the fit by returning True. Ctrl-C
+        raises as usual, and leaves the rounds so far as the fitted model.
+        """
+        self._validate_params()
+        loop = Loop(self._threads(), self.max_time, bool(self.verbose), _listed(callbacks))
+        earlier = self._fitted if self.warm_start else None
+        model = earlier and earlier.model
+        if model and not is_auto(self.n_estimators) and int(self.n_estimators) < model.forest.rounds:
+            raise ValueError(
+                f"With warm_start, n_estimators={self.n_estimators} must be at least "
+                f"the {model.forest.rounds} rounds already fitted."
+            )
+        weights = sample_weights(sample_weight, count_rows(X))
+        objective, targets = self._read_targets(y, weights, model)
+        job = make_job(X, targets, weights, objective, self.categorical_features, model and model.schema)
+        job = job.with_validation_set(X_val, y_val, sample_weight_val)
+        self._fitted = boost(self, job, loop, earlier.seed if earlier else self._seed(), earlier)
+        if loop.is_interrupted:
+            raise KeyboardInterrupt
+        return self
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The node where each row ends in each tree, of shape (rows, trees)."""
+        return self._model.leaves(X, self.n_jobs)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole estimator to one file, for `boscage.load`. A failure leaves an old file whole."""
+        parameters = {
+            name: _stored_parameters.to_json(value) for name, value in self.get_params(deep=False).items()
+        }
+        _model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
+
+    @property
+    def n_estimators_(self) -> int:
+        """The rounds in the model."""
+        return self._model.forest.rounds
+
+    @property
+    def train_score_(self) -> NDArray[np.float64]:
+        """The mean loss on the training rows after each round."""
+        return self._state.train_score
+
+    @property
+    def validation_score_(self) -> NDArray[np.float64]:
+        """The mean loss on the validation rows after each round; empty if there were none."""
+        return self._state.validation_score
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share of the gain of all splits."""
+        gains = self._model.forest.column_gains()
+        return gains / (gains.sum() or 1)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self._model.forest.columns
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        if (names := self._model.schema.names) is None:
+            raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
+        return np.array(names, dtype=object)
+
+    @classmethod
+    def _from_model(cls, model: Model) -> Self:
+        estimator = cls()
+        estimator._fitted = Fitted(model)
+        return estimator
+
+    @property
+    def _state(self) -> Fitted:
+        if self._fitted is None:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self._fitted
+
+    @property
+    def _model(self) -> Model:
+        return self._state.model
+
+    def _threads(self) -> int:
+        return thread_count(self.n_jobs)
+
+    def _seed(self) -> int:
+        if self.random_state is None or isinstance(self.random_state, Integral):
+            return int(self.random_state or 0)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _validate_n_jobs(self) -> None:
+        """The one parameter that prediction uses."""
+        validate_parameter_constraints(
+            self._parameter_constraints, {"n_jobs": self.n_jobs}, type(self).__name__
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+def _listed(callbacks: Callback | Iterable[Callback] | None) -> list[Callback]:
+    listed = list(callbacks) if isinstance(callbacks, Iterable) else [] if callbacks is None else [callbacks]
+    if not all(map(callable, listed)):
+        raise TypeError("callbacks must be functions that take a boscage.Progress.")
+    return listed

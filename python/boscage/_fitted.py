@@ -1,0 +1,64 @@
+"""Everything that a fit leaves behind, as one immutable value, and its form in a model file."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core, _model_file
+from boscage._labels import Labels
+from boscage._model import Model
+from boscage._schema import Schema
+
+_ARRAYS = ("train_score", "validation_score")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    train_score: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    validation_score: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    # The settings of each member, for the user to read.
+    recipe: list[dict[str, Any]] = field(default_factory=list)
+    # A warm start must hold out the same rows again.
+    seed: int = 0
+
+    def to_bytes(self, **header: Any) -> bytes:
+        labels = self.model.labels
+        header |= {
+            "schema": self.model.schema.to_json(),
+            "labels": None if labels is None else labels.to_json(),
+            "attributes": {"recipe": self.recipe, "seed": self.seed},
+        }
+        arrays = {f"forest/{name}": array for name, array in self.model.forest.arrays().items()}
+        return _model_file.dumps(
+            header, arrays | {f"attribute/{name}": getattr(self, name) for name in _ARRAYS}
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (self.to_bytes(),)
+
+
+def unpickle(data: bytes) -> Fitted:
+    return read_fitted(*_model_file.loads(data))
+
+
+def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Fitted:
+    """Trusts nothing that it is given."""
+    forest = _core.Forest({name.removeprefix("forest/"): array for name, array in arrays.items()})
+    schema = Schema.from_json(header.get("schema"))
+    labels = None if header.get("labels") is None else Labels.from_json(header["labels"])
+    if forest.columns != len(schema.columns):
+        raise ValueError("The model's schema does not match its trees.")
+    if labels is not None and len(labels.classes) not in (forest.outputs, 2 if forest.outputs == 1 else None):
+        raise ValueError("The model's class labels do not match its trees.")
+    histories = {name: arrays.get(f"attribute/{name}") for name in _ARRAYS}
+    match header.get("attributes"):
+        case {"recipe": list(recipe), "seed": int(seed)} if 0 <= seed < 2**32 and all(
+            array is not None and array.ndim == 1 and array.dtype == np.float64
+            for array in histories.values()
+        ):
+            copies: dict[str, Any] = {name: np.array(array) for name, array in histories.items()}
+            return Fitted(Model(forest, schema, labels), recipe=recipe, seed=seed, **copies)
+    raise ValueError("The model's fitted attributes are malformed.")

@@ -1,0 +1,31 @@
+"""Opens a model file as the estimator that was saved."""
+
+import os
+from typing import Any
+
+from boscage import _model_file, _stored_parameters
+from boscage._classifier import BoscageClassifier
+from boscage._fitted import read_fitted
+from boscage._regressor import BoscageRegressor
+
+_ESTIMATORS: dict[str, Any] = {each._kind: each for each in (BoscageRegressor, BoscageClassifier)}
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Reads a file written by `save`. It runs no code from the file; a damaged or newer one is a `ValueError`."""
+    header, arrays = _model_file.loads(_model_file.read(path))
+    fitted = read_fitted(header, arrays)
+    match header:
+        case {"estimator": str(kind), "parameters": dict(stored)} if kind in _ESTIMATORS:
+            estimator = _ESTIMATORS[kind]()
+            has_labels = fitted.model.labels is not None
+            if stored.keys() <= estimator.get_params().keys() and has_labels == isinstance(
+                estimator, BoscageClassifier
+            ):
+                estimator.set_params(
+                    **{name: _stored_parameters.from_json(value) for name, value in stored.items()}
+                )
+                estimator._validate_n_jobs()
+                estimator._fitted = fitted
+                return estimator
+    raise ValueError("The model file does not describe a Boscage estimator.")

@@ -1,0 +1,52 @@
+"""A forest together with what it takes to read the user's data and name the classes."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core
+from boscage._labels import Labels
+from boscage._schema import Schema
+from boscage._threads import thread_count
+
+
+class Model:
+    """Immutable, so any number of threads may predict with it."""
+
+    def __init__(self, forest: _core.Forest, schema: Schema, labels: Labels | None = None) -> None:
+        self.forest = forest
+        self.schema = schema
+        self.labels = labels
+
+    @cached_property
+    def predictor(self) -> _core.Predictor:
+        return _core.Predictor(self.forest)
+
+    def scores(self, X: Any, n_jobs: int | None, inverse_link: bool) -> NDArray[np.float64]:
+        """Shape (rows, outputs)."""
+        table = self.schema.table(X)
+        return self.predictor.predict(table, self._threads(table, n_jobs), inverse_link)
+
+    def staged_scores(self, X: Any, n_jobs: int | None, inverse_link: bool) -> Iterator[NDArray[np.float64]]:
+        table = self.schema.table(X)
+        threads = self._threads(table, n_jobs)
+        scores = np.tile(self.forest.base_scores(), (table.rows, 1))
+        for stage in range(self.forest.rounds):
+            self.predictor.add_rounds(table, threads, stage, stage + 1, scores)
+            yield self.predictor.invert_link(scores) if inverse_link else scores.copy()
+
+    def leaves(self, X: Any, n_jobs: int | None) -> NDArray[np.int32]:
+        table = self.schema.table(X)
+        return self.predictor.leaves(table, self._threads(table, n_jobs))
+
+    def _threads(self, table: _core.Table, n_jobs: int | None) -> int:
+        useful = self.predictor.useful_threads(table.rows)
+        return 1 if useful == 1 else min(useful, thread_count(n_jobs))
+
+
+def squeeze(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """A single output has no axis of its own."""
+    return scores.ravel() if scores.shape[1] == 1 else scores

@@ -1,0 +1,151 @@
+"""Each parameter of the estimators, declared once with its default, constraint and documentation."""
+
+import textwrap
+from dataclasses import dataclass, field, fields
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+
+AUTO = "auto"
+_auto = StrOptions({AUTO})
+_share = Interval(Real, 0, 1, closed="right")
+_amount = Interval(Real, 0, None, closed="left")
+_positive = Interval(Real, 0, None, closed="neither")
+
+Declared = TypeVar("Declared", bound=type)
+
+
+def whole(least: int, most: int = 2**31 - 2) -> Interval:
+    return Interval(Integral, least, most, closed="both")
+
+
+def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO) -> Any:
+    """`plain` is what "auto" means when `n_estimators` is an integer."""
+    if plain != AUTO:
+        doc += f" With an integer `n_estimators`, `'auto'` is {plain}."
+    return field(default=default, metadata={"allowed": allowed, "doc": doc, "plain": plain})
+
+
+def declare(cls: Declared) -> Declared:
+    """Gives a class its constructor, scikit-learn's validation table, and its parameters' documentation."""
+    dataclass(kw_only=True, eq=False, repr=False)(cls)
+    declared = fields(cls)
+    cls._parameter_constraints = {each.name: each.metadata["allowed"] for each in declared}  # type: ignore[attr-defined]
+    entries = (
+        f"{each.name} : default={each.default!r}\n{textwrap.indent(textwrap.fill(each.metadata['doc'], 100), '    ')}"
+        for each in declared
+    )
+    cls.__doc__ = "\n".join([cls.__doc__ or "", "\nParameters\n----------", *entries])
+    return cls
+
+
+@declare
+class Parameters:
+    """The parameters that all estimators share."""
+
+    n_estimators: int | str = parameter(
+        AUTO,
+        [whole(1), _auto],
+        "Rounds of boosting. With `'auto'`, Boscage chooses the rounds and every other `'auto'` from the data. "
+        "An integer gives textbook boosting: that many rounds, on all rows and columns.",
+    )
+    learning_rate: float | str = parameter(AUTO, [_positive, _auto], "Shrinks each tree.", plain=0.1)
+    max_depth: int | str | None = parameter(
+        AUTO, [whole(1), None, _auto], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
+    )
+    max_leaf_nodes: int | str | None = parameter(
+        AUTO, [whole(2), None, _auto], "Leaves of a tree, which then grows best split first.", plain=None
+    )
+    min_samples_split: float = parameter(
+        2,
+        [whole(2), Interval(RealNotInt, 0, 1, closed="right")],
+        "Rows that a node needs to be split; a float is a fraction of all rows.",
+    )
+    min_samples_leaf: float | str = parameter(
+        AUTO,
+        [whole(1), Interval(RealNotInt, 0, 1, closed="neither"), _auto],
+        "Rows in a leaf; a float is a fraction of all rows.",
+        plain=1,
+    )
+    min_weight_fraction_leaf: float = parameter(
+        0.0, [Interval(Real, 0, 0.5, closed="both")], "A leaf's share of the total weight."
+    )
+    min_impurity_decrease: float = parameter(
+        0.0,
+        [_amount],
+        "Least gain of a split, divided by the total weight. "
+        "For squared error the gain is the fall in the sum of squares.",
+    )
+    subsample: float | str = parameter(
+        AUTO, [_share, _auto], "Each row's chance of taking part in a tree.", plain=1.0
+    )
+    max_features: float | str | None = parameter(
+        AUTO,
+        [whole(1), Interval(RealNotInt, 0, 1, closed="right"), StrOptions({AUTO, "sqrt", "log2"}), None],
+        "Columns tried at each split: a count, a fraction, `'sqrt'` or `'log2'`.",
+        plain=None,
+    )
+    colsample_bytree: float | str = parameter(
+        AUTO, [_share, _auto], "Fraction of the columns that a tree may use.", plain=1.0
+    )
+    l1_regularization: float = parameter(0.0, [_amount], "L1 penalty on leaf values.")
+    l2_regularization: float | str = parameter(
+        AUTO,
+        [_amount, _auto],
+        "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 0 for regression, and 1 for "
+        "losses whose Hessian can vanish, as in classification.",
+    )
+    max_bins: int | None = parameter(
+        255, [whole(2, 255), None], "Bins for each column. `None` tries every threshold."
+    )
+    symmetric: bool | str = parameter(
+        AUTO, ["boolean", _auto], "Whether all nodes of a level share one split.", plain=False
+    )
+    random_thresholds: bool | str = parameter(
+        AUTO,
+        ["boolean", _auto],
+        "Whether each column offers one random threshold, and not its best.",
+        plain=False,
+    )
+    vector_leaves: bool | str = parameter(
+        AUTO, ["boolean", _auto], "Whether one tree a round serves all classes or outputs.", plain=False
+    )
+    init: Any = parameter(
+        None,
+        [None, StrOptions({"zero"})],
+        "Where boosting starts: `None` for the best constant, or `'zero'`.",
+    )
+    n_iter_no_change: int | str | None = parameter(
+        AUTO,
+        [whole(1), None, _auto],
+        "Stops after this many rounds without a better validation loss, and keeps the best round.",
+        plain=None,
+    )
+    validation_fraction: float | str = parameter(
+        AUTO,
+        [Interval(Real, 0, 1, closed="neither"), _auto],
+        "Share of the rows held out for stopping, if `fit` gets no `X_val`.",
+        plain=0.1,
+    )
+    tol: float = parameter(
+        0.0, [_amount], "How much better the validation loss must get for `n_iter_no_change`."
+    )
+    warm_start: bool = parameter(False, ["boolean"], "Whether `fit` adds rounds to the fitted model.")
+    categorical_features: Any = parameter(
+        AUTO,
+        ["array-like", _auto, None],
+        "Further columns to treat as categories, by name, position or mask. Text and categorical columns always are.",
+    )
+    max_time: float | None = parameter(
+        None, [_positive, None], "Seconds after which `fit` keeps what it has."
+    )
+    n_jobs: int | None = parameter(
+        None,
+        [whole(1, 1024), whole(-1024, -1), None],
+        "Threads. `None` and -1 take all that affinity, CPU quotas and threadpoolctl allow; -2 takes one fewer.",
+    )
+    random_state: Any = parameter(
+        None, ["random_state"], "Seed of all sampling. `None` is a fixed seed, so every fit is repeatable."
+    )
+    verbose: int = parameter(0, ["verbose"], "Shows a progress bar if not 0.")

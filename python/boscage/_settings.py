@@ -1,0 +1,81 @@
+"""From an estimator's parameters to the settings of the core's trainer."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields
+from numbers import Integral
+from typing import Any
+
+from boscage._parameters import AUTO, Parameters
+
+_NO_LIMIT = 2**31 - 1
+_MOST_SYMMETRIC_LEVELS = 16
+_PASSED_ON = (
+    "n_estimators",
+    "learning_rate",
+    "subsample",
+    "colsample_bytree",
+    "l1_regularization",
+    "l2_regularization",
+    "symmetric",
+    "random_thresholds",
+    "vector_leaves",
+    "tol",
+)
+
+
+def is_auto(value: Any) -> bool:
+    return isinstance(value, str) and value == AUTO
+
+
+def resolve(estimator: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """The parameters with no "auto" left: what the user set, else what Boscage chose, else the plain default."""
+    chosen = dict(chosen)
+    # Either limit on a tree's size, given alone, is the only one.
+    if not is_auto(estimator.max_depth):
+        chosen["max_leaf_nodes"] = None
+    elif not is_auto(estimator.max_leaf_nodes) and estimator.max_leaf_nodes is not None:
+        chosen["max_depth"] = None
+    values = {}
+    for each in fields(estimator):
+        value = getattr(estimator, each.name)
+        values[each.name] = chosen.get(each.name, each.metadata["plain"]) if is_auto(value) else value
+    return values
+
+
+def core_settings(
+    values: Mapping[str, Any], rows: int, weight: float, columns: int, seed: int
+) -> dict[str, Any]:
+    """`rows` and `weight` are those that the model trains on."""
+
+    def in_rows(name: str) -> int:
+        return int(values[name] if isinstance(values[name], Integral) else math.ceil(values[name] * rows))
+
+    depth, leaves = values["max_depth"] or _NO_LIMIT, values["max_leaf_nodes"] or _NO_LIMIT
+    if values["symmetric"]:
+        depth = min(depth, int(leaves).bit_length() - 1)
+        if depth > _MOST_SYMMETRIC_LEVELS:
+            raise ValueError(f"symmetric=True needs a max_depth of at most {_MOST_SYMMETRIC_LEVELS}.")
+    return {
+        **{name: values[name] for name in _PASSED_ON},
+        "max_depth": depth,
+        "max_leaf_nodes": leaves,
+        "min_samples_split": in_rows("min_samples_split"),
+        "min_samples_leaf": in_rows("min_samples_leaf"),
+        "min_leaf_weight": values["min_weight_fraction_leaf"] * weight,
+        "min_gain": values["min_impurity_decrease"] * weight,
+        "max_features": _feature_share(
+            values["max_features"], max(round(columns * values["colsample_bytree"]), 1)
+        ),
+        "starts_from_zero": values["init"] is not None,
+        "n_iter_no_change": values["n_iter_no_change"] or 0,
+        "seed": seed,
+    }
+
+
+def _feature_share(max_features: Any, columns: int) -> float:
+    if max_features is None:
+        return 1.0
+    if isinstance(max_features, str):
+        max_features = int(math.sqrt(columns) if max_features == "sqrt" else math.log2(columns))
+    return float(min(max_features / columns, 1) if isinstance(max_features, Integral) else max_features)
