@@ -1,0 +1,18 @@
+"""Models from other libraries, and models for other runtimes."""
+
+from typing import TYPE_CHECKING
+
+from boscage._model import Model
+from boscage.interop._convert import convert
+
+if TYPE_CHECKING:
+    import onnx
+
+__all__ = ["convert", "to_onnx"]
+
+
+def to_onnx(model: Model) -> "onnx.ModelProto":
+    """The model as an ONNX graph. docs/deploying.md describes its inputs and outputs."""
+    from boscage.interop._onnx import export  # onnx is an optional dependency
+
+    return export(model)

@@ -1,0 +1,52 @@
+"""A whole model as an ONNX graph: columns, features, trees, link and labels."""
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+
+from boscage._model import Model
+from boscage.interop._kinds import Link
+from boscage.interop._onnx_features import Features
+from boscage.interop._onnx_graph import ML, Graph
+from boscage.interop._onnx_trees import ensemble_attributes
+
+
+def export(model: Model) -> onnx.ModelProto:
+    graph, arrays, outputs = Graph(), model.forest.arrays(), model.forest.outputs
+    is_split = arrays["node_feature"] >= 0
+    used, which = np.unique(arrays["node_feature"][is_split], return_inverse=True)
+    features, feature_places = Features(graph, model.schema).build(arrays, used)
+    places = np.zeros(len(is_split), np.int64)
+    places[is_split] = feature_places[which]
+    attributes = ensemble_attributes(arrays, places)
+    scores = graph.apply("TreeEnsemble", features, domain=ML, n_targets=outputs, **attributes)
+    link = Link(arrays["link"][0])
+
+    if model.labels is not None:
+        _classify(graph, scores, link, model.labels.classes, outputs)
+    elif outputs == 1:
+        graph.output("prediction", graph.apply("Squeeze", _invert(graph, link, scores), [1]), np.float64)
+    else:
+        graph.output("prediction", _invert(graph, link, scores), np.float64, outputs)
+    return graph.model()
+
+
+def _invert(graph: Graph, link: Link, scores: str) -> str:
+    if link == Link.half_logit:
+        link, scores = Link.logit, graph.apply("Mul", scores, 2.0)
+    operators = {Link.identity: "Identity", Link.logit: "Sigmoid", Link.softmax: "Softmax", Link.log: "Exp"}
+    return graph.apply(operators[link], scores)
+
+
+def _classify(graph: Graph, scores: str, link: Link, classes: NDArray[Any], outputs: int) -> None:
+    if outputs < len(classes):  # one score for two classes
+        scores = graph.apply("Concat", graph.apply("Neg", scores), scores, axis=1)
+    if classes.dtype.kind == "S":
+        classes = classes.astype(object)
+    elif classes.dtype.kind not in "biuf":
+        classes = np.array([str(label) for label in classes], object)
+    best = graph.apply("ArgMax", scores, axis=1, keepdims=0)
+    graph.output("label", graph.apply("Gather", classes, best), classes.dtype)
+    graph.output("probabilities", _invert(graph, link, scores), np.float64, len(classes))

@@ -1,0 +1,71 @@
+"""A small builder for ONNX graphs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+
+ML = "ai.onnx.ml"
+
+
+class Graph:
+    """Values are known by name. Column names are reserved first, so that nothing else takes one."""
+
+    def __init__(self) -> None:
+        self._names = {""}  # ONNX reads the empty name as an absent value
+        self._inputs: list[onnx.ValueInfoProto] = []
+        self._outputs: list[onnx.ValueInfoProto] = []
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def _claim(self, name: str) -> str:
+        while name in self._names:
+            name += "_"
+        self._names.add(name)
+        return name
+
+    def input(self, name: str, dtype: Any, *row_shape: int) -> str:
+        self._inputs.append(_describe(self._claim(name), dtype, row_shape))
+        return self._inputs[-1].name
+
+    def output(self, name: str, value: str, dtype: Any, *row_shape: int) -> None:
+        self._outputs.append(_describe(self._claim(name), dtype, row_shape))
+        self._nodes.append(helper.make_node("Identity", [value], [self._outputs[-1].name]))
+
+    def apply(self, operator: str, *operands: Any, domain: str = "", **attributes: Any) -> str:
+        """Operands that are not names become constants, and array attributes become tensors."""
+        inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
+        for key, value in attributes.items():
+            if isinstance(value, np.ndarray):
+                attributes[key] = numpy_helper.from_array(value)
+        result = self._claim(f"{operator}_{len(self._nodes)}")
+        self._nodes.append(helper.make_node(operator, inputs, [result], domain=domain, **attributes))
+        return result
+
+    def look_up(self, key: str, keys: NDArray[Any], values: Any, default: float) -> str:
+        return self.apply(
+            "LabelEncoder",
+            key,
+            domain=ML,
+            keys_tensor=keys,
+            values_tensor=np.asarray(values, np.float64),
+            default_tensor=np.array([default], np.float64),
+        )
+
+    def _constant(self, value: Any) -> str:
+        name = self._claim(f"constant_{len(self._constants)}")
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def model(self) -> onnx.ModelProto:
+        graph = helper.make_graph(self._nodes, "boscage", self._inputs, self._outputs, self._constants)
+        opsets = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="boscage")
+
+
+def _describe(name: str, dtype: Any, row_shape: Iterable[int]) -> onnx.ValueInfoProto:
+    kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, kind, ["rows", *row_shape])
