@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from boscage import _core
+import boscage
 from boscage.interop import convert
 from boscage.interop._source import before_rounding
 from numpy.testing import assert_allclose, assert_array_equal
@@ -265,16 +265,19 @@ def test_lightgbm_with_an_unused_categorical_column():
 
 
 def test_shap_values_match_the_source():
-    def ours(source, X):
-        model = convert(source)._model
-        return _core.Explainer(model.forest).shap_values(model.schema.table(X), 1).reshape(X.shape)
-
     frame, y = categorical_data()
     source = xgboost(enable_categorical=True).fit(frame, y)
     theirs = source.get_booster().predict(xgb.DMatrix(frame, enable_categorical=True), pred_contribs=True)
-    assert_allclose(ours(source, frame), theirs[:, :-1], atol=1e-5)
+    assert_allclose(convert(source).shap_values(frame), theirs[:, :-1], atol=1e-5)
     source = lightgbm().fit(frame, y, sample_weight=TARGETS["positive"])
-    assert_allclose(ours(source, frame), source.predict(frame, pred_contrib=True)[:, :-1], atol=1e-10)
+    assert_allclose(convert(source).shap_values(frame), source.predict(frame, pred_contrib=True)[:, :-1], atol=1e-10)
+
+
+def test_a_converted_model_can_be_saved(tmp_path):
+    frame, y = categorical_data()
+    source = lightgbm("Classifier").fit(frame, np.where(y > 1, "yes", "no"))
+    convert(source).save(tmp_path / "model")
+    assert_same(source, frame, boscage.load(tmp_path / "model"))
 
 
 def test_importances_match_scikit_learn():

@@ -1,9 +1,9 @@
-"""Exported graphs, run in onnxruntime, against the core's reference walker."""
+"""Exported graphs, run in onnxruntime, against the core's reference walker and fitted estimators."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from boscage import _core
+from boscage import BoscageClassifier, BoscageRegressor, _core
 from boscage._labels import Labels
 from boscage._model import Model
 from boscage._schema import Schema
@@ -196,3 +196,20 @@ def test_values_that_an_input_cannot_tell_apart_are_refused(values):
     schema, table = Schema.learn(pd.DataFrame({"key": values}))
     with pytest.raises(ValueError, match="'key'"):
         to_onnx(Model(random_forest(schema, table), schema))
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_estimators": 20, "max_depth": 6}])
+def test_fitted_estimators(settings):
+    words = [f"w{n}" for n in range(30)]
+    columns = ["price [$], net", "prediction", "Concat_1", "date"]
+    train, test = mixed_frame(0, words)[columns], mixed_frame(1, [*words, "unseen"])[columns]
+    y = train["price [$], net"].fillna(2) + pd.factorize(train["prediction"])[0] % 3 + train["date"] % 2
+    inputs = {name: test[name].to_numpy(object if name == "prediction" else float) for name in columns}
+
+    regressor = BoscageRegressor(n_jobs=1, **settings).fit(train, y)
+    assert_allclose(run(regressor._model, inputs)["prediction_"], regressor.predict(test), atol=1e-12)
+    for classes in (["low", "high"], ["low", "middle", "high"]):
+        classifier = BoscageClassifier(n_jobs=1, **settings).fit(train, pd.qcut(y, len(classes), classes))
+        found = run(classifier._model, inputs)
+        assert_allclose(found["probabilities"], classifier.predict_proba(test), atol=1e-12)
+        assert_array_equal(found["label"], classifier.predict(test))

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn import ensemble
 
 import boscage
 from boscage._cells import to_cell, to_level
@@ -50,12 +49,12 @@ def convert(model: Any, X: Any = None) -> Any:
 
 
 def _read(model: Any, example: Example | None) -> SourceModel:
-    if isinstance(model, ensemble.GradientBoostingRegressor | ensemble.GradientBoostingClassifier):
-        return _sklearn.read_exact(model)
-    if isinstance(model, ensemble.HistGradientBoostingRegressor | ensemble.HistGradientBoostingClassifier):
-        return _sklearn.read_histogram(model)
-    # By name, so that neither library has to be installed.
+    # By name, so that no library has to be imported.
     ancestors = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
+    if ("sklearn", "BaseGradientBoosting") in ancestors:
+        return _sklearn.read_exact(model)
+    if ("sklearn", "BaseHistGradientBoosting") in ancestors:
+        return _sklearn.read_histogram(model)
     if ancestors & {("xgboost", "Booster"), ("xgboost", "XGBModel")}:
         return _xgboost.read(model, example)
     if ancestors & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
