@@ -1,10 +1,11 @@
 """Converted models against their source libraries."""
 
+import boscage
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-import boscage
+from boscage import _core
 from boscage.interop import convert
 from boscage.interop._source import before_rounding
 from numpy.testing import assert_allclose, assert_array_equal
@@ -265,12 +266,16 @@ def test_lightgbm_with_an_unused_categorical_column():
 
 
 def test_shap_values_match_the_source():
+    def ours(source, X):
+        model = convert(source)._model
+        return _core.Explainer(model.forest).shap_values(model.schema.table(X), 1).reshape(X.shape)
+
     frame, y = categorical_data()
     source = xgboost(enable_categorical=True).fit(frame, y)
     theirs = source.get_booster().predict(xgb.DMatrix(frame, enable_categorical=True), pred_contribs=True)
-    assert_allclose(convert(source).shap_values(frame), theirs[:, :-1], atol=1e-5)
+    assert_allclose(ours(source, frame), theirs[:, :-1], atol=1e-5)
     source = lightgbm().fit(frame, y, sample_weight=TARGETS["positive"])
-    assert_allclose(convert(source).shap_values(frame), source.predict(frame, pred_contrib=True)[:, :-1], atol=1e-10)
+    assert_allclose(ours(source, frame), source.predict(frame, pred_contrib=True)[:, :-1], atol=1e-10)
 
 
 def test_a_converted_model_can_be_saved(tmp_path):

@@ -172,7 +172,7 @@ def test_a_frame_of_every_kind_of_column(words, rounds):
     inputs |= {"when": seconds, "day": seconds, "größe": test["größe"].to_numpy(object)}
     inputs["id"] = np.array([str(value) for value in test["id"]], object)
     inputs["prediction"] = test["prediction"].fillna("nan" if "" in words else "").to_numpy(object)
-    assert_regresses_alike(train, test, inputs, rounds, categorical_features=["day"])
+    assert_regresses_alike(train, test, inputs, rounds)
 
 
 def test_missing_values_of_an_object_array_are_missing():
