@@ -1,0 +1,52 @@
+"""The estimators behave as scikit-learn expects."""
+
+import numpy as np
+import pytest
+from boscage import BoscageClassifier, BoscageRegressor
+from samples import classification, regression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+
+def expected_failures(estimator):
+    reason = "a random hold-out cannot treat a weight as repeated rows"
+    forms = ("dense", "sparse") if estimator.n_estimators == "auto" else ()
+    return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in forms}
+
+
+@parametrize_with_checks(
+    [kind(n_estimators=rounds) for kind in (BoscageRegressor, BoscageClassifier) for rounds in (20, "auto")],
+    expected_failed_checks=expected_failures,
+)
+def test_check_estimator(estimator, check):
+    check(estimator)
+
+
+def test_grid_search_over_a_pipeline_in_several_processes():
+    X, y = classification()
+    pipeline = make_pipeline(StandardScaler(), BoscageClassifier(n_estimators=30))
+    search = GridSearchCV(pipeline, {"boscageclassifier__max_depth": [1, 4]}, cv=2, n_jobs=4).fit(X, y)
+    assert search.best_params_ == {"boscageclassifier__max_depth": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("n_estimators", 0),
+        ("n_estimators", 2.5),
+        ("learning_rate", np.nan),
+        ("learning_rate", np.inf),
+        ("max_depth", -1),
+        ("max_bins", 256),
+        ("subsample", 0),
+        ("max_features", "half"),
+        ("loss", "hinge"),
+        ("init", "mean"),
+        ("n_jobs", 0),
+    ],
+)
+def test_a_bad_parameter_is_named(name, value):
+    with pytest.raises(ValueError, match=name):
+        BoscageRegressor(**{name: value}).fit(*regression())
