@@ -106,7 +106,8 @@ BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
     : edge_count_(static_cast<int>(edges.size())),
       missing_bin_(missing_bin),
       edges_(edges.begin(), edges.end()) {
-  require(edges.size() <= kMaxEdges, "too many edges for byte bins");
+  require(edges.size() <= kMaxEdges && std::ranges::is_sorted(edges),
+          "byte bins need at most 255 sorted edges");
   if (edges.size() > kEdgesWithoutGrid) {
     grid_ = choose_grid(edges);
     for (int bin = 0; bin < edge_count_; ++bin) first_bins_.resize(cell_of(grid_, edges[bin]) + 1, bin);

@@ -20,7 +20,7 @@ constexpr std::size_t kFewRows = 12;
 constexpr std::size_t kFewRowsOnce = 128;
 
 constexpr std::size_t kWalkRows = 32;         // in a task
-constexpr std::size_t kThreadCost = 150'000;  // the least work, in cycles, that is worth waking a thread
+constexpr std::size_t kThreadCost = 200'000;  // the least work, in cycles, that is worth waking a thread
 
 // Built at first use. Threads that race each build one, so there is no lock for a fork to leave held.
 template <class T>
@@ -73,10 +73,14 @@ class Predictor::Engine {
  public:
   Engine(const Forest& forest, std::span<const Tree> trees, std::size_t few_rows)
       : forest_(forest), trees_(trees), few_rows_(few_rows) {
+    std::size_t splits = 0;
     for (const Tree& tree : trees) {
+      splits += tree.nodes.size() / 2;
       walk_cost_ += 5 * std::bit_width(tree.nodes.size()) + tree.width;
+      packed_cost_ += 1 + tree.width / 2;
       if (!PackedTrees::can_pack(tree)) few_rows_ = SIZE_MAX;
     }
+    packed_cost_ += splits / 40 + 3 * std::min(splits, forest.features().size());
   }
 
   // Calls before(scores, rows) and after(scores, rows) around each block, while it is in the cache.
@@ -116,10 +120,11 @@ class Predictor::Engine {
                    });
   }
 
-  // Packed trees are several times faster than the walk, whose cost is known without packing them.
   std::size_t useful_threads(std::size_t rows) const {
-    const std::size_t blocks = divide_up(rows, few_rows_ == SIZE_MAX ? kWalkRows : kBlockRows);
-    return std::max<std::size_t>(std::min(blocks, rows * walk_cost_ / 6 / kThreadCost), 1);
+    const bool walks = rows < few_rows_;
+    const std::size_t blocks = divide_up(rows, walks ? kWalkRows : kBlockRows);
+    return std::max<std::size_t>(std::min(blocks, rows * (walks ? walk_cost_ : packed_cost_) / kThreadCost),
+                                 1);
   }
 
  private:
@@ -139,7 +144,9 @@ class Predictor::Engine {
   const Forest& forest_;
   std::span<const Tree> trees_;
   std::size_t few_rows_;
-  std::size_t walk_cost_ = 200;  // rough processor cycles for a row
+  // Rough processor cycles for a row, known without packing.
+  std::size_t walk_cost_ = 200;
+  std::size_t packed_cost_ = 10;
   Lazy<RowWalker> walker_;
   Lazy<Packs> packs_;
 };

@@ -10,7 +10,7 @@
 namespace boscage {
 namespace {
 
-constexpr std::size_t kTogether = 8;
+constexpr std::size_t kTogether = 32;
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
 
 void set_input(double* slots, std::size_t input, double value) {
@@ -48,15 +48,15 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
     roots_.push_back({root, std::ranges::max(depths), tree.output, tree.width});
     root += tree.nodes.size();
   }
-  while (roots_.size() % kTogether != 0) roots_.push_back(roots_.back());
 }
 
 void RowWalker::read_row(const Table& table, std::size_t row, double* slots) const {
   const std::vector<std::uint32_t>& columns = inputs_.columns();
   std::size_t input = 0;
   if (table.layout == Table::Layout::dense) {
-    for (; input < columns.size(); ++input)
+    for (; input < columns.size(); ++input) {
       set_input(slots, input, read_number(table.dense[columns[input]], row));
+    }
   } else if (table.layout == Table::Layout::sparse_rows) {
     inputs_.for_each_entry(table.sparse, row, [&](std::uint32_t entry_input, std::int64_t at) {
       set_input(slots, entry_input, read_number(table.sparse.values, at));
@@ -71,30 +71,29 @@ void RowWalker::read_row(const Table& table, std::size_t row, double* slots) con
 }
 
 template <bool HasSets>
-void RowWalker::walk_together(std::size_t first_tree, const double* slots, std::uint32_t* leaves) const {
+void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const double* slots,
+                              std::uint32_t* at) const {
   const Step* const steps = steps_.data();
-  std::uint32_t at[kTogether];
   int height = 0;
-  for (std::size_t i = 0; i < kTogether; ++i) {
+  for (std::size_t i = 0; i < trees; ++i) {
     at[i] = roots_[first_tree + i].step;
     height = std::max(height, roots_[first_tree + i].height);
   }
   // Children come after their parents, so the sum stands still only when every walk has ended.
   for (std::uint64_t sum = 0, before = 1; height > 0 && sum != before; --height) {
     before = std::exchange(sum, 0);
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < kTogether; ++i) {
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i < trees; ++i) {
       const Step& step = steps[at[i]];
       if (HasSets && step.slot >= kSetSplit) {
-        const Tree& tree = trees_[std::min(first_tree + i, trees_.size() - 1)];
-        at[i] = step.left + (tree.goes_left(*step.set_split, slots[step.slot - kSetSplit]) ? 0 : 1);
+        at[i] = step.left +
+                (trees_[first_tree + i].goes_left(*step.set_split, slots[step.slot - kSetSplit]) ? 0 : 1);
       } else {
         at[i] = step.left + static_cast<std::uint32_t>(!(slots[step.slot] <= step.threshold));
       }
       sum += at[i];
     }
   }
-  std::copy_n(at, kTogether, leaves);
 }
 
 template <class Visit>
@@ -105,10 +104,10 @@ void RowWalker::walk(const Table& table, std::size_t first, std::size_t count, c
     read_row(table, first + row, slots.data());
     for (std::size_t tree = 0; tree < trees_.size(); tree += kTogether) {
       std::uint32_t leaves[kTogether];
-      has_sets_ ? walk_together<true>(tree, slots.data(), leaves)
-                : walk_together<false>(tree, slots.data(), leaves);
-      for (std::size_t i = 0; i < std::min(kTogether, trees_.size() - tree); ++i)
-        visit(row, tree + i, leaves[i]);
+      const std::size_t trees = std::min(kTogether, trees_.size() - tree);
+      has_sets_ ? walk_together<true>(tree, trees, slots.data(), leaves)
+                : walk_together<false>(tree, trees, slots.data(), leaves);
+      for (std::size_t i = 0; i < trees; ++i) visit(row, tree + i, leaves[i]);
     }
     if (table.layout == Table::Layout::sparse_rows) {
       inputs_.for_each_entry(table.sparse, first + row,

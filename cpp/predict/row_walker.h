@@ -40,13 +40,13 @@ class RowWalker {
   template <class Visit>
   void walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const;
   template <bool HasSets>
-  void walk_together(std::size_t first_tree, const double* slots, std::uint32_t* at) const;
+  void walk_together(std::size_t first_tree, std::size_t trees, const double* slots, std::uint32_t* at) const;
   void read_row(const Table& table, std::size_t row, double* slots) const;
 
   std::span<const Tree> trees_;
   std::size_t outputs_;
   Inputs inputs_;
-  std::vector<Root> roots_;  // padded to whole groups
+  std::vector<Root> roots_;
   std::vector<Step> steps_;
   bool has_sets_ = false;
 };
