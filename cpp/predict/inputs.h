@@ -60,10 +60,9 @@ class Inputs {
   const std::vector<std::uint32_t>& columns() const { return columns_; }
   const Feature& other(std::size_t input) const { return features_[others_[input - columns_.size()]]; }
 
-  std::uint32_t of(const Node& split) const {
-    const Feature& feature = features_[split.feature];
-    return feature.kind == FeatureKind::numeric ? column_set_.rank(feature.column)
-                                                : columns_.size() + other_set_.rank(split.feature);
+  std::uint32_t of(std::int32_t feature) const {
+    return features_[feature].kind == FeatureKind::numeric ? column_set_.rank(features_[feature].column)
+                                                           : columns_.size() + other_set_.rank(feature);
   }
 
   // Calls visit(input, place in the matrix) for each entry of a sparse row that is a plain numeric input.

@@ -23,46 +23,65 @@ constexpr std::size_t kWideCodeCost = 700;
 // What packing needs to know of each node.
 struct PackedTrees::Outline {
   const Tree& tree;
-  std::vector<std::uint32_t> questions;  // the split's number plus one, or kNever
+  std::vector<int> splits;               // the nodes that are not leaves, parents first
+  std::vector<std::uint32_t> questions;  // kNever in a leaf
   std::vector<int> heights;
   std::vector<std::uint32_t> levels;  // the question of each level; empty unless the tree is symmetric
 
   Outline(const Tree& source, QuestionList& list)
-      : tree(source), questions(tree.nodes.size(), kNever), heights(tree.nodes.size()) {
+      : tree(source),
+        splits(tree.nodes.size()),
+        questions(tree.nodes.size(), kNever),
+        heights(tree.nodes.size()) {
+    std::size_t count = 0;
+    for (int index = 0; index < std::ssize(tree.nodes); ++index) {
+      splits[count] = index;
+      count += tree.nodes[index].is_leaf() ? 0 : 1;
+    }
+    splits.resize(count);
     std::vector<std::size_t> depths(tree.nodes.size());
     bool symmetric = true;
-    for (std::size_t index = 0; index < tree.nodes.size(); ++index) {
+    for (const int index : splits) {
       const Node& node = tree.nodes[index];
-      if (node.is_leaf()) continue;
-      questions[index] = list.number(tree, node) + 1;
-      depths[node.child] = depths[node.child + 1] = depths[index] + 1;
-      if (depths[index] == levels.size()) levels.push_back(questions[index]);
-      symmetric &= levels[depths[index]] == questions[index];
+      const std::size_t depth = depths[index];
+      depths[node.child] = depths[node.child + 1] = depth + 1;
+      const QuestionList::Question question(tree, node);
+      if (depth == levels.size()) levels.push_back(list.number(question));
+      symmetric = symmetric && list[levels[depth]] == question;
+      questions[index] = symmetric ? levels[depth] : list.number(question);
     }
     // A chain is symmetric too, but has far fewer leaves than paths.
-    if (!symmetric || levels.size() > kMaxCodeBits || std::size_t{1} << levels.size() > 8 * tree.nodes.size())
-      levels.clear();
-    for (std::size_t index = tree.nodes.size(); index-- > 0;) {
-      const Node& node = tree.nodes[index];
-      if (!node.is_leaf()) heights[index] = 1 + std::max(heights[node.child], heights[node.child + 1]);
+    const bool is_bushy =
+        levels.size() <= kMaxCodeBits && std::size_t{1} << levels.size() <= 16 * (count + 1);
+    if (!symmetric || !is_bushy) levels.clear();
+    for (std::size_t at = count; at-- > 0;) {
+      const int index = splits[at];
+      const int child = tree.nodes[index].child;
+      heights[index] = 1 + std::max(heights[child], heights[child + 1]);
     }
   }
 
   // Higher twigs need fewer cuts, but more padding and longer codes.
   int cheapest_twig_height() const {
+    constexpr int kTall = kMaxTwigHeight + 1;
+    std::size_t links[kTall + 1][kTall + 1] = {};  // by the heights of parent and child
+    ++links[kTall][std::min(heights[0], kTall)];
+    for (const int index : splits) {
+      const int child = tree.nodes[index].child;
+      for (const int side : {0, 1})
+        ++links[std::min(heights[index], kTall)][std::min(heights[child + side], kTall)];
+    }
     std::pair<std::size_t, int> best{SIZE_MAX, 0};
     for (int limit = 0; limit <= std::min(heights[0], kMaxTwigHeight); ++limit) {
-      const auto twig_cost = [&](int index) {
-        return heights[index] > 0 && heights[index] <= limit ? (kTwigSplitCost << heights[index]) : 0;
-      };
-      std::size_t cuts = 0;
-      std::size_t cost = twig_cost(0);
-      for (std::size_t index = 0; index < heights.size(); ++index) {
-        if (heights[index] <= limit) continue;
-        ++cuts;
-        cost += kCutCost + twig_cost(tree.nodes[index].child) + twig_cost(tree.nodes[index].child + 1);
+      std::size_t twigs = 0;
+      std::size_t cost = 0;
+      for (int parent = limit + 1; parent <= kTall; ++parent) {
+        for (int height = 0; height <= limit; ++height) {
+          twigs += links[parent][height];
+          cost += links[parent][height] * (kCutCost + (height > 0 ? kTwigSplitCost << height : 0));
+        }
       }
-      const std::size_t codes = (cuts + 1) << limit;
+      const std::size_t codes = twigs << limit;
       cost += codes * tree.width / 2 + (codes > 256 ? kWideCodeCost : 0);
       if (codes <= std::size_t{1} << kMaxCodeBits) best = std::min(best, {cost, limit});
     }
@@ -73,7 +92,7 @@ struct PackedTrees::Outline {
 PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : outputs_(forest.outputs()) {
   QuestionList list;
   std::vector<PackedTree> packed;
-  while (packed.size() < trees.size() && list.questions().size() < kMaxQuestions) {
+  while (packed.size() < trees.size() && list.size() < kMaxQuestions) {
     packed.push_back(pack(trees[packed.size()], list));
   }
   const std::span<const Tree> taken = trees.first(packed.size());
@@ -84,7 +103,7 @@ PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : o
   questions_[1] = questions_[0];
   for (const bool any_missing : {false, true}) {
     for (std::uint32_t& question : questions_[any_missing ? 1 : 0]) {
-      if (question != kNever) question = answerer_->place(question - 1, any_missing) * kMaskBytes;
+      question = answerer_->place(question, any_missing) * kMaskBytes;
     }
   }
 }
@@ -102,7 +121,8 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
 
   std::vector<std::uint16_t> twigs_below(heights.size(), 1);
-  for (std::size_t index = heights.size(); index-- > 0;) {
+  for (std::size_t at = outline.splits.size(); at-- > 0;) {
+    const int index = outline.splits[at];
     const int child = tree.nodes[index].child;
     if (heights[index] > packed.path_bits) twigs_below[index] = twigs_below[child] + twigs_below[child + 1];
   }
@@ -113,6 +133,7 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
 
   // The crown is visited level by level, so that successive cuts seldom wait for each other.
   std::vector<std::pair<int, std::uint16_t>> places = {{0, 0}};  // a node and its first twig
+  places.reserve(2 * packed.cuts + 1);
   for (std::size_t at = 0; at < places.size(); ++at) {
     const auto [index, low] = places[at];
     if (heights[index] <= packed.path_bits) continue;
@@ -120,7 +141,8 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
     const auto middle = static_cast<std::uint16_t>(low + twigs_below[child]);
     cuts_.push_back({low, middle, static_cast<std::uint16_t>(low + twigs_below[index])});
     questions.push_back(outline.questions[index]);
-    places.insert(places.end(), {{child, low}, {child + 1, middle}});
+    places.emplace_back(child, low);
+    places.emplace_back(child + 1, middle);
   }
   for (int height = 0; height <= packed.path_bits; ++height) {
     for (const auto& [index, number] : places) {
@@ -143,8 +165,10 @@ void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, in
   const Node& node = tree.nodes[index];
   const std::size_t codes = std::size_t{1} << height;
   if (node.is_leaf()) {
-    for (std::size_t code = first_code; code < first_code + codes; ++code) {
-      std::copy_n(tree.leaf_values(node), tree.width, &values_[packed.first_value + code * tree.width]);
+    double* const values = &values_[packed.first_value + first_code * tree.width];
+    for (int k = 0; k < tree.width; ++k) {
+      for (std::size_t code = 0; code < codes; ++code)
+        values[code * tree.width + k] = tree.leaf_values(node)[k];
     }
     return;
   }

@@ -15,10 +15,8 @@
 namespace boscage {
 namespace {
 
-// Fewer rows than these never repay packing: for many calls, and for one.
-constexpr std::size_t kFewRows = 12;
-constexpr std::size_t kFewRowsOnce = 128;
-
+constexpr std::size_t kFewRows = 12;          // a smaller batch is always walked
+constexpr std::size_t kPackingRows = 256;     // take about as long to walk as the trees take to pack
 constexpr std::size_t kWalkRows = 32;         // in a task
 constexpr std::size_t kThreadCost = 200'000;  // the least work, in cycles, that is worth waking a thread
 
@@ -71,8 +69,7 @@ void for_each_block(std::size_t rows, std::size_t block_rows, std::size_t thread
 // Runs some of a forest's trees in the layout that suits the batch.
 class Predictor::Engine {
  public:
-  Engine(const Forest& forest, std::span<const Tree> trees, std::size_t few_rows)
-      : forest_(forest), trees_(trees), few_rows_(few_rows) {
+  Engine(const Forest& forest, std::span<const Tree> trees) : forest_(forest), trees_(trees) {
     std::size_t splits = 0;
     for (const Tree& tree : trees) {
       splits += tree.nodes.size() / 2;
@@ -136,14 +133,15 @@ class Predictor::Engine {
 
   // Null if walking is cheaper.
   const Packs* packs_for(std::size_t rows) {
-    if (rows < few_rows_) return nullptr;
+    if (rows < few_rows_ || (rows_seen_ += rows) < kPackingRows) return nullptr;
     const Packs& packs = packs_.get(forest_, trees_);
     return packs.block_cost < std::min(rows, kBlockRows) * walk_cost_ ? &packs : nullptr;
   }
 
   const Forest& forest_;
   std::span<const Tree> trees_;
-  std::size_t few_rows_;
+  std::size_t few_rows_ = kFewRows;
+  std::atomic<std::size_t> rows_seen_{0};  // in batches that were large enough to pack for
   // Rough processor cycles for a row, known without packing.
   std::size_t walk_cost_ = 200;
   std::size_t packed_cost_ = 10;
@@ -152,7 +150,7 @@ class Predictor::Engine {
 };
 
 Predictor::Predictor(std::shared_ptr<const Forest> forest)
-    : forest_(std::move(forest)), engine_(std::make_unique<Engine>(*forest_, forest_->trees(), kFewRows)) {}
+    : forest_(std::move(forest)), engine_(std::make_unique<Engine>(*forest_, forest_->trees())) {}
 
 Predictor::~Predictor() = default;
 
@@ -173,8 +171,7 @@ void Predictor::add_rounds(const Table& table, int threads, std::size_t first, s
                            double* scores) const {
   require(first <= last && last <= forest_->rounds(), "the rounds are out of range");
   const Tree* const trees = forest_->trees().data();
-  Engine engine(*forest_, {trees + forest_->trees_before(first), trees + forest_->trees_before(last)},
-                kFewRowsOnce);
+  Engine engine(*forest_, {trees + forest_->trees_before(first), trees + forest_->trees_before(last)});
   const auto nothing = [](double* /*block*/, std::size_t /*rows*/) {};
   engine.add(table, threads, scores, nothing, nothing);
 }

@@ -9,41 +9,58 @@
 
 namespace boscage {
 
+QuestionList::Question::Question(const Tree& tree, const Node& split)
+    : threshold(split.set_words > 0 ? 0 : split.threshold + 0.0),  // Adding zero turns -0 into 0.
+      set(tree.sets.data() + split.set_start, split.set_words),
+      feature(split.feature),
+      missing_left(split.missing_left) {}
+
 bool QuestionList::Question::operator==(const Question& other) const {
-  return node->feature == other.node->feature && node->missing_left == other.node->missing_left &&
-         (node->set_words > 0 ? std::ranges::equal(set(), other.set())
-                              : node->threshold == other.node->threshold);
+  return threshold == other.threshold && feature == other.feature && missing_left == other.missing_left &&
+         std::ranges::equal(set, other.set);
 }
 
-std::size_t QuestionList::Hash::operator()(const Question& question) const {
-  const Node& node = *question.node;
-  RandomKey key(std::uint64_t{2} * node.feature + node.missing_left);
-  for (const std::uint32_t word : question.set()) key = key[word];
-  // Adding zero gives both zeros the same bits.
-  return node.set_words > 0 ? key.bits() : key[std::bit_cast<std::uint64_t>(node.threshold + 0.0)].bits();
+std::uint64_t QuestionList::Question::hash() const {
+  RandomKey key =
+      RandomKey(std::bit_cast<std::uint64_t>(threshold))[std::uint64_t{2} * feature + missing_left];
+  for (const std::uint32_t word : set) key = key[word];
+  return key.bits();
 }
 
-std::uint32_t QuestionList::number(const Tree& tree, const Node& split) {
-  const auto [entry, is_new] = numbers_.try_emplace({&tree, &split}, questions_.size());
-  if (is_new) questions_.push_back(entry->first);
-  return entry->second;
+std::uint32_t& QuestionList::slot(const Question& question) {
+  for (std::uint64_t at = question.hash();; ++at) {
+    std::uint32_t& number = slots_[at & (slots_.size() - 1)];
+    if (number == 0 || (*this)[number] == question) return number;
+  }
+}
+
+std::uint32_t QuestionList::number(const Question& question) {
+  if (4 * questions_.size() >= slots_.size()) {
+    slots_.assign(std::max<std::size_t>(4 * slots_.size(), 256), 0);
+    for (std::uint32_t number = 1; number <= size(); ++number) slot((*this)[number]) = number;
+  }
+  std::uint32_t& number = slot(question);
+  if (number == 0) {
+    questions_.push_back(question);
+    number = size();
+  }
+  return number;
 }
 
 Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(inputs)) {
-  const auto& questions = list.questions();
   std::vector<std::vector<std::uint32_t>> by_input(inputs_.size());
-  for (std::uint32_t number = 0; number < questions.size(); ++number) {
-    by_input[inputs_.of(*questions[number].node)].push_back(number);
-  }
-  places_[0].resize(questions.size());
+  for (std::uint32_t number = 1; number <= list.size(); ++number)
+    by_input[inputs_.of(list[number].feature)].push_back(number);
+  places_[0].resize(list.size() + 1, kNever);
+  scans_.reserve(inputs_.size());
   for (std::uint32_t input = 0; input < inputs_.size(); ++input) {
     first_scans_.push_back(scans_.size());
     std::vector<std::uint32_t>& numbers = by_input[input];
-    if (questions[numbers[0]].node->set_words > 0) {
-      add_set_tables(input, numbers, list);
-    } else {
-      std::ranges::sort(numbers, {}, [&](std::uint32_t number) { return questions[number].node->threshold; });
+    if (list[numbers[0]].set.empty()) {
+      std::ranges::sort(numbers, {}, [&](std::uint32_t number) { return list[number].threshold; });
       add_scans(input, numbers, list);
+    } else {
+      add_set_tables(input, numbers, list);
     }
   }
   first_scans_.push_back(scans_.size());
@@ -51,8 +68,7 @@ Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(
   const Scan* scan = scans_.data();
   for (const std::vector<std::uint32_t>& numbers : by_input) {
     for (const std::uint32_t number : numbers) {
-      const Node& node = *questions[number].node;
-      if (node.set_words > 0 || node.missing_left == 0) continue;
+      if (!list[number].set.empty() || list[number].missing_left == 0) continue;
       while (scan->missing_mask() < places_[0][number]) ++scan;
       places_[1][number] = mask_count();
       missing_left_.push_back({places_[0][number], scan->missing_mask()});
@@ -62,10 +78,11 @@ Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(
 
 void Answerer::add_scans(std::uint32_t input, std::span<const std::uint32_t> numbers,
                          const QuestionList& list) {
-  for (std::size_t at = 0; at < numbers.size();) {
-    std::vector<double> edges;
+  std::vector<double> edges;
+  edges.reserve(numbers.size());
+  for (std::size_t at = 0; at < numbers.size(); edges.clear()) {
     for (; at < numbers.size(); ++at) {
-      const double threshold = list.questions()[numbers[at]].node->threshold;
+      const double threshold = list[numbers[at]].threshold;
       if (edges.empty() || threshold != edges.back()) {
         if (edges.size() == BinSearch::kMaxEdges - 1) break;  // The last bin is for missing values.
         edges.push_back(threshold);
@@ -84,10 +101,10 @@ void Answerer::add_set_tables(std::uint32_t input, std::span<const std::uint32_t
   for (std::size_t at = 0; at < numbers.size(); at += 8, shared_masks_ += 8) {
     std::vector<std::uint8_t> goes_right(2, 0xff);
     for (std::size_t bit = 0; bit < 8 && at + bit < numbers.size(); ++bit) {
-      const auto& question = list.questions()[numbers[at + bit]];
-      const auto set = question.set();
+      const auto& question = list[numbers[at + bit]];
+      const auto set = question.set;
       goes_right.resize(std::max(goes_right.size(), set.size() * 32 + 2), 0xff);
-      goes_right[0] ^= question.node->missing_left << bit;
+      goes_right[0] ^= question.missing_left << bit;
       for (std::size_t code = 0; code < set.size() * 32; ++code) {
         goes_right[code + 1] ^= (set[code / 32] >> code % 32 & 1) << bit;
       }

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <unordered_map>
 #include <vector>
 
 #include "base/bin_search.h"
@@ -16,24 +15,27 @@ namespace boscage {
 class QuestionList {
  public:
   struct Question {
-    const Tree* tree;
-    const Node* node;
+    double threshold;  // 0 for a category split
+    std::span<const std::uint32_t> set;
+    std::int32_t feature;
+    std::uint8_t missing_left;
 
-    std::span<const std::uint32_t> set() const {
-      return std::span(tree->sets).subspan(node->set_start, node->set_words);
-    }
+    Question(const Tree& tree, const Node& split);
     bool operator==(const Question& other) const;
+    std::uint64_t hash() const;
   };
 
-  std::uint32_t number(const Tree& tree, const Node& split);
-  const std::vector<Question>& questions() const { return questions_; }
+  // Counts from 1, which keeps clear of kNever.
+  std::uint32_t number(const Question& question);
+  const Question& operator[](std::uint32_t number) const { return questions_[number - 1]; }
+  std::uint32_t size() const { return questions_.size(); }
 
  private:
-  struct Hash {
-    std::size_t operator()(const Question& question) const;
-  };
-  std::unordered_map<Question, std::uint32_t, Hash> numbers_;
+  std::uint32_t& slot(const Question& question);
+
   std::vector<Question> questions_;
+  // A hash table with linear probing. std::unordered_map would take most of the time that packing takes.
+  std::vector<std::uint32_t> slots_;
 };
 
 // Answers questions with masks of the rows that go right.

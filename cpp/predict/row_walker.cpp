@@ -38,10 +38,10 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
         continue;
       }
       depths[node.child] = depths[node.child + 1] = depths[index] + 1;
-      step = {{node.threshold}, 2 * inputs_.of(node) + node.missing_left, root + node.child};
+      step = {{node.threshold}, 2 * inputs_.of(node.feature) + node.missing_left, root + node.child};
       if (node.set_words > 0) {
         step.set_split = &node;
-        step.slot = 2 * inputs_.of(node) + kSetSplit;
+        step.slot = 2 * inputs_.of(node.feature) + kSetSplit;
         has_sets_ = true;
       }
     }
