@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -27,6 +28,13 @@ inline double read_number(const Strided& numbers, std::size_t index) {
     numbers.read(index, 1, &value);
   }
   return value;
+}
+
+// Where a category's value belongs in a table that starts with missing values, and has code 0 at
+// `first_code`.
+inline std::uint32_t category_place(double value, std::uint32_t first_code) {
+  const std::int32_t code = category_code(value);
+  return code >= 0 ? first_code + code : std::isnan(value) ? 0 : UINT32_MAX;
 }
 
 // A set of numbers that tells each member's place in rising order, from two bits for each possible member.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <utility>
 
 #include "base/random.h"
@@ -193,10 +192,7 @@ void Answerer::answer_sets(const Table& table, std::size_t first, std::size_t co
     if (index == 0 || sets.input != set_tables_[index - 1].input) {
       double values[kBlockRows];
       inputs_.other(sets.input).read(table, first, count, values);
-      std::transform(values, values + count, entries, [](double value) {
-        const std::int32_t code = category_code(value);
-        return code >= 0 ? code + 1U : std::isnan(value) ? 0 : UINT32_MAX;
-      });
+      std::transform(values, values + count, entries, [](double value) { return category_place(value, 1); });
     }
     const std::uint8_t* goes_right = sets.goes_right.data();
     const std::size_t last = sets.goes_right.size() - 1;

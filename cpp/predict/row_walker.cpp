@@ -1,7 +1,7 @@
 #include "predict/row_walker.h"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <limits>
 #include <utility>
 
@@ -13,18 +13,13 @@ namespace {
 constexpr std::size_t kTogether = 32;
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
 
-void set_input(double* slots, std::size_t input, double value) {
-  slots[2 * input] = value;
-  slots[2 * input + 1] = value > kLowest ? value : kLowest;
-}
-
 }  // namespace
 
 RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
     : trees_(trees), outputs_(forest.outputs()), inputs_(forest, trees) {
   std::size_t nodes = 0;
   for (const Tree& tree : trees) nodes += tree.nodes.size();
-  require(nodes < kSetSplit, "the model has too many nodes");
+  require(nodes <= INT32_MAX, "the model has too many nodes");
   steps_.resize(nodes);
   std::vector<int> depths;
   std::uint32_t root = 0;
@@ -34,15 +29,18 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
       const Node& node = tree.nodes[index];
       Step& step = steps_[root + index];
       if (node.is_leaf()) {
-        step = {{*tree.leaf_values(node)}, static_cast<std::uint32_t>(2 * inputs_.size()), root + index};
+        step = {*tree.leaf_values(node), static_cast<std::uint32_t>(2 * inputs_.size()), root + index};
         continue;
       }
       depths[node.child] = depths[node.child + 1] = depths[index] + 1;
-      step = {{node.threshold}, 2 * inputs_.of(node.feature) + node.missing_left, root + node.child};
+      step = {node.threshold, 2 * inputs_.of(node.feature) + node.missing_left, root + node.child};
       if (node.set_words > 0) {
-        step.set_split = &node;
-        step.slot = 2 * inputs_.of(node.feature) + kSetSplit;
-        has_sets_ = true;
+        require(sets_.size() <= INT32_MAX, "the model's category sets are too large");
+        // No code comes near the last word, which is the place of values that are too large to be codes.
+        const std::uint32_t words = std::min(node.set_words + 1U, UINT32_MAX / 32);
+        step.threshold = std::bit_cast<double>(SetRange{static_cast<std::uint32_t>(sets_.size()), words});
+        sets_.push_back(node.missing_left);
+        sets_.insert(sets_.end(), &tree.sets[node.set_start], &tree.sets[node.set_start] + node.set_words);
       }
     }
     roots_.push_back({root, std::ranges::max(depths), tree.output, tree.width});
@@ -50,30 +48,46 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
   }
 }
 
-void RowWalker::read_row(const Table& table, std::size_t row, double* slots) const {
+void RowWalker::set_number(Slot* slots, std::size_t input, double value) {
+  slots[2 * input].value = value;
+  slots[2 * input + 1].value = value > kLowest ? value : kLowest;
+}
+
+void RowWalker::read_row(const Table& table, std::size_t row, Slot* slots) const {
   const std::vector<std::uint32_t>& columns = inputs_.columns();
   std::size_t input = 0;
   if (table.layout == Table::Layout::dense) {
     for (; input < columns.size(); ++input) {
-      set_input(slots, input, read_number(table.dense[columns[input]], row));
+      set_number(slots, input, read_number(table.dense[columns[input]], row));
     }
   } else if (table.layout == Table::Layout::sparse_rows) {
     inputs_.for_each_entry(table.sparse, row, [&](std::uint32_t entry_input, std::int64_t at) {
-      set_input(slots, entry_input, read_number(table.sparse.values, at));
+      set_number(slots, entry_input, read_number(table.sparse.values, at));
     });
     input = columns.size();
   }
-  for (double value = 0; input < inputs_.size(); ++input) {
-    input < columns.size() ? table.read(columns[input], row, 1, &value)
-                           : inputs_.other(input).read(table, row, 1, &value);
-    set_input(slots, input, value);
+  double value = 0;
+  for (; input < columns.size(); ++input) {
+    table.read(columns[input], row, 1, &value);
+    set_number(slots, input, value);
+  }
+  for (; input < inputs_.size(); ++input) {
+    const Feature& feature = inputs_.other(input);
+    feature.read(table, row, 1, &value);
+    if (feature.kind == FeatureKind::category) {
+      slots[2 * input] =
+          slots[2 * input + 1] = {std::numeric_limits<double>::quiet_NaN(), category_place(value, 32)};
+    } else {
+      set_number(slots, input, value);
+    }
   }
 }
 
 template <bool HasSets>
-void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const double* slots,
+void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const Slot* slots,
                               std::uint32_t* at) const {
   const Step* const steps = steps_.data();
+  const std::uint32_t* const sets = sets_.data();
   int height = 0;
   for (std::size_t i = 0; i < trees; ++i) {
     at[i] = roots_[first_tree + i].step;
@@ -85,12 +99,14 @@ void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const d
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < trees; ++i) {
       const Step& step = steps[at[i]];
-      if (HasSets && step.slot >= kSetSplit) {
-        at[i] = step.left +
-                (trees_[first_tree + i].goes_left(*step.set_split, slots[step.slot - kSetSplit]) ? 0 : 1);
-      } else {
-        at[i] = step.left + static_cast<std::uint32_t>(!(slots[step.slot] <= step.threshold));
+      const Slot& slot = slots[step.slot];
+      std::uint32_t left = slot.value <= step.threshold;
+      if constexpr (HasSets) {
+        const auto set = std::bit_cast<SetRange>(step.threshold);
+        const std::size_t word = slot.bit / 32;
+        left |= sets[(set.start + word) & -static_cast<std::size_t>(word < set.words)] >> slot.bit % 32 & 1;
       }
+      at[i] = step.left + 1 - left;
       sum += at[i];
     }
   }
@@ -98,20 +114,20 @@ void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const d
 
 template <class Visit>
 void RowWalker::walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const {
-  std::vector<double> slots(2 * inputs_.size() + 1);
-  slots.back() = kLowest;
+  std::vector<Slot> slots(2 * inputs_.size() + 1);
+  slots.back().value = kLowest;
   for (std::size_t row = 0; row < count; ++row) {
     read_row(table, first + row, slots.data());
     for (std::size_t tree = 0; tree < trees_.size(); tree += kTogether) {
       std::uint32_t leaves[kTogether];
       const std::size_t trees = std::min(kTogether, trees_.size() - tree);
-      has_sets_ ? walk_together<true>(tree, trees, slots.data(), leaves)
-                : walk_together<false>(tree, trees, slots.data(), leaves);
+      sets_.size() > 1 ? walk_together<true>(tree, trees, slots.data(), leaves)
+                       : walk_together<false>(tree, trees, slots.data(), leaves);
       for (std::size_t i = 0; i < trees; ++i) visit(row, tree + i, leaves[i]);
     }
     if (table.layout == Table::Layout::sparse_rows) {
       inputs_.for_each_entry(table.sparse, first + row,
-                             [&](std::uint32_t input, std::int64_t) { set_input(slots.data(), input, 0); });
+                             [&](std::uint32_t input, std::int64_t) { set_number(slots.data(), input, 0); });
     }
   }
 }

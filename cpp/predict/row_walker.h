@@ -21,15 +21,19 @@ class RowWalker {
  private:
   // A row has two slots for each input. NaN goes right in the first, and is -infinity in the second. A leaf
   // reads a last slot that is always -infinity, and is its own left child.
-  struct Step {
-    union {
-      double threshold;  // in a leaf, its first value
-      const Node* set_split;
-    };
-    std::uint32_t slot;  // plus kSetSplit
-    std::uint32_t left;
+  struct Slot {
+    double value = 0;            // NaN for a category, so that it passes no threshold
+    std::size_t bit = SIZE_MAX;  // a category's place in a set; past every set for a number
   };
-  static constexpr std::uint32_t kSetSplit = 1U << 31;
+
+  struct SetRange {
+    std::uint32_t start, words;
+  };
+
+  struct Step {
+    double threshold;  // in a leaf, its first value; in a category split, the bits of a SetRange
+    std::uint32_t slot, left;
+  };
 
   struct Root {
     std::uint32_t step;
@@ -40,15 +44,17 @@ class RowWalker {
   template <class Visit>
   void walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const;
   template <bool HasSets>
-  void walk_together(std::size_t first_tree, std::size_t trees, const double* slots, std::uint32_t* at) const;
-  void read_row(const Table& table, std::size_t row, double* slots) const;
+  void walk_together(std::size_t first_tree, std::size_t trees, const Slot* slots, std::uint32_t* at) const;
+  static void set_number(Slot* slots, std::size_t input, double value);
+  void read_row(const Table& table, std::size_t row, Slot* slots) const;
 
   std::span<const Tree> trees_;
   std::size_t outputs_;
   Inputs inputs_;
   std::vector<Root> roots_;
   std::vector<Step> steps_;
-  bool has_sets_ = false;
+  // An empty word, and then for each category split a word for missing values and its left set.
+  std::vector<std::uint32_t> sets_ = {0};
 };
 
 }  // namespace boscage
