@@ -1,19 +1,15 @@
 """The core's numbers as the text that a user would recognise."""
 
-from __future__ import annotations
-
 import math
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boscage._cells import TEMPORAL_KINDS, Moment
+from boscage._model import Model
 from boscage._schema import Column, Schema
-
-if TYPE_CHECKING:
-    from boscage._model import Model
 
 # Control characters, line separators, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -1,7 +1,5 @@
 """SHAP values and readable trees, for every estimator."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -11,10 +9,8 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._display import display_cells, output_names
+from boscage._model import Model
 from boscage._tree_text import TreeReader, trees_to_frame, trees_to_text
-
-if TYPE_CHECKING:
-    from boscage._model import Model
 
 # Kept apart from the estimators, so that explaining one changes neither its attributes nor its pickle.
 _EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()

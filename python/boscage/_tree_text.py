@@ -1,21 +1,17 @@
 """A model's trees in the user's terms: as rules, as text and as a data frame."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from boscage._display import cell_text, format_number, one_line, output_names, round_cell
+from boscage._model import Model
 from boscage._schema import Column
-
-if TYPE_CHECKING:
-    from boscage._model import Model
 
 # The values of FeatureKind in cpp/model/feature.h.
 _NUMERIC, _CATEGORY, _LOOKUP = range(3)
@@ -57,7 +53,7 @@ class Node:
     tree: int
     index: int  # within the tree
     depth: int
-    parent: Node | None
+    parent: "Node | None"
     position: int  # in the forest's node arrays
     left: int  # the right child is the next node; -1 in a leaf
     cover: float

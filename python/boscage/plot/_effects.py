@@ -1,9 +1,7 @@
 """Plots of how columns move the predictions."""
 
-from __future__ import annotations
-
 import operator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,11 +13,9 @@ from boscage import _core
 from boscage._cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
 from boscage._display import cell_text, format_number, output_names
 from boscage._explain import explainer_of
+from boscage._model import Model
 from boscage._schema import Column, count_rows, take_rows
 from boscage.plot._canvas import PLAIN, add_legend, axes_or_new, axes_with_rows, require_positive, shorten
-
-if TYPE_CHECKING:
-    from boscage._model import Model
 
 _GRID_POINTS = 60
 _MAX_CURVES = 10
@@ -150,11 +146,11 @@ def _mean_predictions(
     } - {-1}:
         columns[used] = table.column(used)
     columns[position] = np.empty(table.rows)
-    varied, predictor = _core.Table.from_columns(columns), _core.Predictor(model.forest)
+    varied = _core.Table.from_columns(columns)
     means = []
     for value in grid:
         columns[position][:] = value  # the table is a view
-        means.append(predictor.predict(varied, threads, True).mean(axis=0))
+        means.append(model.predictor.predict(varied, threads, True).mean(axis=0))
     return np.array(means)
 
 

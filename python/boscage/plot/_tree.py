@@ -19,7 +19,7 @@ _FONT_SIZE = 8.5
 
 def tree(estimator: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | None = None) -> Axes:
     """Draws one tree down to `max_depth`. A row that meets a box's rule goes left."""
-    reader = TreeReader(estimator._model, max_levels=4)
+    reader = TreeReader(estimator._model, max_levels=3)
     (index,) = reader.select(index)
     nodes = list(reader.walk(index, max_depth))
     ends = [node for node in nodes if node.values or node.depth == max_depth]
@@ -34,9 +34,9 @@ def tree(estimator: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes 
 
     levels = 1 + max(node.depth for node in nodes)
     width, height = _BOX_WIDTH * len(ends), _BOX_HEIGHT * levels
+    room = 1 if ax is None else min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
+    size = _FONT_SIZE * min(1, room)
     ax = axes_or_new(ax, max(width, 3) + 0.1, height + 0.4)
-    room = min(ax.bbox.width / width, ax.bbox.height / height) / ax.figure.dpi
-    size = _FONT_SIZE * min(1, 1.15 * room)
     style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": size, "color": "black", **PLAIN}
     for node in nodes:
         box = {"boxstyle": "round,pad=0.35", "facecolor": _colour(node), "edgecolor": "0.55"}
@@ -69,4 +69,4 @@ def _label(reader: TreeReader, node: Node, is_last_level: bool) -> str:
         return f"more splits\n{cover}"
     rule = reader.rule(node)
     parts = [rule.subject, f"{rule.yes} {rule.operand}"] + [f"or {rule.exception}"] * rule.exception_left
-    return "\n".join(textwrap.fill(shorten(part, 2 * _LINE_LENGTH), _LINE_LENGTH) for part in parts)
+    return "\n".join(textwrap.fill(shorten(part, 3 * _LINE_LENGTH), _LINE_LENGTH) for part in parts)
