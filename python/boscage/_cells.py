@@ -8,6 +8,7 @@ import numbers
 import pathlib
 import sys
 import uuid
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -60,10 +61,12 @@ def kind_of(cell: Cell) -> str:
 def to_cell(value: Any) -> Cell:
     """The plain form of a value. Every kind of missing value becomes None."""
     kind = type(value)
-    if kind is str or kind is int or kind is bool or value is None:
+    if kind is str or kind is int or kind is bool or kind is Moment or value is None:
         return value
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         return None if value != value else float(value)
+    if isinstance(value, (datetime.date, datetime.timedelta, datetime.time)):
+        return _temporal_cell(value)
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, bytes):
@@ -81,7 +84,7 @@ def to_cell(value: Any) -> Cell:
         return None if value.is_nan() else float(value)
     if isinstance(value, Decimal | numbers.Real):
         whole = math.floor(value)
-        return whole if whole == value else float(value)
+        return int(whole) if whole == value else float(value)
     if isinstance(value, numbers.Complex):
         raise ValueError("Complex data not supported.")
     return _object_cell(value)
@@ -97,19 +100,29 @@ def to_ticks(times: NDArray[Any]) -> tuple[NDArray[np.int64], int]:
 
 def _object_cell(value: Any) -> Cell:
     if pandas := sys.modules.get("pandas"):
-        if value is pandas.NA or value is pandas.NaT:
+        if value is pandas.NA:
             return None
         if isinstance(value, pandas.Period):
-            value = value.start_time
-        if isinstance(value, pandas.Timestamp | pandas.Timedelta):
-            moment = to_cell(value.asm8)
-            assert isinstance(moment, Moment)
-            zoned = getattr(value, "tzinfo", None) is not None
-            return Moment(ZONED_DATETIME, moment.nanoseconds) if zoned else moment
+            return _temporal_cell(value.start_time)
         if isinstance(value, pandas.Interval):
             # pandas turns whole ends into floats when a column has a missing value.
             left, right = (to_level(to_cell(end)) for end in (value.left, value.right))
             return f"{'[' if value.closed_left else '('}{left}, {right}{']' if value.closed_right else ')'}"
+    if isinstance(value, _IDENTIFIERS):
+        return str(value)
+    raise TypeError(
+        "Each value of this argument must be a string, a number, a boolean, a date, a time or a duration, "
+        f"not {type(value).__name__}."
+    )
+
+
+def _temporal_cell(value: Any) -> Moment | None:
+    if value != value:  # pandas.NaT
+        return None
+    if hasattr(value, "asm8"):  # pandas' Timestamp and Timedelta, which have nanoseconds
+        kind = DURATION if isinstance(value, datetime.timedelta) else DATETIME
+        zoned = kind == DATETIME and value.tzinfo is not None
+        return Moment(ZONED_DATETIME if zoned else kind, int(value.asm8.view("i8")) * NANOSECONDS[value.unit])
     if isinstance(value, datetime.datetime):
         if value.utcoffset() is None:
             return _elapsed(DATETIME, value - _EPOCH)
@@ -118,17 +131,9 @@ def _object_cell(value: Any) -> Cell:
         return _elapsed(DATETIME, value - _EPOCH.date())
     if isinstance(value, datetime.timedelta):
         return _elapsed(DURATION, value)
-    if isinstance(value, datetime.time):
-        since_midnight = datetime.datetime.combine(_EPOCH, value, None) - _EPOCH
-        if value.tzinfo is not None:
-            raise ValueError("A time of day with a time zone is ambiguous. Add the date or drop the zone.")
-        return _elapsed(TIME_OF_DAY, since_midnight)
-    if isinstance(value, _IDENTIFIERS):
-        return str(value)
-    raise TypeError(
-        "Each value of this argument must be a string, a number, a boolean, a date, a time or a duration, "
-        f"not {type(value).__name__}."
-    )
+    if value.tzinfo is not None:
+        raise ValueError("A time of day with a time zone is ambiguous. Add the date or drop the zone.")
+    return _elapsed(TIME_OF_DAY, datetime.datetime.combine(_EPOCH, value) - _EPOCH)
 
 
 def _elapsed(kind: str, span: datetime.timedelta) -> Moment:
@@ -140,10 +145,10 @@ def to_level(cell: Cell) -> Cell:
     return int(cell) if isinstance(cell, float) and cell.is_integer() else cell
 
 
-def in_order(cells: Any) -> list[Cell]:
+def in_order(cells: Iterable[Cell]) -> list[Cell]:
     """Distinct cells by value: numbers, text, moments, and last the missing one."""
-    distinct = dict.fromkeys(cells)
-    groups = (int | float, str, Moment, type(None))
+    distinct: dict[Any, None] = dict.fromkeys(cells)
+    groups: tuple[Any, ...] = (int | float, str, Moment, type(None))
     return [cell for group in groups for cell in sorted(c for c in distinct if isinstance(c, group))]
 
 

@@ -4,7 +4,6 @@ import math
 import sys
 import warnings
 from bisect import bisect_right
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -129,8 +128,7 @@ def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
     if isinstance(vector, Plain) and not categorical:
         if vector.is_empty():
             return Column(EMPTY)
-        ties = _array_ties(vector)
-        return Column(vector.kind, ties=ties) if ties or vector.kind != NUMERIC else NUMERIC_COLUMN
+        return _scale(vector.kind, _array_ties(vector))
     vector = vector.coded()
     cells = in_order(to_level(to_cell(value)) for value in vector.used())
     if categorical:
@@ -144,19 +142,24 @@ def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
         return Column(CATEGORICAL, tuple(cells))
     (kind,) = kinds
     exact = [c.nanoseconds if isinstance(c, Moment) else c for c in cells if isinstance(c, int | Moment)]
-    return Column(kind, ties=_ties(exact, np.array([_rounded(value, kind) for value in exact])))
+    return _scale(kind, _ties(np.array(exact, object), np.array([_rounded(value, kind) for value in exact])))
+
+
+def _scale(kind: str, ties: tuple[int, ...]) -> Column:
+    return Column(kind, ties=ties) if ties or kind != NUMERIC else NUMERIC_COLUMN
 
 
 def _check_mixture(kinds: set[str], cells: list[Cell], name: str) -> None:
     if kinds != {NUMERIC, TEXT}:
         raise ValueError(
-            f"It mixes {' and '.join(sorted(kinds))} values. Give it one type, or name it in categorical_features."
+            f"It mixes {' and '.join(sorted(kinds))} values. "
+            "Give it one type, or name it in categorical_features."
         )
     if any(isinstance(cell, float) for cell in cells):
         text = next(cell for cell in cells if isinstance(cell, str))
         warnings.warn(
-            f"Column {name!r} mixes fractional numbers with text such as {text!r}, so it is read as categories. "
-            "If the text stands for a missing number, replace it with NaN.",
+            f"Column {name!r} mixes fractional numbers with text such as {text!r}, so it is read as "
+            "categories. If the text stands for a missing number, replace it with NaN.",
             stacklevel=2,
         )
 
@@ -189,10 +192,10 @@ def _array_ties(vector: Plain) -> tuple[int, ...]:
             return ()
     elif np.abs(values).max() < EXACT_INTEGERS // 4:  # float64 resolves a fraction of a tick
         return ()
-    values = np.unique(values)
+    values = np.sort(values)
     rounded = values.astype(np.float64) if vector.kind == NUMERIC else _seconds(values, vector.tick)
-    return tuple(tie * vector.tick for tie in values[1:][rounded[1:] == rounded[:-1]].tolist())
+    return tuple(tie * vector.tick for tie in _ties(values, rounded))
 
 
-def _ties(rising: Iterable[int], rounded: NDArray[np.float64]) -> tuple[int, ...]:
-    return tuple(np.array(rising, dtype=object)[1:][rounded[1:] == rounded[:-1]].tolist())
+def _ties(rising: NDArray[Any], rounded: NDArray[np.float64]) -> tuple[int, ...]:
+    return tuple(rising[1:][(rounded[1:] == rounded[:-1]) & (rising[1:] != rising[:-1])].tolist())

@@ -1,12 +1,16 @@
 """Columns of pandas, polars and pyarrow. None of them is imported unless the user's data comes from it."""
 
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from boscage._cells import DATETIME, DURATION, NANOSECONDS, SECOND, TIME_OF_DAY, ZONED_DATETIME
 from boscage._vectors import Coded, Plain, Vector, from_array, from_dictionary, from_objects
+
+# Below this many strings, a library's own way to number them costs more to start than Python's takes.
+_FEW_ROWS = 1000
 
 
 def is_from(library: str, data: Any, *classes: str) -> bool:
@@ -41,6 +45,28 @@ def from_pandas(array: Any) -> Vector:
     return from_array(np.asarray(array))
 
 
+def first_of_pandas(array: Any) -> Any:
+    """array[0], but several times faster for text and categories."""
+    position = 0
+    if type(array).__name__ == "Categorical":
+        position = array._codes.item(0)
+        if position < 0:
+            return None
+        array = array.dtype.categories._values
+    if _holds_arrow_text(array):
+        return array.__arrow_array__()[position].as_py()
+    return array[position]
+
+
+def list_of_pandas(index: Any) -> list[Any]:
+    array = index._values
+    return array.__arrow_array__().to_pylist() if _holds_arrow_text(array) else index.tolist()
+
+
+def _holds_arrow_text(array: Any) -> bool:
+    return type(array).__name__ == "ArrowStringArray"
+
+
 def from_polars(series: Any) -> Vector:
     import polars as pl
 
@@ -48,7 +74,7 @@ def from_polars(series: Any) -> Vector:
     if dtype.is_float():
         return from_array(series.to_numpy())
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
-        return _polars_text(series.cast(pl.String) if dtype == pl.Categorical else series)
+        return _polars_text(series)
     missing = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_temporal():
         ticks = series.to_physical().cast(pl.Int64).fill_null(0).to_numpy()
@@ -66,7 +92,10 @@ def from_polars(series: Any) -> Vector:
 def _polars_text(series: Any) -> Coded:
     import polars as pl
 
-    if series.dtype == pl.String:
+    if len(series) < _FEW_ROWS:
+        return from_objects(series.to_list())
+    if series.dtype != pl.Enum:
+        series = series.cast(pl.String)
         series = series.cast(pl.Enum(series.drop_nulls().unique()))
     categories = series.dtype.categories
     codes = series.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
@@ -81,20 +110,17 @@ def from_arrow(array: Any) -> Vector:
     import pyarrow as pa
 
     types = pa.types
-    if types.is_dictionary(array.type):
-        if isinstance(array, pa.ChunkedArray):
-            array = array.combine_chunks()
-        dictionary = array.dictionary
-        if types.is_string_view(dictionary.type):  # arrow cannot take from these
-            dictionary = dictionary.cast(pa.large_string())
-        return from_dictionary(
-            lambda at: from_arrow(dictionary.take(at)), len(dictionary), _arrow_codes(array)
-        )
     dtype = array.type
+    if types.is_dictionary(dtype):
+        return _arrow_dictionaries(array.chunks if isinstance(array, pa.ChunkedArray) else [array])
     if types.is_floating(dtype):
         return from_array(np.asarray(array))
     if types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype):
-        encoded = pa.chunked_array(array.cast(pa.large_string()).dictionary_encode()).combine_chunks()
+        if len(array) < _FEW_ROWS:
+            return from_objects(array.to_pylist())
+        encoded = array.cast(pa.large_string()).dictionary_encode()
+        if isinstance(encoded, pa.ChunkedArray):
+            encoded = encoded.combine_chunks()
         return Coded([*encoded.dictionary.to_pylist(), None], _arrow_codes(encoded))
     missing = np.asarray(array.is_null()) if array.null_count else None
     if types.is_integer(dtype) or types.is_boolean(dtype):
@@ -110,6 +136,36 @@ def from_arrow(array: Any) -> Vector:
         return from_objects(array.to_pylist())
     ticks = array.cast(pa.int32() if dtype.bit_width == 32 else pa.int64()).fill_null(0)
     return Plain(np.asarray(ticks, dtype=np.int64), missing, kind, NANOSECONDS[dtype.unit])
+
+
+def _arrow_dictionaries(chunks: list[Any]) -> Coded:
+    """Each chunk has a dictionary of its own. Arrow fails to merge some, such as those with a null."""
+    values: list[Any] = []
+    codes = [np.zeros(0, np.int32)]
+    for chunk in chunks:
+        dictionary = chunk.dictionary
+        part = from_dictionary(partial(_arrow_rows, dictionary), len(dictionary), _arrow_codes(chunk))
+        codes.append(part.codes % len(part.values) + len(values))
+        values += part.values
+    return Coded(values, np.concatenate(codes), declared=True)
+
+
+def _arrow_rows(array: Any, positions: Any) -> Vector:
+    return from_arrow(take_from_arrow(array, positions))
+
+
+def take_from_arrow(array: Any, positions: Any) -> Any:
+    """Arrow's own `take` refuses view types, and chunks whose dictionaries hold a null."""
+    import pyarrow as pa
+
+    if pa.types.is_string_view(array.type):
+        array = array.cast(pa.large_string())
+    elif pa.types.is_binary_view(array.type):
+        array = array.cast(pa.large_binary())
+    elif pa.types.is_dictionary(array.type) and getattr(array, "num_chunks", 1) > 1:
+        values = [take_from_arrow(chunk.dictionary, chunk.indices) for chunk in array.chunks]
+        return pa.chunked_array(values).take(positions).dictionary_encode()
+    return array.take(positions)
 
 
 def _arrow_codes(encoded: Any) -> Any:

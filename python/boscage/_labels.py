@@ -26,7 +26,7 @@ from boscage._vectors import Plain, Vector, from_array
 
 # Text types carry no width, which a file could use to claim any amount of memory.
 _STORED_TYPE = re.compile(
-    r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|(datetime|timedelta)64\[\w+\]"
+    r"bool|u?int(8|16|32|64)|float(16|32|64)|str|bytes|object|(datetime|timedelta)64\[[A-Za-z]+\]"
 )
 _MAX_CLASS_BYTES = 2**28
 
@@ -47,14 +47,15 @@ class Labels:
         if isinstance(vector, Plain) and vector.values.dtype.kind == "f":
             _check_whole(vector.present())
         coded = vector.coded()
-        values = coded.used()
-        cells = in_order(_label_cell(value, "y") for value in values)
+        values = list(dict.fromkeys(coded.used()))
+        # One past the limit is enough to refuse.
+        cells = in_order(_label_cell(value, "y") for value in values[: _core.MAX_OUTPUTS + 1])
         kinds = sorted({kind_of(cell) for cell in cells})
         if len(kinds) > 1:
             raise ValueError(f"Unknown label type: y mixes {' and '.join(kinds)} labels. Give them one type.")
         _check_whole(np.array([cell for cell in cells if isinstance(cell, float)]))
-        if len(cells) > _core.MAX_OUTPUTS:
-            raise ValueError(f"y has {len(cells):,} classes, and the limit is {_core.MAX_OUTPUTS:,}.")
+        if len(values) > _core.MAX_OUTPUTS:
+            raise ValueError(f"y has {len(values):,} classes, and the limit is {_core.MAX_OUTPUTS:,}.")
         labels = Labels(_class_array(cells, _class_type(y, vector, values, cells)))
         return labels, labels._encode(coded, "y")
 
@@ -129,14 +130,14 @@ def _check_whole(numbers: NDArray[Any]) -> None:
         raise ValueError("Input y contains infinity.")
     if (fractional := numbers[np.floor(numbers) < numbers]).size:
         raise ValueError(
-            f"Unknown label type: continuous. y holds fractions such as {fractional[0]}, which suit a regressor."
+            f"Unknown label type: continuous. y holds fractions such as {fractional[0]}: use a regressor."
         )
 
 
 def _class_type(y: Any, vector: Vector, values: list[Any], cells: list[Cell]) -> np.dtype[Any]:
     given = getattr(y, "dtype", None)
     if isinstance(given, np.dtype) and given.kind in "USMm":
-        return np.dtype(given.kind if given.kind in "US" else given.name)
+        return np.dtype(given.kind if given.kind in "US" else f"{given.kind}8[{np.datetime_data(given)[0]}]")
     if cells and isinstance(cells[0], Moment):
         counts = [cell.nanoseconds for cell in cells if isinstance(cell, Moment)]
         unit = next(unit for unit, tick in NANOSECONDS.items() if not any(count % tick for count in counts))

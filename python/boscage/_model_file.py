@@ -163,7 +163,8 @@ def _array_entry(entry: Any) -> tuple[str, np.dtype[Any], list[int]]:
         case {"name": str(name), "dtype": str(dtype), "shape": list(shape)} if (
             dtype in _TYPES
             and len(shape) <= _MAX_DIMENSIONS
-            and all(type(length) is int and 0 <= length <= MAX_BYTES for length in shape)
+            and all(type(length) is int and length >= 0 for length in shape)
+            and math.prod(filter(None, shape)) <= MAX_BYTES
         ):
             return name, _TYPES[dtype], shape
     raise _damaged("an array's name, type or shape is malformed")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-def to_keys(labels: Sequence[Any]) -> list[str]:
+def to_keys(labels: Iterable[Any]) -> list[str]:
     """Column names of any type as text."""
     return [str(tuple(map(_plain, label)) if isinstance(label, tuple) else label) for label in labels]
 
@@ -20,16 +20,21 @@ def are_numbers(labels: Sequence[Any]) -> bool:
     return all(isinstance(label, int | np.integer) for label in labels)
 
 
-def match_columns(keys: Sequence[str], named: bool, labels: Sequence[Any]) -> list[int] | None:
-    """Where each fitted column lies in a frame with these labels, or None if the frame is read by position."""
+def match_columns(keys: list[str], named: bool, labels: list[Any]) -> list[int] | None:
+    """Where each fitted column lies in a frame with these labels, or None to read it by position."""
+    try:
+        if labels == keys:
+            return None
+    except TypeError:  # a label is pandas.NA
+        pass
     given = to_keys(labels)
-    if given == list(keys):
+    if given == keys:
         return None
     if set(given) != set(keys):
         # Labels 0, 1, 2... are what pandas gives to an array's columns: they name nothing.
-        if named and are_numbers(labels) and list(labels) == list(range(len(labels))):
+        if named and are_numbers(labels) and labels == list(range(len(labels))):
             return None
-        if not named and not are_numbers(labels) and list(keys) == to_keys(range(len(keys))):
+        if not named and not are_numbers(labels) and keys == to_keys(range(len(keys))):
             return None
         raise ValueError(
             "The feature names should match those that were passed during fit.\n"
@@ -38,8 +43,8 @@ def match_columns(keys: Sequence[str], named: bool, labels: Sequence[Any]) -> li
         )
     if repeated := {key for names in (keys, given) for key, count in Counter(names).items() if count > 1}:
         raise ValueError(
-            "Columns that share a name cannot be matched by it, so X must have the columns of fit in the same "
-            "order.\n" + _listing("Repeated names", repeated)
+            "Columns that share a name cannot be matched by it, so X must have the columns of fit in "
+            "the same order.\n" + _listing("Repeated names", repeated)
         )
     positions = {key: position for position, key in enumerate(given)}
     return [positions[key] for key in keys]

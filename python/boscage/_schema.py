@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from boscage import _core
-from boscage._cells import TEMPORAL_KINDS
+from boscage._cells import EXACT_INTEGERS, TEMPORAL_KINDS
 from boscage._columns import EMPTY, NUMERIC_COLUMN, Column, learn_column, may_tie
 from boscage._names import are_numbers, marked_columns, match_columns, to_keys
 from boscage._sources import Source, SparseSource, count_rows, open_table, take_rows
-from boscage._sparse import sparse_table, tied_column
+from boscage._sparse import compress, sparse_table, tied_column
 from boscage._vectors import native
 
 __all__ = ["Column", "Schema", "count_rows", "take_rows"]
@@ -68,12 +68,13 @@ class Schema:
                         columns[position] = Column(EMPTY)
                 return Schema(columns, keys, named), _from_matrix(native(matrix))
         elif matrix is not None:
+            matrix = compress(matrix, by_rows=False)
             if (tied := tied_column(matrix)) is not None:
                 raise ValueError(
                     f"Column {_name(keys, tied)!r} of the sparse matrix holds distinct integers that float64 "
                     "cannot tell apart. Pass it dense."
                 )
-            return Schema(columns, keys, named), sparse_table(matrix, by_rows=False)
+            return Schema(columns, keys, named), sparse_table(matrix)
 
         def learn_and_encode(position: int) -> Any:
             vector = source.column(position)
@@ -84,9 +85,9 @@ class Schema:
         return Schema(columns, keys, named), _core.Table.from_columns(arrays)
 
     def table(self, X: Any, for_training: bool = False) -> _core.Table:
-        if type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES:
-            if not for_training:
-                return _from_matrix(X)
+        is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
+        if is_plain and not for_training:
+            return _from_matrix(X)
         source = open_table(X)
         order = self._order(source)
         if for_training:
@@ -94,13 +95,15 @@ class Schema:
         if isinstance(source, SparseSource) and self._converted:
             position = self._converted[0]
             raise ValueError(
-                f"Column {_name(self._keys, position)!r} was fitted on {self.columns[position].kind} values that "
-                "a sparse matrix cannot stand for. Pass the data dense."
+                f"Column {_name(self._keys, position)!r} held {self.columns[position].kind} values at fit, "
+                "which a sparse matrix cannot stand for. Pass the data dense."
             )
         matrix = None if self._converted else source.matrix()
         if matrix is not None:
             if not isinstance(matrix, np.ndarray):
-                return sparse_table(matrix if order is None else matrix.tocsc()[:, order], not for_training)
+                return sparse_table(
+                    compress(matrix if order is None else matrix.tocsc()[:, order], not for_training)
+                )
             if order is None:
                 return _from_matrix(native(matrix))
         if source.shape[0] == 1 and not for_training:
@@ -114,29 +117,29 @@ class Schema:
     def _order(self, source: Source) -> list[int] | None:
         """Where each column lies in the source, or None if they are in order."""
         if self._keys is not None and (labels := source.labels()) is not None:
-            if labels == self._keys:
-                return None
-            if order := match_columns(self._keys, self.names is not None, labels):
+            order = match_columns(self._keys, self.names is not None, labels)
+            if order is not None:
                 return order
         if source.shape[1] != len(self.columns):
             raise ValueError(
-                f"X has {source.shape[1]} features, but Boscage is expecting {len(self.columns)} features as input."
+                f"X has {source.shape[1]} features, but Boscage is expecting {len(self.columns)} features "
+                "as input."
             )
         return None
 
     def _one_row(self, source: Source, order: list[int] | None) -> _core.Table:
         """Value by value, since each call to numpy or a frame library costs more than a cell's conversion."""
-        row = source.first_row()
-        row = list(row) if order is None else [row[place] for place in order]
-        position = 0
+        row = source.first_row(self._temporal if order is None else [order[at] for at in self._temporal])
+        if order is not None:
+            row = [row[place] for place in order]
         try:
-            for position in self._temporal:
-                vector = source.column(position if order is None else order[position]).coded()
-                row[position] = vector.values[vector.codes[0]]
             for position, column in enumerate(self.columns):
                 value = row[position]
-                if column is not NUMERIC_COLUMN or not (type(value) is float or type(value) is int):
-                    row[position] = column.encode_value(value)
+                if column is NUMERIC_COLUMN and (
+                    type(value) is float or (type(value) is int and abs(value) <= EXACT_INTEGERS)
+                ):
+                    continue
+                row[position] = column.encode_value(value)
         except (TypeError, ValueError) as error:
             raise _in_column(error, self._keys, position) from None
         return _from_matrix(np.array([row], dtype=np.float64))

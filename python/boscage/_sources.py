@@ -1,5 +1,6 @@
 """Every accepted kind of table behind one small interface."""
 
+import datetime
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,9 +8,18 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import NDArray
 
-from boscage._cells import EXACT_INTEGERS
-from boscage._frames import from_arrow, from_pandas, from_polars, from_series, is_from
-from boscage._vectors import Vector, from_array
+from boscage._cells import NUMERIC, Moment
+from boscage._frames import (
+    first_of_pandas,
+    from_arrow,
+    from_pandas,
+    from_polars,
+    from_series,
+    is_from,
+    list_of_pandas,
+    take_from_arrow,
+)
+from boscage._vectors import Plain, Vector, from_array, from_objects, may_be_rounded
 
 
 class Source:
@@ -31,9 +41,18 @@ class Source:
     def column(self, position: int) -> Vector:
         return from_array(self.data[:, position])
 
-    def first_row(self) -> Sequence[Any]:
-        """As Python objects, in which temporal values may have lost their nanoseconds."""
+    def first_row(self, temporal: Sequence[int]) -> list[Any]:
+        """The row as Python objects. Only the `temporal` columns are sure to keep their nanoseconds."""
+        if self.data.dtype.kind in "Mm":
+            return [self.first_cell(position) for position in range(self.shape[1])]
         return self.data[0].tolist()
+
+    def first_cell(self, position: int) -> Any:
+        vector = self.column(position)
+        if isinstance(vector, Plain) and vector.kind != NUMERIC:
+            return None if vector.is_empty() else Moment(vector.kind, int(vector.values[0]) * vector.tick)
+        vector = vector.coded()
+        return vector.values[vector.codes[0]]
 
     def take(self, rows: NDArray[np.intp]) -> Any:
         return self.data[rows]
@@ -51,7 +70,7 @@ class PandasSource(Source):
     """Goes to the arrays behind the frame: making a Series of each column costs more than a prediction."""
 
     def labels(self) -> list[Any]:
-        return self.data.columns.tolist()
+        return list_of_pandas(self.data.columns)
 
     def matrix(self) -> Any:
         blocks = self.data._mgr.blocks
@@ -64,16 +83,22 @@ class PandasSource(Source):
     def column(self, position: int) -> Vector:
         return from_pandas(self.data._get_column_array(position))
 
-    def first_row(self) -> Sequence[Any]:
+    def first_row(self, temporal: Sequence[int]) -> list[Any]:
         row: list[Any] = [None] * self.shape[1]
         for block in self.data._mgr.blocks:
             values = block.values
-            if isinstance(values, np.ndarray):
-                cells = values[:, 0].tolist()
+            positions = block.mgr_locs.as_array.tolist()
+            if values.ndim == 1:
+                row[positions[0]] = first_of_pandas(values)
+            elif isinstance(values, np.ndarray):
+                for position, (cell,) in zip(positions, values.tolist(), strict=True):
+                    row[position] = cell
             else:
-                cells = (values[0],) if values.ndim == 1 else values[:, 0]
-            for position, cell in zip(block.mgr_locs.as_array.tolist(), cells, strict=True):
-                row[position] = cell
+                for place, position in enumerate(positions):
+                    row[position] = values[place, 0]
+        for position in temporal:
+            if isinstance(row[position], datetime.time):  # Timestamp and Timedelta keep nanoseconds
+                row[position] = self.first_cell(position)
         return row
 
     def take(self, rows: NDArray[np.intp]) -> Any:
@@ -92,8 +117,13 @@ class PolarsSource(Source):
     def column(self, position: int) -> Vector:
         return from_polars(self.data.to_series(position))
 
-    def first_row(self) -> Sequence[Any]:
-        return self.data.row(0)
+    def first_row(self, temporal: Sequence[int]) -> list[Any]:
+        row = list(self.data.row(0))
+        for position in temporal:
+            dtype = self.data.to_series(position).dtype
+            if getattr(dtype, "time_unit", None) == "ns" or isinstance(row[position], datetime.time):
+                row[position] = self.first_cell(position)
+        return row
 
 
 class ArrowSource(Source):
@@ -103,11 +133,13 @@ class ArrowSource(Source):
     def column(self, position: int) -> Vector:
         return from_arrow(self.data.column(position))
 
-    def first_row(self) -> Sequence[Any]:
-        return [column[0].as_py() for column in self.data.columns]
+    def first_row(self, temporal: Sequence[int]) -> list[Any]:
+        columns = enumerate(self.data.columns)
+        return [self.first_cell(at) if at in temporal else column[0].as_py() for at, column in columns]
 
     def take(self, rows: NDArray[np.intp]) -> Any:
-        return self.data.take(rows)
+        columns = [take_from_arrow(column, rows) for column in self.data.columns]
+        return type(self.data).from_arrays(columns, names=self.labels())
 
 
 class MappingSource(Source):
@@ -115,7 +147,10 @@ class MappingSource(Source):
 
     def __init__(self, data: Mapping[Any, Any]) -> None:
         self.data = data
-        self.columns = [c if hasattr(c, "to_numpy") else as_array(c) for c in data.values()]
+        self.columns: list[Any] = [
+            column if type(column) is list or hasattr(column, "to_numpy") else as_array(column)
+            for column in data.values()
+        ]
         for label, column in zip(data, self.columns, strict=True):
             if getattr(column, "ndim", 1) != 1 or len(column) != len(self.columns[0]):
                 raise ValueError(f"Column {label!r} must be flat and as long as the other columns.")
@@ -125,34 +160,56 @@ class MappingSource(Source):
         return list(self.data)
 
     def column(self, position: int) -> Vector:
-        vector = from_series(self.columns[position])
-        return from_array(self.columns[position]) if vector is None else vector
+        column = self.columns[position]
+        if type(column) is list:
+            return from_objects(column)
+        vector = from_series(column)
+        return from_array(column) if vector is None else vector
 
-    def first_row(self) -> Sequence[Any]:
-        vectors = (self.column(position).coded() for position in range(self.shape[1]))
-        return [vector.values[vector.codes[0]] for vector in vectors]
+    def first_row(self, temporal: Sequence[int]) -> list[Any]:
+        return [c[0] if type(c) is list else self.first_cell(at) for at, c in enumerate(self.columns)]
 
     def take(self, rows: NDArray[np.intp]) -> Any:
-        taken = (c.gather(rows) if is_from("polars", c, "Series") else c.take(rows) for c in self.columns)
-        return dict(zip(self.data, taken, strict=True))
+        def taken(column: Any) -> Any:
+            if type(column) is list:
+                return [column[row] for row in rows.tolist()]
+            return column.gather(rows) if is_from("polars", column, "Series") else column.take(rows)
+
+        return dict(zip(self.data, map(taken, self.columns), strict=True))
 
 
 def as_array(data: Any) -> NDArray[Any]:
-    """Like np.asarray, but keeps a mask, and never turns a list's numbers into text or rounds its integers."""
+    """Like np.asarray, but keeps a mask, and neither rounds a list's integers nor turns them into text."""
     if isinstance(data, np.ma.MaskedArray):
         return np.ma.array(np.asarray(data.data), mask=data.mask)
     if not isinstance(data, list | tuple):
         return np.asarray(data)
+    first = data[0] if data and isinstance(data[0], list | tuple) else data[:1]
+    has_text = str in map(type, first)
     try:
-        array = np.asarray(data)
+        array = np.asarray(data, dtype=object if has_text else None)
+        if has_text and first is data[0] and array.ndim == 1:
+            raise ValueError("numpy made each row one object")
     except ValueError as error:
         raise ValueError("The rows differ in length, or some hold nested values.") from error
     kind = array.dtype.kind
-    if kind in "biu" or (kind == "f" and not (np.abs(array) >= float(EXACT_INTEGERS)).any()):
+    if kind in "biuMmO" or (kind == "f" and not may_be_rounded(array)):
         return array
     return np.array(data, dtype=object)
 
 
+def _columns_of(records: Sequence[Any]) -> dict[Any, list[Any]]:
+    if not all(isinstance(record, Mapping) for record in records):
+        raise ValueError("Some rows are dicts and some are not.")
+    labels = dict.fromkeys(label for record in records for label in record)
+    return {label: [record.get(label) for record in records] for label in labels}
+
+
+_FRAME_CLASSES = (
+    (PandasSource, "pandas", ["DataFrame"]),
+    (PolarsSource, "polars", ["DataFrame"]),
+    (ArrowSource, "pyarrow", ["Table", "RecordBatch"]),
+)
 _FRAME_SOURCES: dict[type, type[Source]] = {}
 
 
@@ -160,11 +217,7 @@ def open_source(data: Any) -> Source:
     """Wraps the data, whatever its number of dimensions."""
     if known := _FRAME_SOURCES.get(type(data)):
         return known(data)
-    for source, library, classes in (
-        (PandasSource, "pandas", ["DataFrame"]),
-        (PolarsSource, "polars", ["DataFrame"]),
-        (ArrowSource, "pyarrow", ["Table", "RecordBatch"]),
-    ):
+    for source, library, classes in _FRAME_CLASSES if type(data) not in (np.ndarray, list) else ():
         if is_from(library, data, *classes):
             _FRAME_SOURCES[type(data)] = source
             return source(data)
@@ -172,6 +225,8 @@ def open_source(data: Any) -> Source:
         return SparseSource(data)
     if isinstance(data, Mapping):
         return MappingSource(data)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
+        return MappingSource(_columns_of(data))
     if not isinstance(data, np.ndarray | list | tuple) and (frame := _other_frame(data)) is not None:
         return open_source(frame)
     array = as_array(data)
@@ -203,8 +258,8 @@ def open_table(X: Any) -> Source:
             f"X must be a table: an array, a data frame or a list of rows. Got {type(X).__name__}."
         )
     raise ValueError(
-        f"Expected a 2D array for X, got a {len(source.shape)}D array of shape {source.shape}. Reshape your data "
-        "to (rows, columns): X.reshape(-1, 1) for a single column, or X.reshape(1, -1) for a single row."
+        f"Expected a 2D array for X, got a {len(source.shape)}D array of shape {source.shape}. "
+        "Reshape your data to (rows, columns): X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
     )
 
 

@@ -1,6 +1,9 @@
 """One column of the user's data, in either of the two forms that every library's columns reduce to."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -27,17 +30,19 @@ class Coded:
 
     def used(self) -> list[Any]:
         """The values that occur."""
-        occurs = np.zeros(len(self.values), bool)
-        occurs[self.codes] = True
-        return [self.values[code] for code in np.flatnonzero(occurs).tolist()]
+        return list(compress(self.values, self._occurs().tolist()))
 
-    def map(self, convert: Any, dtype: type) -> NDArray[Any]:
+    def map(self, convert: Callable[[Any], Any], dtype: type) -> NDArray[Any]:
         """Calls `convert` once for each value that occurs, and spreads the results over the rows."""
+        occurs = self._occurs()
+        results: NDArray[Any] = np.zeros(len(self.values), dtype)
+        results[occurs] = list(map(convert, compress(self.values, occurs.tolist())))
+        return results.take(self.codes)
+
+    def _occurs(self) -> NDArray[np.bool_]:
         occurs = np.zeros(len(self.values), bool)
         occurs[self.codes] = True
-        results: NDArray[Any] = np.zeros(len(self.values), dtype)
-        results[occurs] = list(map(convert, self.used()))
-        return results[self.codes]
+        return occurs
 
 
 @dataclass(slots=True)
@@ -112,10 +117,11 @@ def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) ->
 
 
 def from_objects(items: list[Any]) -> Vector:
-    if items and isinstance(items[0], float):
-        types = set(map(type, items))
-        if types <= _PLAIN_TYPES and not any(map(_is_huge, items if types & {int, np.int64} else ())):
-            return Plain(np.array(items, dtype=np.float64))
+    if float in map(type, items[:100]) and set(map(type, items)) <= _PLAIN_TYPES:
+        with suppress(OverflowError):
+            numbers = np.array(items, dtype=np.float64)
+            if not may_be_rounded(numbers):
+                return Plain(numbers)
     try:
         places = dict.fromkeys(items, 0)
     except TypeError:  # to_cell says what is wrong with the unhashable value
@@ -124,15 +130,17 @@ def from_objects(items: list[Any]) -> Vector:
     return Coded(list(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items)))
 
 
-def _is_huge(item: Any) -> bool:
-    return item is not None and not -EXACT_INTEGERS <= item <= EXACT_INTEGERS and item == item
+def may_be_rounded(numbers: NDArray[np.floating]) -> bool:
+    """Whether floats made from Python objects are large enough to have lost an integer's last digits."""
+    return bool((np.abs(numbers) >= np.float64(EXACT_INTEGERS)).any())
 
 
-def from_dictionary(take: Any, size: int, codes: NDArray[np.integer]) -> Coded:
+def from_dictionary(take: Callable[[Any], Vector], size: int, codes: NDArray[np.integer]) -> Coded:
     """A categorical column whose missing rows have code -1. `take(positions)` reads from its categories."""
-    positions = np.arange(size)
     if size > len(codes):  # a few rows must not pay for all categories
         positions = np.unique(codes[codes >= 0]).astype(np.intp)
         codes = np.where(codes < 0, -1, np.searchsorted(positions, codes))
-    categories: Coded = take(positions).coded()
+    else:
+        positions = np.arange(size)
+    categories = take(positions).coded()
     return Coded([*categories.values, None], np.append(categories.codes, -1).astype(np.int32)[codes], True)
