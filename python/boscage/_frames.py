@@ -89,7 +89,7 @@ def from_polars(series: Any) -> Vector:
     return from_objects(series.to_list())
 
 
-def _polars_text(series: Any) -> Coded:
+def _polars_text(series: Any) -> Vector:
     import polars as pl
 
     if len(series) < _FEW_ROWS:
