@@ -29,6 +29,7 @@ Array<T> to_numpy(const std::vector<T>& items) {
 void bind_table(py::module_& module);
 void bind_forest(py::module_& module);
 void bind_predict(py::module_& module);
+void bind_problem(py::module_& module);
 void bind_training(py::module_& module);
 void bind_explain(py::module_& module);
 

@@ -40,6 +40,7 @@ void bind_forest(py::module_& module) {
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
       .def("tree_rounds", &tree_rounds)
       .def("column_gains", [](const Forest& forest) { return to_numpy(forest.column_gains()); })
+      .def_property_readonly("link", [](const Forest& forest) { return static_cast<int>(forest.link()); })
       .def_property_readonly("columns", &Forest::columns)
       .def_property_readonly("outputs", &Forest::outputs)
       .def_property_readonly("rounds", &Forest::rounds);

@@ -20,6 +20,7 @@ PYBIND11_MODULE(_core, module) {
   bind_table(module);
   bind_forest(module);
   bind_predict(module);
+  bind_problem(module);
   bind_training(module);
   bind_explain(module);
 }

@@ -9,28 +9,34 @@
 
 namespace boscage {
 
-// A run of rows' weights and hold-out marks. Either may be null.
+// A run of rows' weights and roles. Either may be null.
 struct RowWeights {
   const double* weights;
-  const std::uint8_t* is_held_out;
+  const std::uint8_t* roles;
 };
 
-struct LossSums {
-  double training;
-  double held_out;
-};
-
+// Adds the weighted losses of the rows that train to sums[0], and of those held out to sums[1].
 template <Isa>
-LossSums sum_losses(const float* losses, std::size_t count, RowWeights rows);
+void sum_losses(const float* losses, std::size_t count, RowWeights rows, double* sums);
 
-// Over the rows that are not held out.
+// Over the rows that train.
 template <Isa>
 GradientMass sum_mass(const Gradient* gradients, std::size_t count, RowWeights rows);
 
-// Marks the rows that are held out, and each other row with probability 1 - keep. Draws follow `first_id`.
+// A row's chance of being sampled is base + by_gradient |g| + by_hessian h, up to 1.
+struct Draw {
+  std::uint64_t key;
+  std::uint32_t first_id;
+  float base;
+  float by_gradient;
+  float by_hessian;
+};
+
+// Marks the rows that are not sampled or do not train. Unless `scaled` is null, it gets the gradients
+// divided by their chances.
 template <Isa>
-void draw_passengers(std::uint64_t key, std::uint32_t first_id, double keep, const std::uint8_t* is_held_out,
-                     std::size_t count, std::uint8_t* is_passenger);
+void draw_passengers(const Draw& draw, const Gradient* gradients, const std::uint8_t* roles,
+                     std::size_t count, std::uint8_t* is_passenger, Gradient* scaled);
 
 // Adds one output's gradients, scaled by `direction`, to `sketch`, or starts it afresh.
 template <Isa>
@@ -41,5 +47,10 @@ void add_to_sketch(const Gradient* gradients, std::size_t count, float direction
 template <Isa>
 void sum_by_leaf(const std::uint32_t* leaf_of, std::size_t first, std::size_t count, const RowSource& source,
                  Cell* sums);
+
+// Adds values[leaf_of[i] * stride] to scores[i].
+template <Isa>
+void add_leaf_values(const std::uint32_t* leaf_of, std::size_t count, const double* values,
+                     std::size_t stride, double* scores);
 
 }  // namespace boscage

@@ -1,24 +1,36 @@
 #include "boost/round_kernels.h"
 
+#include "data/role.h"
 #include "engine/cell_maker.h"
 
 namespace boscage {
 namespace {
 
-// Calls add(weight of a row, 1 if a row is held out), with constants for whichever array is absent.
+// Calls add(weight of a row, role of a row), with constants for whichever array is absent.
 template <class Add>
 [[gnu::flatten]] void with_weights(RowWeights rows, const Add& add) {
   const auto one = [](std::size_t) { return 1.0; };
-  const auto zero = [](std::size_t) { return 0.0; };
+  const auto trains = [](std::size_t) { return 0; };
   const auto weight = [&](std::size_t row) { return rows.weights[row]; };
-  const auto mark = [&](std::size_t row) {
-    return static_cast<double>(static_cast<int>(rows.is_held_out[row]));
-  };
+  const auto role = [&](std::size_t row) { return static_cast<int>(rows.roles[row]); };
   if (rows.weights == nullptr) {
-    rows.is_held_out == nullptr ? add(one, zero) : add(one, mark);
+    rows.roles == nullptr ? add(one, trains) : add(one, role);
   } else {
-    rows.is_held_out == nullptr ? add(weight, zero) : add(weight, mark);
+    rows.roles == nullptr ? add(weight, trains) : add(weight, role);
   }
+}
+
+// By bits, so that the loop has no branch and another role's infinite loss does not leak in.
+double if_role(int role, Role wanted, float value) {
+  return __builtin_bit_cast(float, __builtin_bit_cast(int, value) & -static_cast<int>(role == wanted));
+}
+
+// MurmurHash3's finaliser, keyed before and between its rounds.
+float uniform(std::uint64_t key, std::uint32_t id) {
+  std::uint32_t x = static_cast<std::uint32_t>(key) + id;
+  x = (x ^ x >> 16) * 0x85ebca6bU;
+  x = (x ^ x >> 13 ^ static_cast<std::uint32_t>(key >> 32)) * 0xc2b2ae35U;
+  return static_cast<float>(static_cast<std::int32_t>(x >> 8)) * 0x1p-24F;
 }
 
 // Term i goes to lane i mod 8, whatever the width of a vector.
@@ -46,47 +58,53 @@ double sum_in_lanes(std::size_t count, const Term& term) {
 }  // namespace
 
 template <Isa>
-LossSums sum_losses(const float* losses, std::size_t count, RowWeights rows) {
-  LossSums sums{};
-  with_weights(rows, [&](const auto& weight, const auto& held) {
-    sums.training =
-        sum_in_lanes(count, [&](std::size_t row) { return losses[row] * weight(row) * (1 - held(row)); });
-    if (rows.is_held_out == nullptr) return;
-    sums.held_out =
-        sum_in_lanes(count, [&](std::size_t row) { return losses[row] * weight(row) * held(row); });
+void sum_losses(const float* losses, std::size_t count, RowWeights rows, double* sums) {
+  with_weights(rows, [&](const auto& weight, const auto& role) {
+    sums[0] += sum_in_lanes(
+        count, [&](std::size_t row) { return if_role(role(row), kTrains, losses[row]) * weight(row); });
+    if (rows.roles == nullptr) return;
+    sums[1] += sum_in_lanes(
+        count, [&](std::size_t row) { return if_role(role(row), kHeldOut, losses[row]) * weight(row); });
   });
-  return sums;
 }
 BOSCAGE_EMIT_KERNEL(sum_losses);
 
 template <Isa>
 GradientMass sum_mass(const Gradient* gradients, std::size_t count, RowWeights rows) {
   GradientMass mass;
-  with_weights(rows, [&](const auto& weight, const auto& held) {
-    const auto share = [&](std::size_t row) { return weight(row) * (1 - held(row)); };
+  with_weights(rows, [&](const auto& weight, const auto& role) {
+    const auto weigh = [&](std::size_t row, float value) {
+      return if_role(role(row), kTrains, value) * weight(row);
+    };
     mass = {sum_in_lanes(count,
-                         [&](std::size_t row) { return __builtin_fabsf(gradients[row].first) * share(row); }),
-            sum_in_lanes(count, [&](std::size_t row) { return gradients[row].second * share(row); })};
+                         [&](std::size_t row) { return weigh(row, __builtin_fabsf(gradients[row].first)); }),
+            sum_in_lanes(count, [&](std::size_t row) { return weigh(row, gradients[row].second); })};
   });
   return mass;
 }
 BOSCAGE_EMIT_KERNEL(sum_mass);
 
 template <Isa>
-void draw_passengers(std::uint64_t key, std::uint32_t first_id, double keep, const std::uint8_t* is_held_out,
-                     std::size_t count, std::uint8_t* __restrict is_passenger) {
-  const auto limit = static_cast<std::int32_t>(keep * INT32_MAX);
-  const auto offset = static_cast<std::uint32_t>(key) + first_id;
-  const auto mask = static_cast<std::uint32_t>(key >> 32);
-  for (std::uint32_t row = 0; row < count; ++row) {
-    // MurmurHash3's finaliser, keyed before and between its rounds.
-    std::uint32_t x = offset + row;
-    x = (x ^ x >> 16) * 0x85ebca6bU;
-    x = (x ^ x >> 13 ^ mask) * 0xc2b2ae35U;
-    is_passenger[row] = static_cast<std::int32_t>((x ^ x >> 16) >> 1) > limit ? 1 : 0;
+void draw_passengers(const Draw& shared, const Gradient* gradients, const std::uint8_t* roles,
+                     std::size_t count, std::uint8_t* __restrict is_passenger, Gradient* __restrict scaled) {
+  const Draw draw = shared;
+  if (scaled == nullptr) {
+    for (std::size_t row = 0; row < count; ++row)
+      is_passenger[row] = uniform(draw.key, draw.first_id + row) >= draw.base ? 1 : 0;
+  } else {
+    for (std::size_t row = 0; row < count; ++row) {
+      const auto [first, second] = gradients[row];
+      const float sum = draw.base + draw.by_gradient * __builtin_fabsf(first) + draw.by_hessian * second;
+      const auto chance =
+          __builtin_bit_cast(float, lesser(__builtin_bit_cast(int, sum), __builtin_bit_cast(int, 1.0F)));
+      is_passenger[row] = uniform(draw.key, draw.first_id + row) >= chance ? 1 : 0;
+      const float factor = 1 / chance;
+      scaled[row] = {first * factor, second * factor};
+    }
   }
-  if (is_held_out == nullptr) return;
-  for (std::size_t row = 0; row < count; ++row) is_passenger[row] |= is_held_out[row];
+  if (roles == nullptr) return;
+  for (std::size_t row = 0; row < count; ++row)
+    is_passenger[row] = (is_passenger[row] | roles[row]) != 0 ? kUnused : kTrains;
 }
 BOSCAGE_EMIT_KERNEL(draw_passengers);
 
@@ -115,5 +133,19 @@ void sum_by_leaf(const std::uint32_t* leaf_of, std::size_t first, std::size_t co
   }
 }
 BOSCAGE_EMIT_KERNEL(sum_by_leaf);
+
+template <Isa>
+void add_leaf_values(const std::uint32_t* leaf_of, std::size_t count, const double* values,
+                     std::size_t stride, double* scores) {
+  using Two = Vector<double, 2>;
+  std::size_t at = 0;
+#pragma GCC unroll 2
+  for (; at + 2 <= count; at += 2) {
+    store(scores + at,
+          load<Two>(scores + at) + Two{values[leaf_of[at] * stride], values[leaf_of[at + 1] * stride]});
+  }
+  if (at < count) scores[at] += values[leaf_of[at] * stride];
+}
+BOSCAGE_EMIT_KERNEL(add_leaf_values);
 
 }  // namespace boscage

@@ -7,37 +7,36 @@
 
 namespace boscage {
 
-RowState::RowState(Team& team, const Dataset& data, const Loss& loss, const std::uint8_t* is_held_out)
-    : data_(data),
+RowState::RowState(Team& team, const Loss& loss, const std::uint8_t* roles)
+    : data_(loss.data()),
       loss_(loss),
-      scores_(data.rows() * loss.outputs()),
-      gradients_(data.rows() * loss.outputs()),
+      shape_(loss.shape()),
+      scores_(data_.rows() * loss.outputs()),
+      gradients_(data_.rows() * loss.outputs()),
       masses_(loss.outputs()) {
-  if (is_held_out != nullptr) is_held_out_.assign(is_held_out, is_held_out + data.rows());
-  for (const Block& block : data.blocks()) {
+  if (roles != nullptr) roles_.assign(roles, roles + data_.rows());
+  for (const Block& block : data_.blocks()) {
     if (!block.is_validation) continue;
-    is_held_out_.resize(data.rows());
-    std::fill_n(is_held_out_.data() + block.first, block.rows, 1);
+    roles_.resize(data_.rows());
+    std::fill_n(roles_.data() + block.first, block.rows, kHeldOut);
   }
   const std::vector<float> ones(kBlockRows, 1);
   const std::vector<double> sums = sum_blocks(team, 2, [&](std::size_t index, int, double* sum) {
-    const Block& block = data.blocks()[index];
-    const LossSums weights = BOSCAGE_KERNEL(sum_losses)(ones.data(), block.rows, weights_from(block.first));
-    sum[0] = weights.training;
-    sum[1] = weights.held_out;
+    const Block& block = data_.blocks()[index];
+    BOSCAGE_KERNEL(sum_losses)(ones.data(), block.rows, weights_from(block.first, this->roles()), sum);
   });
   weights_ = {sums[0], sums[1]};
   require(weights_.training > 0, "every row is held out; none is left to train on");
 }
 
-RowWeights RowState::weights_from(std::size_t row) const {
-  return {data_.weights() != nullptr ? data_.weights() + row : nullptr,
-          is_held_out_.empty() ? nullptr : &is_held_out_[row]};
+RowWeights RowState::weights_from(std::size_t row, const std::uint8_t* roles) const {
+  return {data_.is_weighted() ? data_.weights() + row : nullptr, roles != nullptr ? roles + row : nullptr};
 }
 
 std::vector<double> RowState::sum_blocks(Team& team, std::size_t width,
                                          const std::function<void(std::size_t, int, double*)>& fill) const {
-  const std::size_t stride = 8 * divide_up(width, 8);
+  // A spare cache line keeps the threads' sums apart.
+  const std::size_t stride = width + 8;
   std::vector<double> by_block(data_.blocks().size() * stride);
   team.for_each(data_.blocks().size(),
                 [&](std::size_t block, int thread) { fill(block, thread, &by_block[block * stride]); });
@@ -49,42 +48,63 @@ std::vector<double> RowState::sum_blocks(Team& team, std::size_t width,
   return sums;
 }
 
+void RowState::reset(Team& team, std::span<const double> constants, const double* offsets) {
+  shape_ = loss_.shape();
+  evaluate(team, [&](std::size_t index, int) {
+    const Block& block = data_.blocks()[index];
+    for (std::size_t output = 0; output < constants.size(); ++output) {
+      for (std::size_t row = block.first; row < block.first + block.rows; ++row) {
+        scores(output)[row] =
+            constants[output] + (offsets != nullptr ? offsets[row * constants.size() + output] : 0);
+      }
+    }
+  });
+}
+
 void RowState::evaluate(Team& team, const BlockUpdate& update) {
   const std::size_t outputs = loss_.outputs();
+  const ModelRows model{scores_.data(), gradients_.data(), roles(), shape_};
+  std::optional<ByRole> surveyed;
+  if (loss_.needs_survey()) {
+    team.for_each(data_.blocks().size(), update);
+    surveyed = loss_.survey(team, model);
+  }
   const std::vector<double> sums =
       sum_blocks(team, 2 + 2 * outputs, [&](std::size_t index, int thread, double* sum) {
-        update(index, thread);
+        if (!loss_.needs_survey()) update(index, thread);
         const Block& block = data_.blocks()[index];
         constexpr std::size_t kChunk = 512;
         float losses[kChunk];
         for (std::size_t first = block.first; first < block.first + block.rows; first += kChunk) {
           const std::size_t count = std::min(kChunk, block.first + block.rows - first);
-          loss_.evaluate(first, count, scores_.data(), gradients_.data(), losses);
-          const LossSums chunk = BOSCAGE_KERNEL(sum_losses)(losses, count, weights_from(first));
-          sum[0] += chunk.training;
-          sum[1] += chunk.held_out;
+          const RowWeights weights = weights_from(first, roles());
+          if (!surveyed) {
+            loss_.evaluate(first, count, model, losses);
+            BOSCAGE_KERNEL(sum_losses)(losses, count, weights, sum);
+          }
           for (std::size_t output = 0; output < outputs && !block.is_validation; ++output) {
-            const GradientMass mass =
-                BOSCAGE_KERNEL(sum_mass)(gradients(output) + first, count, weights_from(first));
+            const GradientMass mass = BOSCAGE_KERNEL(sum_mass)(gradients(output) + first, count, weights);
             sum[2 + 2 * output] += mass.gradient;
             sum[3 + 2 * output] += mass.hessian;
           }
         }
       });
   require(std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); }),
-          "the loss is no longer finite: lower learning_rate, or check the scale of y and y_val");
-  losses_ = {sums[0], sums[1]};
+          "the loss is no longer finite: lower learning_rate, or check the scale of y, y_val and offset");
+  const double unit = loss_.loss_unit();
+  mean_losses_ =
+      surveyed.value_or(ByRole{sums[0] / weights_.training * unit, sums[1] / weights_.held_out * unit});
   for (std::size_t output = 0; output < outputs; ++output)
     masses_[output] = {sums[2 + 2 * output], sums[3 + 2 * output]};
 }
 
-GradientMass RowState::weigh(Team& team, const Gradient* gradients, const BlockUpdate& fill) const {
+GradientMass RowState::weigh(Team& team, const Gradient* gradients, const std::uint8_t* roles,
+                             const BlockUpdate& fill) const {
   const std::vector<double> sums = sum_blocks(team, 2, [&](std::size_t index, int thread, double* sum) {
     const Block& block = data_.blocks()[index];
-    if (block.is_validation) return;
     fill(index, thread);
     const GradientMass mass =
-        BOSCAGE_KERNEL(sum_mass)(gradients + block.first, block.rows, weights_from(block.first));
+        BOSCAGE_KERNEL(sum_mass)(gradients + block.first, block.rows, weights_from(block.first, roles));
     sum[0] = mass.gradient;
     sum[1] = mass.hessian;
   });

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "base/buffer.h"
@@ -13,42 +14,47 @@ namespace boscage {
 
 class RowState {
  public:
-  // Brings the scores of a block up to date, on some thread.
+  // Writes something for the rows of a block, on some thread.
   using BlockUpdate = std::function<void(std::size_t block, int thread)>;
 
-  // `is_held_out` has a mark for each row, or is null. Rows of a given validation set are always held out.
-  RowState(Team& team, const Dataset& data, const Loss& loss, const std::uint8_t* is_held_out);
+  // Rows of a given validation set are held out, whatever `roles` says.
+  RowState(Team& team, const Loss& loss, const std::uint8_t* roles);
 
-  // Runs `update` and, while the block is in the cache, computes its gradients and losses.
+  // Sets each score to its output's constant plus its entry of `offsets` (rows x outputs, or null).
+  void reset(Team& team, std::span<const double> constants, const double* offsets);
+
+  // Runs `update` on the scores and, while the block is in the cache, computes its gradients and losses.
   void evaluate(Team& team, const BlockUpdate& update);
 
-  // These describe the last evaluation. Losses are weighted means.
-  double training_loss() const { return losses_.training / weights_.training * loss_.loss_unit(); }
-  double held_out_loss() const { return losses_.held_out / weights_.held_out * loss_.loss_unit(); }
+  // These describe the last evaluation.
+  ByRole mean_losses() const { return mean_losses_; }
   GradientMass mass(std::size_t output) const { return masses_[output]; }
+  const LossShape& shape() const { return shape_; }
 
-  // The mass of any gradients, over all workers. `fill` writes those of a block first.
-  GradientMass weigh(Team& team, const Gradient* gradients, const BlockUpdate& fill) const;
+  // The mass of any gradients over all workers, after `fill` has written them. Only rows with a role of 0
+  // count.
+  GradientMass weigh(Team& team, const Gradient* gradients, const std::uint8_t* roles,
+                     const BlockUpdate& fill) const;
 
-  bool has_held_out() const { return weights_.held_out > 0; }
-  double training_weight() const { return weights_.training; }
-  const std::uint8_t* is_held_out() const { return is_held_out_.empty() ? nullptr : is_held_out_.data(); }
+  ByRole weights() const { return weights_; }
+  const std::uint8_t* roles() const { return roles_.empty() ? nullptr : roles_.data(); }
   double* scores(std::size_t output) const { return scores_.data() + output * data_.rows(); }
   const Gradient* gradients(std::size_t output) const { return gradients_.data() + output * data_.rows(); }
 
  private:
-  RowWeights weights_from(std::size_t row) const;
-  // Adds up `width` sums that `fill(block, thread, sums)` makes for each block, over all workers.
+  RowWeights weights_from(std::size_t row, const std::uint8_t* roles) const;
+  // Adds up the `width` sums that fill(block, thread, sums) makes for each block, over all workers.
   std::vector<double> sum_blocks(Team& team, std::size_t width,
                                  const std::function<void(std::size_t, int, double*)>& fill) const;
 
   const Dataset& data_;
   const Loss& loss_;
-  std::vector<std::uint8_t> is_held_out_;
+  LossShape shape_;
+  std::vector<std::uint8_t> roles_;
   Buffer<double> scores_;
   Buffer<Gradient> gradients_;
-  LossSums weights_{};
-  LossSums losses_{};
+  ByRole weights_{};
+  ByRole mean_losses_{};
   std::vector<GradientMass> masses_;
 };
 

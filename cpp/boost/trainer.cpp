@@ -1,63 +1,51 @@
 #include "boost/trainer.h"
 
 #include <algorithm>
+#include <chrono>
 #include <iterator>
 #include <utility>
 
-#include "base/require.h"
+#include "boost/best_constant.h"
 #include "model/forest_builder.h"
 
 namespace boscage {
 
-Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, const Start& start)
+Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, const std::uint8_t* roles,
+                 Metric metric)
     : set_(set),
       settings_(std::move(settings)),
-      earlier_(start.forest),
-      first_round_(earlier_ ? static_cast<std::int32_t>(earlier_->rounds()) : 0),
-      rows_(team, set.data(), set.loss(), start.is_held_out),
+      first_round_(set.earlier() != nullptr ? static_cast<std::int32_t>(set.earlier()->rounds()) : 0),
+      rows_(team, set.loss(), roles),
+      base_scores_(set.earlier() != nullptr || settings_.starts_from_zero
+                       ? std::vector<double>(set.loss().outputs())
+                       : best_constant(team, set, rows_)),
       fitter_(set, settings_, rows_),
-      base_scores_(set.loss().outputs()) {
-  const std::size_t outputs = base_scores_.size();
-  if (earlier_) {
-    require(
-        earlier_->outputs() == outputs && earlier_->link() == set.loss().link() && start.scores != nullptr,
-        "warm_start needs the loss and the outputs of the first fit");
-  } else if (!settings_.starts_from_zero) {
-    base_scores_ = set.loss().best_constant(team, rows_.is_held_out());
-  }
-  rows_.evaluate(team, [&](std::size_t index, int) {
-    const Block& block = set.data().blocks()[index];
-    for (std::size_t output = 0; output < outputs; ++output) {
-      for (std::size_t row = block.first; row < block.first + block.rows; ++row) {
-        rows_.scores(output)[row] =
-            base_scores_[output] + (start.scores != nullptr ? start.scores[row * outputs + output] : 0);
-      }
-    }
-  });
+      held_out_(set.loss(), rows_, std::move(metric)) {
+  rows_.reset(team, base_scores_, set.offsets());
+  held_out_.copy_scores(team, held_out_scores_);
   // A new model keeps at least one round; a continued one keeps only rounds that improve on it.
-  if (first_round_ > 0 && rows_.has_held_out()) best_loss_ = progress_loss_ = rows_.held_out_loss();
+  if (first_round_ == 0 || rows_.weights().held_out == 0) return;
+  least_badness_ = progress_badness_ = held_out_.judge(team) * (held_out_.higher_is_better() ? -1 : 1);
 }
 
 void Trainer::boost(Team& team) {
   std::vector<Tree> trees = fitter_.fit_round(team, first_round_ + static_cast<std::int32_t>(rounds()));
+  if (rows_.weights().held_out > 0) held_out_metrics_.push_back(held_out_.judge(team));
   std::ranges::move(trees, std::back_inserter(trees_));
-  training_losses_.push_back(rows_.training_loss());
-  if (rows_.has_held_out()) held_out_losses_.push_back(rows_.held_out_loss());
-  judge_round();
+  training_losses_.push_back(rows_.mean_losses().training);
+  judge_round(team);
 }
 
-void Trainer::judge_round() {
-  if (settings_.n_iter_no_change == 0 || !rows_.has_held_out()) {
-    kept_rounds_ = progress_round_ = rounds();
-    return;
-  }
-  const double loss = held_out_losses_.back();
-  if (loss < best_loss_) {
-    best_loss_ = loss;
+void Trainer::judge_round(Team& team) {
+  const bool stops_early = settings_.n_iter_no_change > 0 && !held_out_metrics_.empty();
+  const double badness = stops_early ? held_out_metrics_.back() * (held_out_.higher_is_better() ? -1 : 1) : 0;
+  if (!stops_early || badness < least_badness_) {
+    least_badness_ = badness;
     kept_rounds_ = rounds();
+    held_out_.copy_scores(team, held_out_scores_);
   }
-  if (loss < progress_loss_ - settings_.tol) {
-    progress_loss_ = loss;
+  if (!stops_early || badness < progress_badness_ - settings_.tol) {
+    progress_badness_ = badness;
     progress_round_ = rounds();
   }
 }
@@ -69,14 +57,15 @@ bool Trainer::is_finished() const {
 }
 
 Forest Trainer::forest() const {
+  const Forest* earlier = set_.earlier();
   ForestBuilder builder;
-  if (earlier_) builder.add(earlier_->features(), earlier_->trees());
+  if (earlier != nullptr) builder.add(earlier->features(), earlier->trees());
   const auto is_kept = [&](const Tree& tree) {
     return static_cast<std::size_t>(tree.round - first_round_) < kept_rounds_;
   };
   builder.add(set_.features(), {trees_.begin(), std::ranges::partition_point(trees_, is_kept)});
-  return std::move(builder).finish(set_.data().columns(), earlier_ ? earlier_->base_scores() : base_scores_,
-                                   set_.loss().link());
+  return std::move(builder).finish(
+      set_.data().columns(), earlier != nullptr ? earlier->base_scores() : base_scores_, set_.loss().link());
 }
 
 void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds,

@@ -1,61 +1,57 @@
 // Boosts one model, a round at a time, and decides when to stop.
 #pragma once
 
-#include <chrono>
-#include <memory>
+#include <cmath>
 #include <span>
 #include <vector>
 
+#include "boost/held_out.h"
 #include "boost/tree_fitter.h"
 #include "model/forest.h"
 
 namespace boscage {
 
-// Where a fit starts from. Any of these may be null.
-struct Start {
-  const std::uint8_t* is_held_out = nullptr;
-  // An earlier model to continue, with its raw scores as rows x outputs.
-  std::shared_ptr<const Forest> forest{};
-  const double* scores = nullptr;
-};
-
 class Trainer {
  public:
-  Trainer(Team& team, const TrainingSet& set, BoostSettings settings, const Start& start);
+  Trainer(Team& team, const TrainingSet& set, BoostSettings settings, const std::uint8_t* roles = nullptr,
+          Metric metric = {});
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
 
   void boost(Team& team);
   bool is_finished() const;
 
-  // Rounds, and losses after each round, do not count those of a continued model.
+  // Rounds, and the values after each round, do not count those of a continued model.
   std::size_t rounds() const { return training_losses_.size(); }
-  // With early stopping, the rounds up to the best held-out loss; otherwise all.
+  // With early stopping, the rounds up to the best held-out metric; otherwise all.
   std::size_t kept_rounds() const { return kept_rounds_; }
   const std::vector<double>& training_losses() const { return training_losses_; }
-  const std::vector<double>& held_out_losses() const { return held_out_losses_; }
+  const std::vector<double>& held_out_metrics() const { return held_out_metrics_; }
 
-  // The model after the kept rounds.
+  // The model after the kept rounds, and its raw scores on the held-out rows, as rows x outputs.
   Forest forest() const;
+  const std::vector<double>& held_out_scores() const { return held_out_scores_; }
 
  private:
-  void judge_round();
+  void judge_round(Team& team);
 
   const TrainingSet& set_;
   BoostSettings settings_;
-  std::shared_ptr<const Forest> earlier_;
   std::int32_t first_round_;
   RowState rows_;
-  TreeFitter fitter_;
   std::vector<double> base_scores_;
+  TreeFitter fitter_;
+  HeldOut held_out_;
   std::vector<Tree> trees_;
   std::vector<double> training_losses_;
-  std::vector<double> held_out_losses_;
+  std::vector<double> held_out_metrics_;
+  std::vector<double> held_out_scores_;
   std::size_t kept_rounds_ = 0;
-  double best_loss_ = HUGE_VAL;
+  // Badness is the metric, with its sign turned if higher is better.
+  double least_badness_ = HUGE_VAL;
   // The last round that beat the one before it by more than `tol`.
   std::size_t progress_round_ = 0;
-  double progress_loss_ = HUGE_VAL;
+  double progress_badness_ = HUGE_VAL;
 };
 
 // Boosts each trainer until it has `rounds` rounds or is finished, or until `seconds` have passed. With

@@ -1,101 +1,76 @@
 #include "boost/training_set.h"
 
 #include <algorithm>
-#include <iterator>
-#include <numeric>
+#include <utility>
 
 #include "base/require.h"
-#include "data/category_statistics.h"
-#include "data/target_summary.h"
 #include "engine/exact_engine.h"
 #include "engine/histogram_engine.h"
+#include "predict/predictor.h"
 
 namespace boscage {
 namespace {
 
-// Only the most frequent classes get statistics, so that the number of features stays in hand.
-constexpr std::size_t kMostStatistics = 32;
-
-// Sets of levels are fitted freely, which takes several rows for each level.
-bool is_split_by_sets(std::int32_t levels, const Dataset& data) {
-  return levels <= 4 ||
-         (levels <= kMaxSetLevels && 8.0 * levels <= static_cast<double>(data.training_rows()));
-}
-
-std::vector<std::vector<float>> statistic_targets(Team& team, const Dataset& data, const Loss& loss) {
-  std::vector<std::vector<float>> targets(std::min(loss.outputs(), kMostStatistics),
-                                          std::vector<float>(data.rows()));
-  if (loss.link() == Link::softmax) {
-    const std::vector<double> shares = class_shares(team, data, loss.targets(), loss.outputs());
-    std::vector<std::size_t> classes(shares.size());
-    std::iota(classes.begin(), classes.end(), 0);
-    std::ranges::stable_sort(classes, std::greater{}, [&](std::size_t code) { return shares[code]; });
-    team.for_each(targets.size(), [&](std::size_t at, int) {
-      data.for_each_training_row([&](std::size_t row) {
-        const double is_in_class = loss.targets()[row] == static_cast<double>(classes[at]) ? 1 : 0;
-        targets[at][row] = static_cast<float>(is_in_class - shares[classes[at]]);
-      });
-    });
-    return targets;
+// If the earlier model was trained on these same rows, its target statistics hold their targets. It is then
+// shown the out-of-fold values that it was trained on, as extra columns.
+std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlier,
+                           const std::vector<TrainingFeature>& features) {
+  std::vector<Feature> redirected = earlier.features();
+  std::vector<const float*> extra_columns;
+  for (Feature& feature : redirected) {
+    const auto same = std::ranges::find(features, feature, &TrainingFeature::feature);
+    if (same == features.end() || same->out_of_fold.empty()) continue;
+    feature = {FeatureKind::numeric, static_cast<std::int32_t>(data.columns() + extra_columns.size())};
+    extra_columns.push_back(same->out_of_fold.data());
   }
-  for (std::size_t output = 0; output < targets.size(); ++output) {
-    const double* values = loss.targets() + output * data.rows();
-    const TargetSummary summary = summarise_target(team, data, values);
-    if (summary.highest == summary.lowest) continue;
-    data.for_each_training_row([&](std::size_t row) {
-      targets[output][row] =
-          static_cast<float>((values[row] - summary.mean) / (summary.highest - summary.lowest));
-    });
-  }
-  return targets;
-}
-
-std::vector<TrainingFeature> make_features(Team& team, const Dataset& data, const Loss& loss,
-                                           const FeaturePlan& plan, const std::int64_t* groups) {
-  std::vector<TrainingFeature> features;
-  std::vector<std::array<std::int32_t, 2>> summarised;
-  for (std::int32_t column = 0; column < std::ssize(data.level_counts()); ++column) {
-    const std::int32_t levels = data.level_counts()[column];
-    const bool is_direct = is_split_by_sets(levels, data);
-    if (is_direct) features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, column}});
-    if (!is_direct || (plan.statistics_for_all && levels > 2)) summarised.push_back({column, -1});
-  }
-  for (const auto& [kind, column, other] : plan.numeric_pairs) {
-    features.push_back({{static_cast<FeatureKind>(kind), column, other}});
-    features.back().feature.validate(data.columns());
-  }
-  summarised.insert(summarised.end(), plan.category_pairs.begin(), plan.category_pairs.end());
-  if (summarised.empty()) return features;
-
-  const CategoryStatistics statistics(data, statistic_targets(team, data, loss), groups,
-                                      RandomKey(plan.seed));
-  std::vector<std::vector<TrainingFeature>> made(summarised.size());
-  for_each_exchanging(team, data.communicator(), made.size(), [&](std::size_t at, int) {
-    made[at] = statistics.features(summarised[at][0], summarised[at][1]);
+  const auto copy = [&](std::size_t columns, std::vector<Feature> read) {
+    return std::make_shared<Forest>(columns, std::move(read), earlier.trees(), earlier.base_scores(),
+                                    earlier.link());
+  };
+  const Predictor for_training(copy(data.columns() + extra_columns.size(), std::move(redirected)));
+  const Predictor for_validation(copy(data.columns(), earlier.features()));
+  std::vector<double> scores(data.rows() * earlier.outputs());
+  team.for_each(data.blocks().size(), [&](std::size_t index, int) {
+    const Block& block = data.blocks()[index];
+    if (block.table_row != 0) return;
+    Table table = *block.table;
+    for (const float* values : block.is_validation ? decltype(extra_columns){} : extra_columns) {
+      table.dense.push_back(
+          {reinterpret_cast<const char*>(values + block.first), sizeof(float), Scalar::f32});
+      ++table.columns;
+    }
+    (block.is_validation ? for_validation : for_training)
+        .predict(table, 1, false, &scores[block.first * earlier.outputs()]);
   });
-  for (auto& some : made) std::ranges::move(some, std::back_inserter(features));
-  return features;
+  return scores;
 }
 
 }  // namespace
 
-TrainingSet::TrainingSet(Team& team, const Dataset& data, const Loss& loss, const FeaturePlan& plan,
-                         const std::int64_t* groups)
-    : data_(data), loss_(loss) {
+TrainingSet::TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, const Extras& extras)
+    : loss_(loss), offsets_(extras.offsets), earlier_(extras.earlier) {
   require(plan.max_bins == 0 || (plan.max_bins >= 2 && plan.max_bins <= kMaxBins),
           "max_bins is out of range");
-  std::vector<TrainingFeature> features = make_features(team, data, loss, plan, groups);
+  std::vector<TrainingFeature> features = make_features(team, loss, plan, extras.groups, extras.roles);
+  if (earlier_) {
+    require(earlier_->outputs() == loss.outputs() && earlier_->link() == loss.link() &&
+                earlier_->columns() == data().columns(),
+            "warm_start needs the loss and the outputs of the first fit");
+    earlier_scores_ = replay(team, data(), *earlier_, features);
+    for (std::size_t at = 0; offsets_ != nullptr && at < earlier_scores_.size(); ++at)
+      earlier_scores_[at] += offsets_[at];
+  }
   if (plan.max_bins == 0) {
-    ranked_.emplace(team, data, features);
+    ranked_.emplace(team, data(), features);
   } else {
-    binned_.emplace(team, data, features, plan.max_bins);
+    binned_.emplace(team, data(), features, plan.max_bins);
   }
   for (TrainingFeature& feature : features) features_.push_back(std::move(feature.feature));
 }
 
 std::unique_ptr<RowEngine> TrainingSet::make_engine() const {
-  if (binned_) return std::make_unique<HistogramEngine>(data_, *binned_);
-  return std::make_unique<ExactEngine>(data_, ranked_.value());
+  if (binned_) return std::make_unique<HistogramEngine>(data(), *binned_);
+  return std::make_unique<ExactEngine>(data(), ranked_.value());
 }
 
 }  // namespace boscage

@@ -1,51 +1,50 @@
 // What the models of one fit share: rows, targets, features and their bins.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "base/fields.h"
+#include "boost/feature_plan.h"
 #include "data/binned_matrix.h"
 #include "data/ranked_matrix.h"
 #include "engine/row_engine.h"
 #include "loss/loss.h"
+#include "model/forest.h"
 
 namespace boscage {
 
-// Which features to make of the columns. Each numeric column is one, and each categorical column is split
-// by sets if it has few levels, and otherwise stands as its statistics.
-struct FeaturePlan {
-  std::int32_t max_bins = kMaxBins;  // 0 for exact splits
-  bool statistics_for_all = false;   // also for columns that are split by sets
-  std::vector<std::array<std::int32_t, 2>> category_pairs;
-  std::vector<std::array<std::int32_t, 3>> numeric_pairs;  // a FeatureKind and two columns
-  std::uint64_t seed = 0;
-
-  template <class Visitor>
-  void for_each(const Visitor& visit) {
-    BOSCAGE_FIELD(max_bins), BOSCAGE_FIELD(statistics_for_all), BOSCAGE_FIELD(category_pairs);
-    BOSCAGE_FIELD(numeric_pairs), BOSCAGE_FIELD(seed);
-  }
+// What a fit may be given beside rows and targets. Any of these may be null.
+struct Extras {
+  // Rows of one group never see each other's targets through category statistics.
+  const std::int64_t* groups = nullptr;
+  // Only rows whose role is to train add to category statistics.
+  const std::uint8_t* roles = nullptr;
+  // Rows x outputs, added to every raw score.
+  const double* offsets = nullptr;
+  // A model to continue.
+  std::shared_ptr<const Forest> earlier{};
 };
 
 class TrainingSet {
  public:
-  // `data` and `loss` must outlive this. Rows with the same `groups` value, if given, never see each other's
-  // targets through category statistics.
-  TrainingSet(Team& team, const Dataset& data, const Loss& loss, const FeaturePlan& plan,
-              const std::int64_t* groups = nullptr);
+  // The loss, its data and the offsets must outlive this.
+  TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, const Extras& extras = {});
 
-  const Dataset& data() const { return data_; }
+  const Dataset& data() const { return loss_.data(); }
   const Loss& loss() const { return loss_; }
   const std::vector<Feature>& features() const { return features_; }
+  const Forest* earlier() const { return earlier_.get(); }
+  // What the rows score before any new tree or constant, as rows x outputs; null for zeros.
+  const double* offsets() const { return earlier_ ? earlier_scores_.data() : offsets_; }
   std::unique_ptr<RowEngine> make_engine() const;
 
  private:
-  const Dataset& data_;
   const Loss& loss_;
+  const double* offsets_;
+  std::shared_ptr<const Forest> earlier_;
+  std::vector<double> earlier_scores_;
   std::vector<Feature> features_;
   std::optional<BinnedMatrix> binned_;
   std::optional<RankedMatrix> ranked_;

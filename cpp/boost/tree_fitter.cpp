@@ -4,32 +4,13 @@
 #include <utility>
 
 #include "base/fixed_point.h"
+#include "base/require.h"
+#include "boost/leaf_rows.h"
+#include "boost/thread_sums.h"
+#include "tree/monotone_leaves.h"
 
 namespace boscage {
 namespace {
-
-// Sums that each thread makes on its own. They are integers, so it does not matter who took which block.
-template <class T>
-class ThreadSums {
- public:
-  ThreadSums(const Team& team, std::size_t size) : size_(size), sums_(team.size()) {}
-
-  T* of(int thread) {
-    sums_[thread].resize(size_);
-    return sums_[thread].data();
-  }
-
-  std::vector<T> total(Communicator& communicator) const {
-    std::vector<T> all(size_);
-    for (const std::vector<T>& sums : sums_) std::ranges::transform(sums, all, all.begin(), std::plus{});
-    communicator.merge(all, std::plus{});
-    return all;
-  }
-
- private:
-  std::size_t size_;
-  std::vector<std::vector<T>> sums_;
-};
 
 void set_covers(Tree& tree, const std::vector<std::int64_t>& leaf_weights, const FixedPoint& grid) {
   for (auto node = tree.nodes.rbegin(); node != tree.nodes.rend(); ++node) {
@@ -38,135 +19,164 @@ void set_covers(Tree& tree, const std::vector<std::int64_t>& leaf_weights, const
   }
 }
 
+std::size_t leaf_count(const Tree& tree) { return (tree.nodes.size() + 1) / 2; }
+
 }  // namespace
 
 TreeFitter::TreeFitter(const TrainingSet& set, const BoostSettings& settings, RowState& rows)
-    : set_(set), data_(set.data()), settings_(settings), rows_(rows), engine_(set.make_engine()) {
+    : set_(set),
+      data_(set.data()),
+      loss_(set.loss()),
+      settings_(settings),
+      rows_(rows),
+      engine_(set.make_engine()) {
   if (settings.subsample < 1) is_passenger_ = Buffer<std::uint8_t>(data_.rows());
-  if (settings.vector_leaves && set.loss().outputs() > 1) {
-    sketch_ = Buffer<Gradient>(data_.rows());
-    leaf_of_ = Buffer<std::uint32_t>(data_.rows());
-  }
+  if (is_passenger_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
+  if (settings.vector_leaves && loss_.outputs() > 1) sketch_ = Buffer<Gradient>(data_.rows());
+  if (loss_.refits_leaves()) residuals_ = Buffer<Weighted>(data_.rows());
+  if (sketch_ || residuals_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
+  require(!sketch_ || settings.tree.monotonic_cst.empty(), "monotonic_cst cannot be used with vector_leaves");
 }
 
 std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
-  const RandomKey key = RandomKey(settings_.seed)[round];
-  const std::size_t count = sketch_ ? 1 : set_.loss().outputs();
+  // The trees of a round all answer the scores at its start.
+  if (residuals_ && settings_.trees_per_round > 1)
+    scores_before_round_.assign(rows_.scores(0), rows_.scores(loss_.outputs()));
+  const std::size_t outputs = sketch_ ? 1 : loss_.outputs();
+  const std::size_t count = outputs * settings_.trees_per_round;
   std::vector<Tree> trees;
-  for (std::size_t output = 0; output < count; ++output) {
-    draw_rows(team, key[output][0]);
-    GrownTree grown = sketch_ ? grow_vector_tree(team, key[output][1])
-                              : grow(team, rows_.gradients(output), rows_.mass(output), key[output][1]);
-    grown.tree.round = round;
-    grown.tree.output = static_cast<std::int32_t>(output);
-    for (double& value : grown.tree.values) value = settings_.learning_rate * set_.loss().temper(value);
-    add_to_scores(team, grown, output + 1 == count);
-    trees.push_back(std::move(grown.tree));
+  for (std::size_t at = 0; at < count; ++at) {
+    trees.push_back(fit_tree(team, at % outputs, RandomKey(settings_.seed)[round][at], at + 1 == count));
+    trees.back().round = round;
   }
   return trees;
 }
 
-void TreeFitter::draw_rows(Team& team, RandomKey key) {
-  if (!is_passenger_) return;
-  const std::uint8_t* is_held_out = rows_.is_held_out();
-  team.for_each(data_.blocks().size(), [&](std::size_t index, int) {
+Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round) {
+  const Target target = sample(
+      team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
+  engine_->set_source(source_for(target));
+  GrownTree grown = grow_tree(team, *engine_, rule_for(target), key[2]);
+  Tree& tree = grown.tree;
+  tree.output = static_cast<std::int32_t>(output);
+  tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);
+  if (leaf_of_) {
+    team.for_each(data_.blocks().size(), [&](std::size_t block, int) {
+      engine_->label_block(block, grown.leaf_of_node, leaf_of_.data() + data_.blocks()[block].first);
+    });
+    tree.values.resize(leaf_count(tree) * tree.width);
+    residuals_ ? refit(team, tree) : fill_vector_leaves(team, tree);
+  }
+  const double rate = settings_.learning_rate / settings_.trees_per_round;
+  for (double& value : tree.values) value = rate * loss_.temper(value);
+  add_to_scores(team, grown, ends_round);
+  return std::move(tree);
+}
+
+// Splits are chosen for a random projection of the outputs' gradients, at the cost of one ordinary tree.
+TreeFitter::Target TreeFitter::sketch(Team& team, RandomKey key) {
+  const auto project = [&](std::size_t index, int) {
     const Block& block = data_.blocks()[index];
-    BOSCAGE_KERNEL(draw_passengers)(key.bits(), block.first_id, settings_.subsample,
-                                    is_held_out != nullptr ? is_held_out + block.first : nullptr, block.rows,
-                                    is_passenger_.data() + block.first);
-  });
+    for (std::size_t output = 0; output < loss_.outputs(); ++output) {
+      const auto direction = static_cast<float>(2 * key[output].uniform() - 1);
+      BOSCAGE_KERNEL(add_to_sketch)(rows_.gradients(output) + block.first, block.rows, direction, output == 0,
+                                    sketch_.data() + block.first);
+    }
+  };
+  return {sketch_.data(), rows_.weigh(team, sketch_.data(), rows_.roles(), project)};
 }
 
-RowSource TreeFitter::source_for(const Gradient* gradients, GradientMass mass) const {
-  return {gradients, data_.weights(), is_passenger_ ? is_passenger_.data() : rows_.is_held_out(),
-          Quantizer(mass, data_.training_rows(), data_.has_whole_weights())};
-}
-
-SplitRule TreeFitter::rule_for(const RowSource& source, GradientMass mass) const {
-  return {settings_.tree,
-          set_.features(),
-          source.quantizer,
-          set_.loss().gradient_unit(),
-          mass.hessian / rows_.training_weight(),
-          data_.is_weighted()};
-}
-
-GrownTree TreeFitter::grow(Team& team, const Gradient* gradients, GradientMass mass, RandomKey key) {
-  const RowSource source = source_for(gradients, mass);
-  engine_->set_source(source);
-  return grow_tree(team, *engine_, rule_for(source, mass), key);
-}
-
-// The splits are chosen for a random projection of the gradients, at the cost of one ordinary tree. Each
-// output then takes its own Newton step in those leaves.
-GrownTree TreeFitter::grow_vector_tree(Team& team, RandomKey key) {
-  const std::size_t outputs = set_.loss().outputs();
-  std::vector<float> direction(outputs);
-  for (std::size_t output = 0; output < outputs; ++output)
-    direction[output] = static_cast<float>(2 * key[0][output].uniform() - 1);
-  const GradientMass sketch_mass = rows_.weigh(team, sketch_.data(), [&](std::size_t index, int) {
+// With gradient sampling, rows that are badly fitted are likelier to be drawn, and each drawn row stands for
+// 1 / chance rows, so that sums stay unbiased and vary less (Ibragimov and Gusev, 2019).
+TreeFitter::Target TreeFitter::sample(Team& team, Target target, RandomKey key) {
+  if (!is_passenger_) return target;
+  const double expected = settings_.subsample * rows_.weights().training;
+  const auto per_unit = [&](double share, double mass) {
+    return static_cast<float>(mass > 1e-20 ? share * expected / mass : 0);
+  };
+  Draw draw{key.bits(), 0, static_cast<float>(settings_.subsample), 0, 0};
+  if (sampled_)
+    draw = {draw.key, 0, 0.05F * draw.base, per_unit(0.7, target.mass.gradient),
+            per_unit(0.25, target.mass.hessian)};
+  const auto draw_block = [&](std::size_t index, int) {
     const Block& block = data_.blocks()[index];
-    for (std::size_t output = 0; output < outputs; ++output) {
-      BOSCAGE_KERNEL(add_to_sketch)(rows_.gradients(output) + block.first, block.rows, direction[output],
-                                    output == 0, sketch_.data() + block.first);
-    }
-  });
-  GrownTree grown = grow(team, sketch_.data(), sketch_mass, key[1]);
+    Draw own = draw;
+    own.first_id = block.first_id;
+    BOSCAGE_KERNEL(draw_passengers)(
+        own, target.gradients + block.first, rows_.roles() != nullptr ? rows_.roles() + block.first : nullptr,
+        block.rows, is_passenger_.data() + block.first, sampled_ ? sampled_.data() + block.first : nullptr);
+  };
+  if (sampled_)
+    return {sampled_.data(), rows_.weigh(team, sampled_.data(), is_passenger_.data(), draw_block)};
+  team.for_each(data_.blocks().size(), draw_block);
+  return target;
+}
 
-  const std::size_t leaves = grown.tree.values.size();
-  const std::uint8_t* is_held_out = rows_.is_held_out();
-  ThreadSums<Cell> sums(team, (leaves + 1) * outputs);
-  team.for_each(data_.blocks().size(), [&](std::size_t index, int thread) {
-    const Block& block = data_.blocks()[index];
-    std::uint32_t* const leaf_of = leaf_of_.data() + block.first;
-    engine_->label_block(index, grown.leaf_of_node, leaf_of);
-    if (block.is_validation) return;
-    // Held-out rows go to a spare leaf. Rows that were not sampled count: they make the values less noisy.
-    std::uint32_t counted_leaf[kBlockRows];
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      counted_leaf[row] =
-          is_held_out != nullptr && is_held_out[block.first + row] != 0 ? leaves : leaf_of[row];
-    }
-    for (std::size_t output = 0; output < outputs; ++output) {
-      BOSCAGE_KERNEL(sum_by_leaf)(counted_leaf, block.first, block.rows,
-                                  source_for(rows_.gradients(output), rows_.mass(output)),
-                                  sums.of(thread) + output * (leaves + 1));
-    }
-  });
-  const std::vector<Cell> total = sums.total(data_.communicator());
-  grown.tree.width = static_cast<std::int32_t>(outputs);
-  grown.tree.values.resize(leaves * outputs);
-  for (std::size_t output = 0; output < outputs; ++output) {
-    const SplitRule rule = rule_for(source_for(nullptr, rows_.mass(output)), rows_.mass(output));
+RowSource TreeFitter::source_for(Target target) const {
+  return {target.gradients, data_.weights(), passengers(),
+          Quantizer(target.mass, data_.training_rows(), data_.has_whole_weights())};
+}
+
+SplitRule TreeFitter::rule_for(Target target) const {
+  const double row_hessian = target.mass.hessian / rows_.weights().training;
+  return {settings_.tree,        set_.features(), source_for(target).quantizer,
+          loss_.gradient_unit(), row_hessian,     data_.is_weighted()};
+}
+
+// Each output takes its own Newton step. Rows that were not sampled count too, which makes the steps less
+// noisy.
+void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
+  const std::size_t leaves = leaf_count(tree);
+  std::vector<RowSource> sources;
+  for (std::size_t output = 0; output < loss_.outputs(); ++output)
+    sources.push_back(source_for({rows_.gradients(output), rows_.mass(output)}));
+  const std::vector<Cell> sums = sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
+  for (std::size_t output = 0; output < loss_.outputs(); ++output) {
+    const SplitRule rule = rule_for({nullptr, rows_.mass(output)});
     for (std::size_t leaf = 0; leaf < leaves; ++leaf) {
-      grown.tree.values[leaf * outputs + output] =
-          rule.real_value(rule.value(total[output * (leaves + 1) + leaf], {}));
+      const Cell sum = sums[output * leaves + leaf];
+      tree.values[leaf * tree.width + output] =
+          rule.quantizer().rows(sum) < rule.min_leaf_rows() ? 0 : rule.real_value(rule.value(sum, {}));
     }
   }
-  return grown;
+}
+
+void TreeFitter::refit(Team& team, Tree& tree) const {
+  // Rows drawn by their gradients are no fair sample of a leaf's residuals.
+  const LeafRows rows{leaf_count(tree), leaf_of_.data(), sampled_ ? rows_.roles() : passengers()};
+  const std::size_t least_rows = rows.leaves > 1 ? settings_.tree.min_samples_leaf : 1;
+  for (std::int32_t k = 0; k < tree.width; ++k) {
+    const std::size_t output = tree.output + k;
+    const double* scores =
+        scores_before_round_.empty() ? rows_.scores(output) : &scores_before_round_[output * data_.rows()];
+    const std::vector<double> values =
+        refit_leaves(team, loss_, rows_.shape(), rows, output, scores, least_rows, residuals_.data());
+    for (std::size_t leaf = 0; leaf < rows.leaves; ++leaf) tree.values[leaf * tree.width + k] = values[leaf];
+  }
+  make_monotone(tree, set_.features(), settings_.tree.monotonic_cst);
 }
 
 void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
   Tree& tree = grown.tree;
   const auto width = static_cast<std::size_t>(tree.width);
+  // The grower counts sampled rows, which is a fair cover only if rows weigh and are drawn alike.
+  const bool recounts = data_.is_weighted() || sampled_;
   const FixedPoint grid(data_.training_weight(), true);
-  const std::uint8_t* is_passenger = is_passenger_ ? is_passenger_.data() : rows_.is_held_out();
-  ThreadSums<std::int64_t> leaf_weights(team, tree.values.size() / width);
+  ThreadSums<std::int64_t> leaf_weights(team, leaf_count(tree));
   const auto update = [&](std::size_t index, int thread) {
     const Block& block = data_.blocks()[index];
     std::uint32_t labels[kBlockRows];
     if (!leaf_of_) engine_->label_block(index, grown.leaf_of_node, labels);
     const std::uint32_t* const leaf_of = leaf_of_ ? leaf_of_.data() + block.first : labels;
     for (std::size_t k = 0; k < width; ++k) {
-      double* const scores = rows_.scores(tree.output + k) + block.first;
-      const double* const values = tree.values.data() + k;
-      for (std::size_t row = 0; row < block.rows; ++row) scores[row] += values[leaf_of[row] * width];
+      BOSCAGE_KERNEL(add_leaf_values)(leaf_of, block.rows, tree.values.data() + k, width,
+                                      rows_.scores(tree.output + k) + block.first);
     }
-    if (data_.weights() == nullptr || block.is_validation) return;
+    if (!recounts) return;
     std::int64_t* const weights = leaf_weights.of(thread);
-    for (std::size_t row = 0; row < block.rows; ++row) {
-      const std::int64_t counts = is_passenger == nullptr ? 1 : 1 - is_passenger[block.first + row];
-      weights[leaf_of[row]] += counts * grid.encode(1, data_.weights()[block.first + row]);
+    for (std::size_t row = block.first; row < block.first + block.rows; ++row) {
+      weights[leaf_of[row - block.first]] +=
+          static_cast<int>(role_of(rows_.roles(), row) == kTrains) * grid.encode(1, data_.weight(row));
     }
   };
   if (ends_round) {
@@ -174,7 +184,7 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
   } else {
     team.for_each(data_.blocks().size(), update);
   }
-  if (data_.is_weighted()) set_covers(tree, leaf_weights.total(data_.communicator()), grid);
+  if (recounts) set_covers(tree, leaf_weights.total(data_.communicator()), grid);
 }
 
 }  // namespace boscage

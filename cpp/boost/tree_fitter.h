@@ -19,22 +19,35 @@ class TreeFitter {
   std::vector<Tree> fit_round(Team& team, std::int32_t round);
 
  private:
-  RowSource source_for(const Gradient* gradients, GradientMass mass) const;
-  SplitRule rule_for(const RowSource& source, GradientMass mass) const;
-  void draw_rows(Team& team, RandomKey key);
-  GrownTree grow(Team& team, const Gradient* gradients, GradientMass mass, RandomKey key);
-  GrownTree grow_vector_tree(Team& team, RandomKey key);
+  // What the splits of one tree are chosen for.
+  struct Target {
+    const Gradient* gradients;
+    GradientMass mass;
+  };
+
+  Target sketch(Team& team, RandomKey key);
+  Target sample(Team& team, Target target, RandomKey key);
+  const std::uint8_t* passengers() const { return is_passenger_ ? is_passenger_.data() : rows_.roles(); }
+  RowSource source_for(Target target) const;
+  SplitRule rule_for(Target target) const;
+  Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
+  void fill_vector_leaves(Team& team, Tree& tree) const;
+  void refit(Team& team, Tree& tree) const;
   void add_to_scores(Team& team, GrownTree& grown, bool ends_round);
 
   const TrainingSet& set_;
   const Dataset& data_;
+  const Loss& loss_;
   const BoostSettings& settings_;
   RowState& rows_;
   std::unique_ptr<RowEngine> engine_;
-  Buffer<std::uint8_t> is_passenger_;  // only when rows are sampled
-  // Only for vector leaves:
+  // Each of these exists only if the settings need it.
+  Buffer<std::uint8_t> is_passenger_;
+  Buffer<Gradient> sampled_;
   Buffer<Gradient> sketch_;
   Buffer<std::uint32_t> leaf_of_;
+  Buffer<Weighted> residuals_;
+  std::vector<double> scores_before_round_;
 };
 
 }  // namespace boscage

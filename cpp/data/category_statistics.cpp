@@ -7,6 +7,7 @@
 
 #include "base/fixed_point.h"
 #include "base/require.h"
+#include "data/role.h"
 #include "data/value_sort.h"
 
 namespace boscage {
@@ -20,12 +21,13 @@ double env(const char* name, double fallback) {
 }  // namespace
 
 CategoryStatistics::CategoryStatistics(const Dataset& data, std::vector<std::vector<float>> targets,
-                                       const std::int64_t* groups, RandomKey key)
+                                       const std::int64_t* groups, const std::uint8_t* roles, RandomKey key)
     : data_(data), targets_(std::move(targets)), folds_(env("FOLDS", 8)) {
   for (const Block& block : data.blocks()) {
     for (std::size_t row = 0; row < block.rows && !block.is_validation; ++row) {
       const std::uint64_t id = groups != nullptr ? groups[block.first + row] : block.first_id + row;
-      folds_[key[id].below(folds_.size())].push_back(block.first + row);
+      const bool trains = role_of(roles, block.first + row) == kTrains;
+      (trains ? folds_[key[id].below(folds_.size())] : onlookers_).push_back(block.first + row);
     }
   }
 }
@@ -74,11 +76,15 @@ CategoryStatistics::Levels CategoryStatistics::levels_of(std::int32_t column, st
 
 void CategoryStatistics::count_rows(const Levels& levels, TrainingFeature& counts) const {
   std::vector<std::int64_t> rows(levels.count);
-  data_.for_each_training_row([&](std::size_t row) { ++rows[levels.of_row[row]]; });
+  for (const auto& fold : folds_) {
+    for (const std::uint32_t row : fold) ++rows[levels.of_row[row]];
+  }
   data_.communicator().all_reduce(rows);
   counts.feature.values.assign(rows.begin(), rows.end());
-  data_.for_each_training_row(
-      [&](std::size_t row) { counts.out_of_fold[row] = static_cast<float>(rows[levels.of_row[row]] - 1); });
+  for (const auto& fold : folds_) {
+    for (const std::uint32_t row : fold)
+      counts.out_of_fold[row] = static_cast<float>(rows[levels.of_row[row]] - 1);
+  }
 }
 
 void CategoryStatistics::average(const Levels& levels, const std::vector<float>& target,
@@ -122,6 +128,10 @@ std::vector<TrainingFeature> CategoryStatistics::features(std::int32_t column, s
   count_rows(levels, made[0]);
   for (std::size_t target = 0; target < targets_.size(); ++target)
     average(levels, targets_[target], made[1 + target]);
+  for (auto& [feature, out_of_fold] : made) {
+    for (const std::uint32_t row : onlookers_)
+      out_of_fold[row] = static_cast<float>(feature.values[levels.of_row[row]]);
+  }
   return made;
 }
 

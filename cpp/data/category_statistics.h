@@ -14,9 +14,9 @@ namespace boscage {
 class CategoryStatistics {
  public:
   // Each target has a value for each row, with mean 0 and within [-1, 1]. Rows with the same `groups` value,
-  // if given, share a fold.
+  // if given, share a fold. Rows whose role is not to train add to no statistic, and see what new rows would.
   CategoryStatistics(const Dataset& data, std::vector<std::vector<float>> targets, const std::int64_t* groups,
-                     RandomKey key);
+                     const std::uint8_t* roles, RandomKey key);
 
   // `other` is -1 for a single column.
   std::vector<TrainingFeature> features(std::int32_t column, std::int32_t other) const;
@@ -35,6 +35,7 @@ class CategoryStatistics {
   const Dataset& data_;
   std::vector<std::vector<float>> targets_;
   std::vector<std::vector<std::uint32_t>> folds_;  // the rows of each
+  std::vector<std::uint32_t> onlookers_;
 };
 
 }  // namespace boscage

@@ -6,11 +6,12 @@
 
 #include "base/fixed_point.h"
 #include "data/block_fold.h"
+#include "data/role.h"
 
 namespace boscage {
 
 TargetSummary summarise_target(Team& team, const Dataset& data, const double* values,
-                               const std::uint8_t* is_held_out) {
+                               const std::uint8_t* roles) {
   const auto widen = [&](std::size_t row, double* extremes) {
     extremes[0] = std::max(extremes[0], -values[row]);
     extremes[1] = std::max(extremes[1], values[row]);
@@ -21,7 +22,7 @@ TargetSummary summarise_target(Team& team, const Dataset& data, const double* va
   const FixedPoint weights(data.training_weight(), true);
   const FixedPoint excesses((extremes[1] - lowest) * data.training_weight(), data.has_whole_weights());
   const auto add = [&](std::size_t row, std::int64_t* sums) {
-    if (is_held_out != nullptr && is_held_out[row] != 0) return;
+    if (role_of(roles, row) != kTrains) return;
     sums[0] += weights.encode(1, data.weight(row));
     sums[1] += excesses.encode(values[row] - lowest, data.weight(row));
   };
@@ -31,10 +32,10 @@ TargetSummary summarise_target(Team& team, const Dataset& data, const double* va
 }
 
 std::vector<double> class_shares(Team& team, const Dataset& data, const double* codes, std::size_t classes,
-                                 const std::uint8_t* is_held_out) {
+                                 const std::uint8_t* roles) {
   const FixedPoint weights(data.training_weight(), true);
   const auto add = [&](std::size_t row, std::int64_t* sums) {
-    if (is_held_out != nullptr && is_held_out[row] != 0) return;
+    if (role_of(roles, row) != kTrains) return;
     sums[static_cast<std::size_t>(codes[row])] += weights.encode(1, data.weight(row));
   };
   const std::vector<std::int64_t> sums =

@@ -15,12 +15,12 @@ struct TargetSummary {
   double mean;
 };
 
-// `is_held_out` marks rows to leave out of the mean, and may be null.
+// The mean is over the rows whose role is to train.
 TargetSummary summarise_target(Team& team, const Dataset& data, const double* values,
-                               const std::uint8_t* is_held_out = nullptr);
+                               const std::uint8_t* roles = nullptr);
 
 // Each class's share of the weight.
 std::vector<double> class_shares(Team& team, const Dataset& data, const double* codes, std::size_t classes,
-                                 const std::uint8_t* is_held_out = nullptr);
+                                 const std::uint8_t* roles = nullptr);
 
 }  // namespace boscage

@@ -50,7 +50,7 @@ Cell ExactEngine::start_tree(Team& team, const SplitRule& rule, std::span<const 
     }
     for (const RankedRow entry : all) {
       *to = entry;
-      to += 1 - is_passenger[entry.row];
+      to += static_cast<int>(is_passenger[entry.row] == 0);
     }
   });
   return root;

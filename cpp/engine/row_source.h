@@ -11,7 +11,7 @@ namespace boscage {
 struct RowSource {
   const Gradient* gradients = nullptr;
   const double* weights = nullptr;  // null for all ones
-  // 1 for a row that is held out or not sampled. It rides along to its leaf, but adds to no sum.
+  // Not 0 for a row that is held out or not sampled. It rides along to its leaf, but adds to no sum.
   const std::uint8_t* is_passenger = nullptr;
   Quantizer quantizer;
 };

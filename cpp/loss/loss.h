@@ -1,47 +1,109 @@
-// A loss over the targets of one data set.
+// A loss over the targets of one data set. It holds no state of any model, so many may share it.
 #pragma once
 
 #include <cstdint>
-#include <string_view>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "base/fields.h"
 #include "base/team.h"
 #include "data/dataset.h"
+#include "data/role.h"
 #include "loss/loss_kind.h"
+#include "loss/weighted_quantile.h"
 
 namespace boscage {
 
+// One model's arrays. Scores and gradients are whole columns, one for each output.
+struct ModelRows {
+  const double* scores;
+  Gradient* gradients;
+  const std::uint8_t* roles;
+  LossShape& shape;
+};
+
+struct ByRole {
+  double training;
+  double held_out;
+};
+
 class Loss {
  public:
-  // `targets` holds whole columns, one after another: one for each output, or one of class codes.
-  Loss(Team& team, const Dataset& data, std::string_view name, std::size_t outputs, const double* targets);
+  // `targets` holds whole columns, one after another.
+  Loss(const Dataset& data, std::span<const double> targets, std::size_t outputs, Link link)
+      : data_(data), targets_(targets), outputs_(outputs), link_(link) {}
+  virtual ~Loss() = default;
 
-  std::size_t outputs() const { return shape_.outputs; }
-  Link link() const { return kind().link; }
-  const double* targets() const { return targets_; }
+  const Dataset& data() const { return data_; }
+  const double* targets() const { return targets_.data(); }
+  std::size_t target_columns() const { return targets_.size() / data_.rows(); }
+  std::size_t outputs() const { return outputs_; }
+  Link link() const { return link_; }
 
-  // What a stored gradient, or row loss, of 1 stands for.
-  double gradient_unit() const;
-  double loss_unit() const;
+  // The shape that a model starts with.
+  virtual LossShape shape() const { return {outputs_}; }
+
+  // What a stored gradient of 1 stands for.
+  virtual double gradient_unit() const { return 1; }
 
   // The step to take, given the Newton step of one output on its own.
-  double temper(double newton_step) const;
+  virtual double temper(double newton_step) const;
 
-  // The constant scores with the least loss on the rows that are not held out. `is_held_out` may be null.
-  std::vector<double> best_constant(Team& team, const std::uint8_t* is_held_out) const;
+  // Scores to start from, and whether no constant is better.
+  struct Guess {
+    std::vector<double> scores;
+    bool is_best;
+  };
+  virtual Guess guess_constant(Team&, const std::uint8_t* /*roles*/) const {
+    return {std::vector<double>(outputs_), true};
+  }
 
-  // Fills `gradients` for `count` rows from `first`, and writes their losses from losses[0]. `scores` and
-  // `gradients` are whole columns, like the targets.
-  void evaluate(std::size_t first, std::size_t count, const double* scores, Gradient* gradients,
-                float* losses) const;
+  // Whether adding one constant to every score leaves the loss as it is.
+  virtual bool ignores_constants() const { return false; }
+
+  // A loss that must see every row's score first does its work in `survey`. If it returns the mean losses,
+  // it has also filled the gradients; otherwise `evaluate` follows.
+  virtual bool needs_survey() const { return true; }
+  virtual std::optional<ByRole> survey(Team& team, const ModelRows& rows) const = 0;
+
+  // Fills the gradients of `count` rows from `first`, and writes their losses, in `loss_unit`s, from
+  // losses[0].
+  virtual void evaluate(std::size_t /*first*/, std::size_t /*count*/, const ModelRows&,
+                        float* /*losses*/) const {}
+  virtual double loss_unit() const { return 1; }
+
+  // Where Newton steps do not apply, the best value of a leaf from its residuals y - score, which it
+  // reorders.
+  virtual bool refits_leaves() const { return false; }
+  virtual double refit_leaf(std::span<Weighted> /*residuals*/, std::size_t /*output*/,
+                            const LossShape&) const {
+    return 0;
+  }
 
  private:
-  const LossKind& kind() const { return *BOSCAGE_KERNEL(loss_kind)(index_); }
-
   const Dataset& data_;
-  const double* targets_;
-  std::size_t index_ = 0;
-  LossShape shape_;
+  std::span<const double> targets_;
+  std::size_t outputs_;
+  Link link_;
 };
+
+struct LossSettings {
+  std::string name;
+  std::size_t outputs = 1;
+  std::vector<double>
+      levels{};  // LossShape::levels, or for ranking the depth of NDCG; empty if there are none
+
+  template <class Visitor>
+  void for_each(const Visitor& visit) {
+    BOSCAGE_FIELD(name), BOSCAGE_FIELD(outputs), BOSCAGE_FIELD(levels);
+  }
+};
+
+// A registered pointwise loss, "cox" or "lambdarank".
+std::unique_ptr<Loss> make_loss(Team& team, const Dataset& data, const LossSettings& settings,
+                                std::span<const double> targets);
 
 }  // namespace boscage

@@ -24,16 +24,27 @@ struct LossShape {
   std::size_t outputs = 1;
   // Residuals are measured in this power of two, so that a target of any scale fits in floats.
   double unit = 1;
+  // One for each output: a quantile level, Tweedie's power, or a survival time's scale.
+  const double* levels = nullptr;
+  // Huber's threshold follows the residuals. The reported loss keeps the first, so that rounds compare.
+  double threshold = 0;
+  double reported_threshold = 0;
 };
+
+// How a leaf gets its value.
+enum class LeafRule : std::uint8_t { newton, quantile, huber };
+
+// Whether the best constant is simply the link of the target's mean.
+enum class StartRule : std::uint8_t { mean, search };
 
 struct LossKind {
   const char* name;
   Link link;
+  LeafRule leaves;
+  StartRule start;
   // The loss, and the gradient, grow as these powers of LossShape::unit.
   int loss_power;
   int gradient_power;
-  // Where Hessians vanish, a Newton step can be absurd. It is cut to this.
-  double max_step;
   void (*evaluate)(const LossRows&, const LossShape&);
 };
 

@@ -1,4 +1,4 @@
-// A loss is a functor from targets and scores to its value and two derivatives, and a line in the registry.
+// A loss is a function from targets and scores to its value and two derivatives, and a line in the registry.
 
 #include "base/simd_math.h"
 #include "loss/gradient_vectors.h"
@@ -13,50 +13,128 @@ struct Terms {
   Floats second;
 };
 
+// A vector of rows of one output.
+struct Point {
+  Wide y;
+  Wide score;
+  const LossShape& shape;
+  float level;
+
+  Floats residual() const { return narrow((score - y) * (1 / shape.unit)); }
+};
+
+constexpr Floats kOne = Floats{} + 1.0F;
+
 // Reported as (score - y)^2, with the derivatives of half that, so that a Newton step is the mean residual.
-struct SquaredError {
-  Terms operator()(Wide y, Wide score, const LossShape& shape) const {
-    const Floats residual = narrow((score - y) * (1 / shape.unit));
-    return {residual * residual, residual, broadcast<Floats>(1.0F)};
-  }
-};
+Terms squared_error(const Point& at) {
+  const Floats residual = at.residual();
+  return {residual * residual, residual, kOne};
+}
 
-// Both binary losses are functions of the margin against the true class, which keeps tiny errors precise.
-struct LogLoss {
-  Terms operator()(Wide y, Wide score, const LossShape&) const {
-    const Floats sign = 1.0F - 2.0F * narrow(y);
-    const Floats against = sign * narrow(score);
-    const Floats odds = exponential(-magnitude(against));
-    const Floats likelier = 1.0F / (1.0F + odds);
-    const Floats rarer = odds * likelier;
-    return {greater(against, Floats{}) + log_one_plus(odds), sign * (against > 0 ? likelier : rarer),
-            likelier * rarer};
-  }
-};
+// A row that is fitted exactly pulls neither way. Otherwise a target with ties could hide every split.
+Terms quantile(const Point& at) {
+  const Floats residual = at.residual();
+  const Floats slope = residual > 0 ? kOne - at.level : residual < 0 ? kOne * -at.level : Floats{};
+  return {slope * residual, slope, kOne};
+}
 
-struct Exponential {
-  Terms operator()(Wide y, Wide score, const LossShape&) const {
-    const Floats sign = 1.0F - 2.0F * narrow(y);
-    const Floats loss = exponential(sign * narrow(score));
-    return {loss, sign * loss, loss};
-  }
-};
+Terms absolute_error(const Point& at) {
+  const Terms half = quantile({at.y, at.score, at.shape, 0.5F});
+  return {2.0F * half.loss, 2.0F * half.first, kOne};
+}
+
+Terms huber(const Point& at) {
+  const Floats residual = at.residual();
+  const Floats size = magnitude(residual);
+  const Floats inner = lesser(size, kOne * static_cast<float>(at.shape.reported_threshold / at.shape.unit));
+  const Floats limit = kOne * static_cast<float>(at.shape.threshold / at.shape.unit);
+  return {inner * (size - 0.5F * inner), lesser(greater(residual, -limit), limit), kOne};
+}
+
+// The losses with a log link are reported as deviances, with the derivatives of half that.
+// `excess` is log(y / mean); writing them in it keeps large counts precise.
+Floats log_excess(Floats y, const Point& at) {
+  return logarithm(greater(y, kOne * 1e-30F)) - narrow(at.score);
+}
+
+Terms poisson(const Point& at) {
+  const Floats y = narrow(at.y);
+  const Floats mean = exponential(narrow(at.score));
+  const Floats excess = log_excess(y, at);
+  return {2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean};
+}
+
+Terms gamma(const Point& at) {
+  const Floats excess = log_excess(narrow(at.y), at);
+  const Floats ratio = exponential(excess);
+  return {2.0F * (ratio - 1.0F - excess), 1.0F - ratio, ratio};
+}
+
+Terms tweedie(const Point& at) {
+  const Floats y = narrow(at.y);
+  const Floats score = narrow(at.score);
+  const float a = 1 - at.level;
+  const float b = 2 - at.level;
+  const Floats pull = y * exponential(a * score);
+  const Floats push = exponential(b * score);
+  const Floats best = y > 0 ? exponential(b * (log_excess(y, at) + score)) * (1 / (a * b)) : Floats{};
+  return {2.0F * (best - pull * (1 / a) + push * (1 / b)), push - pull, b * push - a * pull};
+}
+
+// log(1 + exp(x)), its slope and its curvature, each precise in both tails.
+Terms softplus(Floats x) {
+  const Floats odds = exponential(-magnitude(x));
+  const Floats likelier = 1.0F / (1.0F + odds);
+  const Floats rarer = odds * likelier;
+  return {greater(x, Floats{}) + log_one_plus(odds), x > 0 ? likelier : rarer, likelier * rarer};
+}
+
+Terms log_loss(const Point& at) {
+  const Floats sign = 1.0F - 2.0F * narrow(at.y);
+  const Terms against = softplus(sign * narrow(at.score));
+  return {against.loss, sign * against.first, against.second};
+}
+
+Terms exponential_loss(const Point& at) {
+  const Floats sign = 1.0F - 2.0F * narrow(at.y);
+  const Floats loss = exponential(sign * narrow(at.score));
+  return {loss, sign * loss, loss};
+}
 
 // Each output has its own column of targets.
-template <class Functor>
+template <Terms (*Function)(const Point&)>
 void each_output(const LossRows& shared_rows, const LossShape& shared_shape) {
   const LossRows rows = shared_rows;
   const LossShape shape = shared_shape;
-  for (std::size_t column = 0; column < shape.outputs * rows.stride; column += rows.stride) {
+  for (std::size_t output = 0; output < shape.outputs; ++output) {
+    const std::size_t column = output * rows.stride;
+    const auto level = static_cast<float>(shape.levels[output]);
     for_each_vector<kLanes<float>>(rows.count, [&](std::size_t at, auto lanes) {
-      const Terms terms = Functor{}(load_wide(rows.targets + column + at, lanes),
-                                    load_wide(rows.scores + column + at, lanes), shape);
+      const Terms terms = Function({load_wide(rows.targets + column + at, lanes),
+                                    load_wide(rows.scores + column + at, lanes), shape, level});
       store_gradients(rows.gradients + column + at, terms.first, terms.second, lanes);
       const std::size_t bytes = lanes * sizeof(float);
-      store(rows.losses + at, column == 0 ? terms.loss : terms.loss + load<Floats>(rows.losses + at, bytes),
+      store(rows.losses + at, output == 0 ? terms.loss : terms.loss + load<Floats>(rows.losses + at, bytes),
             bytes);
     });
   }
+}
+
+// The targets are the log of a time, and 1 if the event was seen then or 0 if it was censored.
+// Log times are logistic about the score; the loss is the negative log likelihood.
+void log_logistic(const LossRows& rows, const LossShape& shape) {
+  const auto precision = static_cast<float>(1 / shape.levels[0]);
+  const Floats log_scale = -logarithm(kOne * precision);
+  for_each_vector<kLanes<float>>(rows.count, [&](std::size_t at, auto lanes) {
+    const Floats z =
+        narrow(load_wide(rows.targets + at, lanes) - load_wide(rows.scores + at, lanes)) * precision;
+    const Floats seen = narrow(load_wide(rows.targets + rows.stride + at, lanes));
+    const Terms tail = softplus(z);
+    const Floats twice = 1.0F + seen;
+    store_gradients(rows.gradients + at, (seen - twice * tail.first) * precision,
+                    twice * tail.second * (precision * precision), lanes);
+    store(rows.losses + at, twice * tail.loss + seen * (log_scale - z), lanes * sizeof(float));
+  });
 }
 
 // The target is a class code. Subtracting the top score keeps every exponential within [0, 1].
@@ -90,13 +168,19 @@ void cross_entropy(const LossRows& shared_rows, const LossShape& shape) {
   });
 }
 
-constexpr double kAnyStep = __builtin_inf();
-
 constexpr LossKind kRegistry[] = {
-    {"squared_error", Link::identity, 2, 1, kAnyStep, each_output<SquaredError>},
-    {"log_loss", Link::logit, 0, 0, 10, each_output<LogLoss>},
-    {"exponential", Link::half_logit, 0, 0, 10, each_output<Exponential>},
-    {"cross_entropy", Link::softmax, 0, 0, 10, cross_entropy},
+    {"squared_error", Link::identity, LeafRule::newton, StartRule::mean, 2, 1, each_output<squared_error>},
+    {"absolute_error", Link::identity, LeafRule::quantile, StartRule::search, 1, 0,
+     each_output<absolute_error>},
+    {"quantile", Link::sorted, LeafRule::quantile, StartRule::search, 1, 0, each_output<quantile>},
+    {"huber", Link::identity, LeafRule::huber, StartRule::search, 2, 1, each_output<huber>},
+    {"poisson", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<poisson>},
+    {"gamma", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<gamma>},
+    {"tweedie", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<tweedie>},
+    {"aft", Link::log, LeafRule::newton, StartRule::search, 0, 0, log_logistic},
+    {"log_loss", Link::logit, LeafRule::newton, StartRule::mean, 0, 0, each_output<log_loss>},
+    {"exponential", Link::half_logit, LeafRule::newton, StartRule::mean, 0, 0, each_output<exponential_loss>},
+    {"cross_entropy", Link::softmax, LeafRule::newton, StartRule::mean, 0, 0, cross_entropy},
 };
 
 }  // namespace

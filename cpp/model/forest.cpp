@@ -17,7 +17,7 @@ Forest::Forest(std::size_t columns, std::vector<Feature> features, std::vector<T
       link_(link) {
   require(columns_ > 0 && columns_ <= kMaxColumns, "the number of columns is out of range");
   require(outputs() > 0 && outputs() <= kMaxOutputs, "the number of outputs is out of range");
-  require(link_ <= Link::log, "the link is unknown");
+  require(link_ <= Link::sorted, "the link is unknown");
   require(std::ranges::all_of(base_scores_, [](double score) { return std::isfinite(score); }),
           "a base score is not finite");
   for (const Feature& feature : features_) feature.validate(columns_);

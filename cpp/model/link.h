@@ -13,7 +13,8 @@ enum class Link : std::uint8_t {
   logit,       // p = 1 / (1 + exp(-score)), for each output
   half_logit,  // p = 1 / (1 + exp(-2 score)), the exponential loss's
   softmax,
-  log,  // mean = exp(score)
+  log,     // mean = exp(score)
+  sorted,  // the scores in rising order, so that quantiles never cross
 };
 
 // Transforms rows x outputs scores in place.

@@ -29,6 +29,18 @@ void softmax(double* scores, std::size_t rows, std::size_t outputs) {
   }
 }
 
+// By insertion: the rows are short, and nearly always in order.
+void sort_rows(double* scores, std::size_t rows, std::size_t outputs) {
+  for (double* row = scores; row != scores + rows * outputs; row += outputs) {
+    for (std::size_t k = 1; k < outputs; ++k) {
+      const double score = row[k];
+      std::size_t at = k;
+      for (; at > 0 && row[at - 1] > score; --at) row[at] = row[at - 1];
+      row[at] = score;
+    }
+  }
+}
+
 }  // namespace
 
 template <Isa>
@@ -45,6 +57,8 @@ void invert_link(Link link, double* scores, std::size_t rows, std::size_t output
       return softmax(scores, rows, outputs);
     case Link::log:
       return transform(scores, count, [](Doubles x) { return exponential(x); });
+    case Link::sorted:
+      return sort_rows(scores, rows, outputs);
   }
 }
 BOSCAGE_EMIT_KERNEL(invert_link);

@@ -6,9 +6,11 @@ from types import ModuleType
 from boscage._classifier import BoscageClassifier
 from boscage._loading import load
 from boscage._loop import Progress
+from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
+from boscage.interop import convert
 
-__all__ = ["BoscageClassifier", "BoscageRegressor", "Progress", "load"]
+__all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress", "convert", "load"]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -6,26 +6,33 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import StrOptions
 
 from boscage._estimator import BoscageEstimator
+from boscage._kinds import Link
 from boscage._labels import Labels
 from boscage._model import Model, squeeze
-from boscage._objective import Objective, as_columns
-from boscage._parameters import declare, parameter
+from boscage._objective import Columns, Objective, as_columns
+from boscage._parameters import custom_loss, declare, parameter
+from boscage._targets import numeric_target
+
+_METRICS = ("accuracy", "auc")
 
 
 @declare
 class BoscageClassifier(ClassifierMixin, BoscageEstimator):
-    """Gradient-boosted trees for two or more classes, with labels of any type."""
+    """Gradient-boosted trees for two or more classes, with labels of any type, or for several labels a row."""
 
     _kind = "BoscageClassifier"
 
     loss: Any = parameter(
         "log_loss",
-        [StrOptions({"log_loss", "exponential"})],
-        "What is minimised. `'exponential'` is for two classes; with stumps it is AdaBoost.",
+        [StrOptions({"log_loss", "exponential"}), custom_loss],
+        "What is minimised: `'log_loss'`, a custom loss, or for two classes `'exponential'`, "
+        "which with stumps is AdaBoost.",
     )
     class_weight: Any = parameter(
         None,
@@ -35,7 +42,11 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
 
     def _read_targets(
         self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
-    ) -> tuple[Objective, NDArray[np.float64]]:
+    ) -> tuple[Objective, Columns]:
+        if (len(getattr(y, "shape", ())) == 2 and y.shape[1] > 1) or (
+            isinstance(y, list | tuple) and np.size(y[:1]) > 1
+        ):
+            return self._read_indicators(y)
         if earlier is not None and earlier.labels is not None:
             labels, codes = earlier.labels, earlier.labels.encode(y)
         else:
@@ -45,10 +56,28 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
             raise ValueError(f"y has {count} class with any weight; a classifier needs more than one class.")
         if count > 2 and self.loss == "exponential":
             raise ValueError(f"loss='exponential' is for two classes, and y has {count}. Use 'log_loss'.")
-        loss, outputs = (self.loss, 1) if count == 2 else ("cross_entropy", count)
-        return Objective(loss, outputs, labels, self._class_weights(labels, codes, weights)), as_columns(
-            codes
+        loss = "cross_entropy" if count > 2 and self.loss == "log_loss" else self.loss
+        link = Link.softmax if count > 2 else Link.half_logit if loss == "exponential" else Link.logit
+        objective = Objective(
+            loss,
+            link,
+            count if count > 2 else 1,
+            lambda y, name: as_columns(labels.encode(y, name)),
+            _METRICS,
+            labels=labels,
+            class_weights=self._class_weights(labels, codes, weights),
+            needs_penalty=True,
         )
+        return objective, as_columns(codes)
+
+    def _read_indicators(self, y: Any) -> tuple[Objective, Columns]:
+        if self.class_weight is not None or self.loss == "exponential":
+            raise ValueError("A multi-label y takes neither class_weight nor loss='exponential'.")
+        targets = _indicators(y, "y")
+        labels = Labels(np.arange(len(targets)))
+        return Objective(
+            self.loss, Link.logit, len(targets), _indicators, _METRICS, labels=labels, needs_penalty=True
+        ), targets
 
     def _class_weights(
         self, labels: Labels, codes: NDArray[np.int32], weights: NDArray[np.float64] | None
@@ -75,30 +104,30 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         assert labels is not None
         return labels.classes
 
-    def decision_function(self, X: Any) -> NDArray[np.float64]:
+    def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """Raw scores: shape (rows,) for two classes, else (rows, classes)."""
-        return squeeze(self._model.scores(X, self.n_jobs, False))
+        return squeeze(self._model.scores(X, self.n_jobs, False, offset))
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """Shape (rows, classes), in the order of `classes_`."""
-        return _for_each_class(self._model.scores(X, self.n_jobs, True))
+        return _for_each_class(self._model.scores(X, self.n_jobs, True, offset))
 
-    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_log_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+            return np.log(self.predict_proba(X, offset=offset))
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row."""
-        return self._likeliest(self._model.scores(X, self.n_jobs, False))
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
+        """The likeliest class of each row; after a multi-label fit, 0 or 1 for each label."""
+        return self._likeliest(self._model.scores(X, self.n_jobs, False, offset))
 
-    def staged_decision_function(self, X: Any) -> Iterator[NDArray[np.float64]]:
-        return map(squeeze, self._model.staged_scores(X, self.n_jobs, False))
+    def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
+        return map(squeeze, self._model.staged_scores(X, self.n_jobs, False, offset))
 
-    def staged_predict_proba(self, X: Any) -> Iterator[NDArray[np.float64]]:
-        return map(_for_each_class, self._model.staged_scores(X, self.n_jobs, True))
+    def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
+        return map(_for_each_class, self._model.staged_scores(X, self.n_jobs, True, offset))
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False))
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
+        return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The node where each row ends, of shape (rows, rounds, trees of a round); -1 pads shorter rounds."""
@@ -110,7 +139,23 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         return by_round
 
     def _likeliest(self, scores: NDArray[np.float64]) -> NDArray[Any]:
+        if self._model.is_multilabel:
+            return (scores > 0).astype(np.int64)
         return self.classes_.take(scores.ravel() > 0 if scores.shape[1] == 1 else scores.argmax(1))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+def _indicators(y: Any, name: str) -> Columns:
+    targets = as_columns(numeric_target(y.toarray() if issparse(y) else y, name))
+    if not np.isin(targets, (0, 1)).all():
+        raise ValueError(
+            f"Unknown label type: {name} has several columns, so each must be a label's 0s and 1s."
+        )
+    return targets
 
 
 def _learn_labels(y: Any, weights: NDArray[np.float64] | None) -> tuple[Labels, NDArray[np.int32]]:

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,6 +49,8 @@ class Forest:
     @property
     def columns(self) -> int: ...
     @property
+    def link(self) -> int: ...
+    @property
     def outputs(self) -> int: ...
     @property
     def rounds(self) -> int: ...
@@ -78,15 +80,34 @@ class Problem:
         targets: NDArray[np.float64],
         weights: NDArray[np.float64] | None,
         level_counts: Sequence[int],
-        loss: str,
-        outputs: int,
+        loss: dict[str, Any],
+        custom_loss: tuple[int, Callable[..., Any]] | None,
+        peers: object,
         threads: int,
         /,
     ) -> None: ...
+    def mean_loss(
+        self, scores: NDArray[np.float64], roles: NDArray[np.uint8] | None, threads: int, /
+    ) -> float: ...
+
+def concordance(
+    risks: NDArray[np.float64],
+    times: NDArray[np.float64],
+    events: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+    /,
+) -> float: ...
 
 class TrainingSet:
     def __init__(
-        self, problem: Problem, plan: dict[str, Any], groups: NDArray[np.int64] | None, threads: int, /
+        self,
+        problem: Problem,
+        plan: dict[str, Any],
+        groups: NDArray[np.int64] | None,
+        roles: NDArray[np.uint8] | None,
+        offsets: NDArray[np.float64] | None,
+        earlier: Forest | None,
+        threads: int,
     ) -> None: ...
 
 class Trainer:
@@ -94,15 +115,15 @@ class Trainer:
         self,
         training_set: TrainingSet,
         settings: dict[str, Any],
-        is_held_out: NDArray[np.uint8] | None,
-        earlier: Forest | None,
-        scores: NDArray[np.float64] | None,
+        roles: NDArray[np.uint8] | None,
+        metric: str | Callable[..., float],
         threads: int,
         /,
     ) -> None: ...
     def forest(self) -> Forest: ...
     def training_losses(self) -> NDArray[np.float64]: ...
-    def held_out_losses(self) -> NDArray[np.float64]: ...
+    def held_out_metrics(self) -> NDArray[np.float64]: ...
+    def held_out_scores(self) -> NDArray[np.float64]: ...
     @property
     def rounds(self) -> int: ...
     @property

@@ -2,38 +2,39 @@
 
 import os
 from collections.abc import Iterable
-from numbers import Integral
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils._param_validation import validate_parameter_constraints
 
 from boscage import _model_file, _stored_parameters
-from boscage._boosting import boost
+from boscage._explain import ExplainMixin
 from boscage._fitted import Fitted
-from boscage._job import make_job
+from boscage._fitting import fit_job
+from boscage._job import group_codes, make_job, read_rows, read_validation_rows
 from boscage._loop import Callback, Loop
 from boscage._model import Model
-from boscage._objective import Objective
+from boscage._objective import Columns, Objective
 from boscage._parameters import Parameters
 from boscage._schema import count_rows
-from boscage._settings import is_auto
+from boscage._sources import open_table
 from boscage._targets import sample_weights
 from boscage._threads import thread_count
 
 
-class BoscageEstimator(Parameters, BaseEstimator):
+class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
     _kind: ClassVar[str]  # its name in a model file
-    # Replaced whole, so that a failed fit changes nothing and a predicting thread sees one model or the other.
+    # Replaced whole, so that a failed fit changes nothing, and a predicting thread sees one model or another.
     _fitted: Fitted | None = None
 
     def _read_targets(
         self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
-    ) -> tuple[Objective, NDArray[np.float64]]:
+    ) -> tuple[Objective, Columns]:
         raise NotImplementedError
 
     def fit(
@@ -45,28 +46,35 @@ class BoscageEstimator(Parameters, BaseEstimator):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        offset: Any = None,
+        offset_val: Any = None,
+        groups: Any = None,
         callbacks: Callback | Iterable[Callback] | None = None,
     ) -> Self:
         """Trains on a data frame, array or sparse matrix, as it is.
 
-        `X_val` and `y_val` are scored each round, and take the place of an internal hold-out. Each of
+        `X_val` and `y_val` are scored each round, and take the place of an internal hold-out. `offset` is
+        added to each row's raw score. Rows with the same `groups` value are held out together. Each of
         `callbacks` is called with a `Progress` after each round, and ends the fit by returning True. Ctrl-C
         raises as usual, and leaves the rounds so far as the fitted model.
         """
         self._validate_params()
         loop = Loop(self._threads(), self.max_time, bool(self.verbose), _listed(callbacks))
         earlier = self._fitted if self.warm_start else None
-        model = earlier and earlier.model
-        if model and not is_auto(self.n_estimators) and int(self.n_estimators) < model.forest.rounds:
-            raise ValueError(
-                f"With warm_start, n_estimators={self.n_estimators} must be at least "
-                f"the {model.forest.rounds} rounds already fitted."
-            )
-        weights = sample_weights(sample_weight, count_rows(X))
+        model = earlier.model if earlier else None
+        # A lazy frame is collected, and a list converted, only once.
+        X, X_val = open_table(X).data, None if X_val is None else open_table(X_val).data
+        count = count_rows(X)
+        weights = sample_weights(sample_weight, count)
         objective, targets = self._read_targets(y, weights, model)
-        job = make_job(X, targets, weights, objective, self.categorical_features, model and model.schema)
-        job = job.with_validation_set(X_val, y_val, sample_weight_val)
-        self._fitted = boost(self, job, loop, earlier.seed if earlier else self._seed(), earlier)
+        training = read_rows(objective, X, targets, weights, offset)
+        if groups is not None:
+            training = replace(training, groups=group_codes(groups, count, "groups"))
+        validation = read_validation_rows(objective, training, X_val, y_val, sample_weight_val, offset_val)
+        job = make_job(
+            objective, training, validation, self.categorical_features, model.schema if model else None
+        )
+        self._fitted = fit_job(self, job, loop, earlier)
         if loop.is_interrupted:
             raise KeyboardInterrupt
         return self
@@ -77,10 +85,22 @@ class BoscageEstimator(Parameters, BaseEstimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole estimator to one file, for `boscage.load`. A failure leaves an old file whole."""
+        self._model.alone("A model file, unlike a pickle,")
         parameters = {
             name: _stored_parameters.to_json(value) for name, value in self.get_params(deep=False).items()
         }
         _model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
+
+    def to_onnx(self) -> Any:
+        """The model as an `onnx.ModelProto`. It needs the `onnx` extra."""
+        from boscage.interop import to_onnx
+
+        return to_onnx(self._model.alone("An ONNX graph"))
+
+    @property
+    def recipe_(self) -> list[dict[str, Any]]:
+        """For each member of the model: its weight, its rounds, and what each `"auto"` became."""
+        return [dict(member) for member in self._state.recipe]
 
     @property
     def n_estimators_(self) -> int:
@@ -94,7 +114,7 @@ class BoscageEstimator(Parameters, BaseEstimator):
 
     @property
     def validation_score_(self) -> NDArray[np.float64]:
-        """The mean loss on the validation rows after each round; empty if there were none."""
+        """The stopping metric on the validation rows after each round; empty if there were none."""
         return self._state.validation_score
 
     @property
@@ -131,11 +151,6 @@ class BoscageEstimator(Parameters, BaseEstimator):
 
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
-
-    def _seed(self) -> int:
-        if self.random_state is None or isinstance(self.random_state, Integral):
-            return int(self.random_state or 0)
-        return int(check_random_state(self.random_state).randint(2**31))
 
     def _validate_n_jobs(self) -> None:
         """The one parameter that prediction uses."""

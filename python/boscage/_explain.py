@@ -18,7 +18,7 @@ _EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()
 
 def explainer_of(model: Model) -> _core.Explainer:
     if model not in _EXPLAINERS:
-        _EXPLAINERS[model] = _core.Explainer(model.forest)
+        _EXPLAINERS[model] = _core.Explainer(model.alone("SHAP values").forest)
     return _EXPLAINERS[model]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core, _model_file
+from boscage._calibration import Calibration
 from boscage._labels import Labels
 from boscage._model import Model
 from boscage._schema import Schema
@@ -23,6 +24,7 @@ class Fitted:
     recipe: list[dict[str, Any]] = field(default_factory=list)
     # A warm start must hold out the same rows again.
     seed: int = 0
+    calibration: Calibration | None = None
 
     def to_bytes(self, **header: Any) -> bytes:
         labels = self.model.labels
@@ -31,28 +33,43 @@ class Fitted:
             "labels": None if labels is None else labels.to_json(),
             "attributes": {"recipe": self.recipe, "seed": self.seed},
         }
-        arrays = {f"forest/{name}": array for name, array in self.model.forest.arrays().items()}
-        return _model_file.dumps(
-            header, arrays | {f"attribute/{name}": getattr(self, name) for name in _ARRAYS}
-        )
+        arrays = _within("forest", self.model.forest.arrays())
+        arrays |= _within("attribute", {name: getattr(self, name) for name in _ARRAYS})
+        if self.calibration is not None:
+            arrays |= _within("interval", self.calibration.arrays())
+        return _model_file.dumps(header, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unpickle, (self.to_bytes(),)
+        return unpickle, (self.to_bytes(), self.model.start)
 
 
-def unpickle(data: bytes) -> Fitted:
-    return read_fitted(*_model_file.loads(data))
+def unpickle(data: bytes, start: Any) -> Fitted:
+    return read_fitted(*_model_file.loads(data), start)
 
 
-def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Fitted:
+def _within(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {f"{folder}/{name}": array for name, array in arrays.items()}
+
+
+def _from(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {
+        name.removeprefix(f"{folder}/"): array
+        for name, array in arrays.items()
+        if name.startswith(f"{folder}/")
+    }
+
+
+def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: Any = None) -> Fitted:
     """Trusts nothing that it is given."""
-    forest = _core.Forest({name.removeprefix("forest/"): array for name, array in arrays.items()})
+    forest = _core.Forest(_from("forest", arrays))
     schema = Schema.from_json(header.get("schema"))
     labels = None if header.get("labels") is None else Labels.from_json(header["labels"])
     if forest.columns != len(schema.columns):
         raise ValueError("The model's schema does not match its trees.")
     if labels is not None and len(labels.classes) not in (forest.outputs, 2 if forest.outputs == 1 else None):
         raise ValueError("The model's class labels do not match its trees.")
+    interval = _from("interval", arrays)
+    calibration = Calibration.from_arrays(interval, forest.columns) if interval else None
     histories = {name: arrays.get(f"attribute/{name}") for name in _ARRAYS}
     match header.get("attributes"):
         case {"recipe": list(recipe), "seed": int(seed)} if 0 <= seed < 2**32 and all(
@@ -60,5 +77,11 @@ def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Fitt
             for array in histories.values()
         ):
             copies: dict[str, Any] = {name: np.array(array) for name, array in histories.items()}
-            return Fitted(Model(forest, schema, labels), recipe=recipe, seed=seed, **copies)
+            return Fitted(
+                Model(forest, schema, labels, start),
+                recipe=recipe,
+                calibration=calibration,
+                seed=seed,
+                **copies,
+            )
     raise ValueError("The model's fitted attributes are malformed.")

@@ -7,9 +7,75 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._objective import Objective
+from boscage._cells import to_cell
+from boscage._objective import Columns, Objective
+from boscage._offsets import read_offsets
 from boscage._schema import Schema, count_rows, take_rows
-from boscage._targets import sample_weights
+from boscage._targets import read_vectors, sample_weights
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A training or validation set. X is as the user gave it."""
+
+    X: Any
+    targets: Columns
+    weights: NDArray[np.float64] | None = None
+    offsets: NDArray[np.float64] | None = None
+    groups: NDArray[np.int64] | None = None
+
+    def __len__(self) -> int:
+        return int(self.targets.shape[1])
+
+    def take(self, rows: NDArray[np.intp]) -> "Rows":
+        others = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
+        return Rows(take_rows(self.X, rows), np.ascontiguousarray(self.targets[:, rows]), *others)  # type: ignore[arg-type]
+
+
+def read_rows(
+    objective: Objective, X: Any, targets: Columns, weights: Any, offset: Any, suffix: str = ""
+) -> Rows:
+    count = count_rows(X)
+    if count != targets.shape[1]:
+        raise ValueError(
+            f"Found inconsistent numbers of samples: X{suffix} has {count} rows, and y{suffix} has {targets.shape[1]}."
+        )
+    offsets = read_offsets(offset, count, objective.outputs, f"offset{suffix}")
+    return Rows(X, targets, objective.reweigh(targets, weights), offsets)
+
+
+def read_validation_rows(
+    objective: Objective, training: Rows, X: Any, y: Any, sample_weight: Any, offset: Any
+) -> Rows | None:
+    if all(each is None for each in (X, y, sample_weight, offset)):
+        return None
+    if X is None or y is None:
+        raise ValueError("A validation set needs both X_val and y_val.")
+    if (offset is None) != (training.offsets is None):
+        raise ValueError("With a validation set, give both offset and offset_val, or neither.")
+    targets = objective.encode(y, "y_val")
+    if len(targets) != len(training.targets):
+        raise ValueError(f"y_val has {len(targets)} columns, but y has {len(training.targets)}.")
+    return read_rows(
+        objective,
+        X,
+        targets,
+        sample_weights(sample_weight, count_rows(X), "sample_weight_val"),
+        offset,
+        "_val",
+    )
+
+
+def group_codes(groups: Any, rows: int, name: str) -> NDArray[np.int64]:
+    """Numbers the groups in order of first appearance, whatever their type."""
+    (vector,), _ = read_vectors(groups, name, 1)
+    if len(vector) != rows:
+        raise ValueError(f"{name} has {len(vector)} values, expected {rows}: one for each row.")
+    numbers: dict[Any, int] = {}
+    codes = vector.coded().map(lambda value: numbers.setdefault(to_cell(value), len(numbers)), np.int64)
+    if None in numbers:
+        raise ValueError(f"{name} has a missing value.")
+    return np.argsort(np.argsort(np.unique(codes, return_index=True)[1]))[codes]
 
 
 @dataclass(frozen=True)
@@ -18,86 +84,72 @@ class Job:
 
     schema: Schema
     objective: Objective
+    parts: list[Rows]
     tables: list[_core.Table]
-    targets: NDArray[np.float64]
-    weights: NDArray[np.float64] | None
+    # Where the training rows were among the user's, if some were dropped.
+    kept: NDArray[np.bool_] | None = None
 
     @property
-    def rows(self) -> int:
-        return self.tables[0].rows
+    def training(self) -> Rows:
+        return self.parts[0]
 
     @property
     def has_validation_set(self) -> bool:
-        return len(self.tables) > 1
+        return len(self.parts) > 1
 
-    def size_of(self, is_training: NDArray[np.bool_] | None) -> tuple[int, float]:
-        """The number and the weight of the marked training rows, or of all."""
-        count = self.rows if is_training is None else int(np.count_nonzero(is_training))
-        if self.weights is None:
-            return count, count
-        return count, float(self.weights[: self.rows].sum(where=True if is_training is None else is_training))
+    def joined(self, field: str, fill: float = 0) -> Any:
+        arrays = [getattr(part, field) for part in self.parts]
+        if len(arrays) == 1 or all(array is None for array in arrays):
+            return arrays[0]
+        filled = (
+            np.full(len(part), fill) if array is None else array
+            for part, array in zip(self.parts, arrays, strict=True)
+        )
+        return np.concatenate(list(filled), axis=1 if field == "targets" else 0)
 
     def problem(self, threads: int) -> _core.Problem:
         parts = [(table, 0, place > 0) for place, table in enumerate(self.tables)]
-        levels, objective = self.schema.level_counts, self.objective
+        targets, weights = self.joined("targets"), self.joined("weights", 1.0)
         return _core.Problem(
-            parts, self.targets, self.weights, levels, objective.loss, objective.outputs, threads
-        )
-
-    def with_validation_set(self, X: Any, y: Any, sample_weight: Any) -> "Job":
-        if X is None and y is None and sample_weight is None:
-            return self
-        if X is None or y is None:
-            raise ValueError("A validation set needs both X_val and y_val.")
-        try:
-            table = self.schema.table(X, for_training=True)
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"X_val does not fit X. {error}") from error
-        targets = self.objective.encode(y, "y_val")
-        _check_lengths(table.rows, targets, "_val")
-        if len(targets) != len(self.targets):
-            raise ValueError(f"y_val has {len(targets)} columns, but y has {len(self.targets)}.")
-        weights = self.objective.reweigh(
-            targets, sample_weights(sample_weight, table.rows, "sample_weight_val")
-        )
-        if weights is not None or self.weights is not None:
-            both = ((self.weights, self.rows), (weights, table.rows))
-            weights = np.concatenate([np.ones(rows) if given is None else given for given, rows in both])
-        return replace(
-            self, tables=[self.tables[0], table], targets=np.hstack([self.targets, targets]), weights=weights
+            parts,
+            targets,
+            weights,
+            self.schema.level_counts,
+            *self.objective.for_core(targets),
+            None,
+            threads,
         )
 
 
 def make_job(
-    X: Any,
-    targets: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
     objective: Objective,
+    training: Rows,
+    validation: Rows | None,
     categorical_features: Any,
     schema: Schema | None,
 ) -> Job:
     """`schema` is that of a model to continue."""
-    _check_lengths(count_rows(X), targets, "")
-    weights = objective.reweigh(targets, weights)
-    if weights is not None and not weights.all():
+    kept = None
+    if training.weights is not None and not training.weights.all():
         # A row without weight must not even add a category or move a bin edge.
-        kept = np.flatnonzero(weights)
-        if not kept.size:
+        kept = training.weights > 0
+        if not kept.any():
             raise ValueError("class_weight leaves every row with a weight of zero.")
-        X, targets, weights = take_rows(X, kept), np.ascontiguousarray(targets[:, kept]), weights[kept]
-    if weights is not None:
+        training = training.take(np.flatnonzero(kept))
+    if training.weights is not None:
         # The penalties are on the scale of rows, and would swamp weights that sum to 1.
-        weights = weights / min(weights.mean(), 1)
-        weights = None if (weights == 1).all() else weights
+        weights = training.weights / min(training.weights.mean(), 1)
+        training = replace(training, weights=None if (weights == 1).all() else weights)
     if schema is None:
-        schema, table = Schema.learn(X, "auto" if categorical_features is None else categorical_features)
-    else:
-        table = schema.table(X, for_training=True)
-    return Job(schema, objective, [table], targets, weights)
-
-
-def _check_lengths(rows: int, targets: NDArray[np.float64], suffix: str) -> None:
-    if rows != targets.shape[1]:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X{suffix} has {rows} rows, and y{suffix} has {targets.shape[1]}."
+        schema, table = Schema.learn(
+            training.X, "auto" if categorical_features is None else categorical_features
         )
+    else:
+        table = schema.table(training.X, for_training=True)
+    if validation is None:
+        return Job(schema, objective, [training], [table], kept)
+    try:
+        tables = [table, schema.table(validation.X, for_training=True)]
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"X_val does not fit X. {error}") from error
+    return Job(schema, objective, [training, validation], tables, kept)

@@ -6,9 +6,12 @@ from typing import Any
 from boscage import _model_file, _stored_parameters
 from boscage._classifier import BoscageClassifier
 from boscage._fitted import read_fitted
+from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 
-_ESTIMATORS: dict[str, Any] = {each._kind: each for each in (BoscageRegressor, BoscageClassifier)}
+_ESTIMATORS: dict[str, Any] = {
+    each._kind: each for each in (BoscageRegressor, BoscageClassifier, BoscageRanker)
+}
 
 
 def load(path: str | os.PathLike[str]) -> Any:

@@ -16,7 +16,7 @@ _SLICE_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is told after each round. Scores are losses, averaged over the members of the model."""
+    """What a callback is told after each round. The loss and the stopping metric are means over the members."""
 
     round: int
     train_score: float
@@ -28,7 +28,11 @@ Callback = Callable[[Progress], object]
 
 class Loop:
     def __init__(
-        self, threads: int, max_time: float | None, verbose: bool, callbacks: Sequence[Callback]
+        self,
+        threads: int,
+        max_time: float | None = None,
+        verbose: bool = False,
+        callbacks: Sequence[Callback] = (),
     ) -> None:
         self.threads = threads
         self.is_stopped = False
@@ -65,7 +69,7 @@ class Loop:
 
 
 def _progress(trainers: Sequence[_core.Trainer], first_round: int) -> Progress:
-    held_out = [losses[-1] for trainer in trainers if (losses := trainer.held_out_losses()).size]
+    held_out = [losses[-1] for trainer in trainers if (losses := trainer.held_out_metrics()).size]
     return Progress(
         first_round + max(trainer.rounds for trainer in trainers),
         float(np.mean([trainer.training_losses()[-1] for trainer in trainers])),

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._kinds import Link
 from boscage._labels import Labels
+from boscage._offsets import Start, read_offsets
 from boscage._schema import Schema
 from boscage._threads import thread_count
 
@@ -16,31 +18,57 @@ from boscage._threads import thread_count
 class Model:
     """Immutable, so any number of threads may predict with it."""
 
-    def __init__(self, forest: _core.Forest, schema: Schema, labels: Labels | None = None) -> None:
+    def __init__(
+        self, forest: _core.Forest, schema: Schema, labels: Labels | None = None, start: Start | None = None
+    ) -> None:
         self.forest = forest
         self.schema = schema
         self.labels = labels
+        self.start = start
+        # Each output then says whether its label applies.
+        self.is_multilabel = labels is not None and forest.outputs > 1 and forest.link == Link.logit
 
     @cached_property
     def predictor(self) -> _core.Predictor:
         return _core.Predictor(self.forest)
 
-    def scores(self, X: Any, n_jobs: int | None, inverse_link: bool) -> NDArray[np.float64]:
+    def alone(self, purpose: str) -> "Model":
+        """This model, if its trees are all there is to it."""
+        if self.start is not None:
+            raise ValueError(
+                f"{purpose} cannot include the estimator given as init. Pass its raw predictions as offset instead."
+            )
+        return self
+
+    def scores(
+        self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
+    ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
         table = self.schema.table(X)
-        return self.predictor.predict(table, self._threads(table, n_jobs), inverse_link)
+        threads = self._threads(table, n_jobs)
+        if offset is None and self.start is None:
+            return self.predictor.predict(table, threads, inverse_link)
+        scores = self.predictor.predict(table, threads, False) + self._offsets(X, table.rows, offset)
+        return self.predictor.invert_link(scores) if inverse_link else scores
 
-    def staged_scores(self, X: Any, n_jobs: int | None, inverse_link: bool) -> Iterator[NDArray[np.float64]]:
+    def staged_scores(
+        self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
+    ) -> Iterator[NDArray[np.float64]]:
         table = self.schema.table(X)
         threads = self._threads(table, n_jobs)
+        offsets = self._offsets(X, table.rows, offset)
         scores = np.tile(self.forest.base_scores(), (table.rows, 1))
         for stage in range(self.forest.rounds):
             self.predictor.add_rounds(table, threads, stage, stage + 1, scores)
-            yield self.predictor.invert_link(scores) if inverse_link else scores.copy()
+            yield self.predictor.invert_link(scores + offsets) if inverse_link else scores + offsets
 
     def leaves(self, X: Any, n_jobs: int | None) -> NDArray[np.int32]:
         table = self.schema.table(X)
         return self.predictor.leaves(table, self._threads(table, n_jobs))
+
+    def _offsets(self, X: Any, rows: int, offset: Any) -> NDArray[np.float64] | float:
+        given = read_offsets(offset, rows, self.forest.outputs, "offset")
+        return (0.0 if given is None else given) + (0.0 if self.start is None else self.start.scores(X))
 
     def _threads(self, table: _core.Table, n_jobs: int | None) -> int:
         useful = self.predictor.useful_threads(table.rows)

@@ -1,34 +1,105 @@
 """What an estimator makes of its targets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._kinds import Link
 from boscage._labels import Labels
-from boscage._targets import numeric_target
+
+Columns = NDArray[np.float64]  # shape (target columns, rows)
 
 
 @dataclass(frozen=True)
 class Objective:
-    loss: str  # the core's name for it
+    loss: Any  # the core's name for it, or the user's object
+    link: Link
     outputs: int
+    encode: Callable[[Any, str], Columns]  # reads a target, given its name for messages
+    metrics: tuple[str, ...] = ()  # the named stopping metrics that make sense, beside the loss
+    levels: tuple[float, ...] = ()
     labels: Labels | None = None
     class_weights: NDArray[np.float64] | None = None
+    # Whether Hessians can vanish, so that leaves need an L2 penalty to stay in bounds.
+    needs_penalty: bool = False
 
-    def encode(self, y: Any, name: str) -> NDArray[np.float64]:
-        """Shape (target columns, rows)."""
-        return as_columns(numeric_target(y, name) if self.labels is None else self.labels.encode(y, name))
+    @property
+    def is_custom(self) -> bool:
+        return not isinstance(self.loss, str)
 
-    def reweigh(
-        self, targets: NDArray[np.float64], weights: NDArray[np.float64] | None
-    ) -> NDArray[np.float64] | None:
+    def reweigh(self, targets: Columns, weights: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
         if self.class_weights is None:
             return weights
         by_class = self.class_weights[targets[0].astype(np.intp)]
         return by_class if weights is None else by_class * weights
 
+    def for_core(self, targets: Columns) -> tuple[dict[str, Any], tuple[int, Callable[..., Any]] | None]:
+        settings = {
+            "name": "" if self.is_custom else self.loss,
+            "outputs": self.outputs,
+            "levels": self.levels,
+        }
+        return settings, (
+            self.link,
+            partial(_call_loss, self.loss, self._as_given(targets)),
+        ) if self.is_custom else None
 
-def as_columns(targets: NDArray[Any]) -> NDArray[np.float64]:
+    def metric_for_core(self, metric: Any) -> str | Callable[..., float]:
+        if callable(metric):
+            return lambda predictions, targets, weights: float(
+                metric(self._as_given(targets), _rows_first(predictions.T), weights[0])
+            )
+        if metric != "loss" and metric not in self.metrics:
+            raise ValueError(
+                f"stopping_metric={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}."
+            )
+        # A ranker's loss is 1 - NDCG already.
+        return "loss" if metric == "ndcg" else str(metric)
+
+    def _as_given(self, targets: Columns) -> NDArray[Any]:
+        """Targets for the user's own code, with classes as their positions in `classes_`."""
+        values = _rows_first(targets) if self.labels is None else _rows_first(targets).astype(np.intp)
+        values.flags.writeable = False
+        return values
+
+
+def link_of_custom(loss: Any) -> Link:
+    name = getattr(loss, "link", "identity")
+    if name not in ("identity", "log", "logit"):
+        raise ValueError(f"The link of a custom loss must be 'identity', 'log' or 'logit', not {name!r}.")
+    return Link[name]
+
+
+def as_columns(targets: NDArray[Any]) -> Columns:
     return np.ascontiguousarray(np.atleast_2d(targets.T), dtype=np.float64)
+
+
+def _rows_first(columns: Columns) -> NDArray[np.float64]:
+    return columns[0] if len(columns) == 1 else columns.T
+
+
+def _call_loss(loss: Any, y: NDArray[Any], scores: Columns) -> tuple[NDArray[Any], ...]:
+    raw = _rows_first(scores)
+    values = np.asarray(loss.loss(y, raw), dtype=np.float64)
+    if values.shape not in (raw.shape, raw.shape[:1]):
+        raise ValueError(f"A custom loss must give one value for each row, not the shape {values.shape}.")
+    gradient, hessian = (np.asarray(part, dtype=np.float32) for part in loss.gradient_hessian(y, raw))
+    if gradient.shape != raw.shape or hessian.shape not in (raw.shape, ()):
+        raise ValueError(
+            f"A custom loss's gradient and Hessian must have the shape of the raw scores, {raw.shape}."
+        )
+    if not (
+        np.isfinite(values).all()
+        and np.isfinite(gradient).all()
+        and hessian.min() >= 0
+        and 0 < hessian.max() < np.inf
+    ):
+        raise ValueError("A custom loss and its gradient must be finite, and its Hessian positive.")
+    per_row = values.sum(1) if values.ndim > 1 else values
+    return per_row, *(
+        np.ascontiguousarray(np.broadcast_to(part, raw.shape).T) for part in (gradient, hessian)
+    )

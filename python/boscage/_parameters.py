@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
-from sklearn.utils._param_validation import Interval, RealNotInt, StrOptions
+from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
 
 AUTO = "auto"
 _auto = StrOptions({AUTO})
 _share = Interval(Real, 0, 1, closed="right")
 _amount = Interval(Real, 0, None, closed="left")
 _positive = Interval(Real, 0, None, closed="neither")
+custom_loss = HasMethods(["loss", "gradient_hessian"])
 
 Declared = TypeVar("Declared", bound=type)
 
@@ -80,6 +81,17 @@ class Parameters:
     subsample: float | str = parameter(
         AUTO, [_share, _auto], "Each row's chance of taking part in a tree.", plain=1.0
     )
+    gradient_sampling: bool | str = parameter(
+        AUTO,
+        ["boolean", _auto],
+        "Whether `subsample` favours rows with large gradients, and reweights them.",
+        plain=False,
+    )
+    trees_per_round: int = parameter(
+        1,
+        [whole(1, 100_000)],
+        "Trees that are fitted to the same gradients and averaged, as in a random forest.",
+    )
     max_features: float | str | None = parameter(
         AUTO,
         [whole(1), Interval(RealNotInt, 0, 1, closed="right"), StrOptions({AUTO, "sqrt", "log2"}), None],
@@ -111,10 +123,21 @@ class Parameters:
     vector_leaves: bool | str = parameter(
         AUTO, ["boolean", _auto], "Whether one tree a round serves all classes or outputs.", plain=False
     )
+    monotonic_cst: Any = parameter(
+        None,
+        ["array-like", dict, None],
+        "1 if the prediction may only rise with a column, -1 if it may only fall, else 0: one for each column, "
+        "or a dict by name or position.",
+    )
+    interaction_cst: Any = parameter(
+        None,
+        [list, tuple, StrOptions({"pairwise", "no_interactions"}), None],
+        "Sets of columns, by name or position, that may meet in one branch. The columns in no set form one more.",
+    )
     init: Any = parameter(
         None,
-        [None, StrOptions({"zero"})],
-        "Where boosting starts: `None` for the best constant, or `'zero'`.",
+        [None, StrOptions({"zero"}), HasMethods(["fit", "predict"])],
+        "Where boosting starts: `None` for the best constant, `'zero'`, or an estimator that is fitted first.",
     )
     n_iter_no_change: int | str | None = parameter(
         AUTO,
@@ -127,6 +150,18 @@ class Parameters:
         [Interval(Real, 0, 1, closed="neither"), _auto],
         "Share of the rows held out for stopping, if `fit` gets no `X_val`.",
         plain=0.1,
+    )
+    cv: Any = parameter(
+        AUTO,
+        [whole(2, 100), HasMethods(["split", "get_n_splits"]), list, _auto],
+        "The folds that decide when to stop: a number, a scikit-learn splitter, or a list of (train, test) indices. "
+        "With an integer `n_estimators`, only the last split is used.",
+    )
+    stopping_metric: Any = parameter(
+        "loss",
+        [StrOptions({"loss", "mae", "rmse", "accuracy", "auc", "ndcg"}), callable],
+        "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
+        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)` for which lower is better.",
     )
     tol: float = parameter(
         0.0, [_amount], "How much better the validation loss must get for `n_iter_no_change`."

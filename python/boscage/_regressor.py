@@ -1,42 +1,99 @@
 """The estimator for numeric targets."""
 
 from collections.abc import Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import StrOptions
+from sklearn.utils._param_validation import Interval, StrOptions
 
+from boscage import _core
 from boscage._estimator import BoscageEstimator
+from boscage._kinds import Link
 from boscage._model import Model, squeeze
-from boscage._objective import Objective, as_columns
-from boscage._parameters import declare, parameter
-from boscage._targets import numeric_target
+from boscage._objective import Columns, Objective
+from boscage._parameters import custom_loss, declare, parameter
+from boscage._regression_losses import LOSSES, regression_objective, survival_columns
+from boscage._targets import sample_weights
 
 
 @declare
 class BoscageRegressor(RegressorMixin, BoscageEstimator):
-    """Gradient-boosted trees for one or several numeric targets."""
+    """Gradient-boosted trees for one or several numeric targets, quantiles, counts or survival times."""
 
     _kind = "BoscageRegressor"
 
-    loss: Any = parameter("squared_error", [StrOptions({"squared_error"})], "What is minimised.")
+    loss: Any = parameter(
+        "squared_error",
+        [StrOptions(set(LOSSES)), custom_loss],
+        f"What is minimised: {', '.join(f'`{name!r}`' for name in LOSSES)}, or a custom loss.",
+    )
+    alpha: Any = parameter(
+        0.9,
+        [Interval(Real, 0, 1, closed="neither"), "array-like"],
+        "The level, or rising list of levels, of `'quantile'`. "
+        "For `'huber'`, the share of residuals that count as small.",
+    )
+    tweedie_power: float = parameter(
+        1.5,
+        [Interval(Real, 1, 2, closed="neither")],
+        "For `'tweedie'`: the variance is the mean to this power.",
+    )
+    aft_scale: float = parameter(
+        1.0,
+        [Interval(Real, 1e-3, 1e3, closed="both")],
+        "For `'aft'`: the scale of the logistic noise on log times.",
+    )
 
     def _read_targets(
         self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
-    ) -> tuple[Objective, NDArray[np.float64]]:
-        targets = as_columns(numeric_target(y))
-        return Objective(self.loss, len(targets)), targets
+    ) -> tuple[Objective, Columns]:
+        return regression_objective(self, y)
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """Shape (rows,), or (rows, outputs) for several outputs."""
-        return squeeze(self._model.scores(X, self.n_jobs, True))
+    def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """Shape (rows,), or (rows, outputs). `'cox'` predicts a relative hazard, and `'aft'` a median time."""
+        return squeeze(self._model.scores(X, self.n_jobs, True, offset))
 
-    def staged_predict(self, X: Any) -> Iterator[NDArray[np.float64]]:
+    def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         """The predictions after each round."""
-        return map(squeeze, self._model.staged_scores(X, self.n_jobs, True))
+        return map(squeeze, self._model.staged_scores(X, self.n_jobs, True, offset))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
+        """Lower and upper ends, of shape (rows, 2), between which this share of new targets falls."""
+        fitted = self._state
+        if not (isinstance(coverage, Real) and 0 < coverage < 1):
+            raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+        if fitted.calibration is None:
+            raise ValueError(
+                "predict_interval needs one uncensored target, and rows that the model did not train on. "
+                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
+            )
+        margins = fitted.calibration.margins(fitted.model.schema.table(X), self._threads(), coverage)
+        ends = fitted.model.scores(X, self.n_jobs, True, offset) + margins
+        return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R². For survival it is Harrell's C, and for several quantiles the mean D² of the pinball loss."""
+        if self.loss in ("cox", "aft"):
+            risks = self.predict(X) * (1 if self.loss == "cox" else -1)
+            return _core.concordance(
+                risks, *survival_columns(y, "the scored y"), sample_weights(sample_weight, len(risks))
+            )  # type: ignore[call-arg]
+        if self._model.forest.link == Link.sorted:
+            levels = zip(self.predict(X).T, self.alpha, strict=True)
+            return float(
+                np.mean(
+                    [
+                        d2_pinball_score(y, each, sample_weight=sample_weight, alpha=level)
+                        for each, level in levels
+                    ]
+                )
+            )
+        return float(super().score(X, y, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

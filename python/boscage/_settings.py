@@ -20,6 +20,8 @@ _PASSED_ON = (
     "symmetric",
     "random_thresholds",
     "vector_leaves",
+    "gradient_sampling",
+    "trees_per_round",
     "tol",
 )
 

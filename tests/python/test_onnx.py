@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRegressor, _core
+from boscage._kinds import FeatureKind, Link
 from boscage._labels import Labels
 from boscage._model import Model
 from boscage._schema import Schema
 from boscage.interop import to_onnx
-from boscage.interop._kinds import FeatureKind, Link
 from boscage.interop._source import SourceModel, SourceTree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax

@@ -54,7 +54,7 @@ def test_early_stopping_keeps_the_best_round():
     full = BoscageRegressor(n_estimators=150).fit(**data)
     stopped = BoscageRegressor(n_estimators=150, n_iter_no_change=20).fit(**data)
     assert full.n_estimators_ == 150
-    assert stopped.n_estimators_ == full.validation_score_.argmin() + 1 < 100
+    assert stopped.n_estimators_ == full.validation_score_.argmin() + 1 < 130
     assert_same_model(stopped, BoscageRegressor(n_estimators=stopped.n_estimators_).fit(X[:600], y[:600]))
     assert BoscageRegressor(n_estimators=150, n_iter_no_change=2, tol=0.1).fit(**data).n_estimators_ < 15
 

@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
+from boscage._kinds import Link
 from boscage._model import Model
-from boscage.interop._kinds import Link
 from boscage.interop._onnx_features import Features
 from boscage.interop._onnx_graph import ML, Graph
 from boscage.interop._onnx_trees import ensemble_attributes
@@ -24,7 +24,19 @@ def export(model: Model) -> onnx.ModelProto:
     scores = graph.apply("TreeEnsemble", features, domain=ML, n_targets=outputs, **attributes)
     link = Link(arrays["link"][0])
 
-    if model.labels is not None:
+    if model.is_multilabel:
+        graph.output(
+            "label",
+            graph.apply("Cast", graph.apply("Greater", scores, 0.0), to=onnx.TensorProto.INT64),
+            np.int64,
+            outputs,
+        )
+        graph.output("probabilities", _invert(graph, link, scores), np.float64, outputs)
+    elif link == Link.sorted:
+        graph.output(
+            "prediction", graph.apply("TopK", scores, [outputs], largest=0, results=2), np.float64, outputs
+        )
+    elif model.labels is not None:
         _classify(graph, scores, link, model.labels.classes, outputs)
     elif outputs == 1:
         graph.output("prediction", graph.apply("Squeeze", _invert(graph, link, scores), [1]), np.float64)

@@ -35,15 +35,17 @@ class Graph:
         self._outputs.append(_describe(self._claim(name), dtype, row_shape))
         self._nodes.append(helper.make_node("Identity", [value], [self._outputs[-1].name]))
 
-    def apply(self, operator: str, *operands: Any, domain: str = "", **attributes: Any) -> str:
-        """Operands that are not names become constants, and array attributes become tensors."""
+    def apply(
+        self, operator: str, *operands: Any, domain: str = "", results: int = 1, **attributes: Any
+    ) -> str:
+        """Names the first result. Operands that are not names become constants, and array attributes tensors."""
         inputs = [operand if isinstance(operand, str) else self._constant(operand) for operand in operands]
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = numpy_helper.from_array(value)
-        result = self._claim(f"{operator}_{len(self._nodes)}")
-        self._nodes.append(helper.make_node(operator, inputs, [result], domain=domain, **attributes))
-        return result
+        names = [self._claim(f"{operator}_{len(self._nodes)}_{place}") for place in range(results)]
+        self._nodes.append(helper.make_node(operator, inputs, names, domain=domain, **attributes))
+        return names[0]
 
     def look_up(self, key: str, keys: NDArray[Any], values: Any, default: float) -> str:
         return self.apply(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage.interop._kinds import FeatureKind, Link
+from boscage._kinds import FeatureKind, Link
 
 
 def refusal(what: str) -> ValueError:

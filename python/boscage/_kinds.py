@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-Link = IntEnum("Link", "identity logit half_logit softmax log", start=0)
+Link = IntEnum("Link", "identity logit half_logit softmax log sorted", start=0)
 FeatureKind = IntEnum(
     "FeatureKind", "numeric category lookup pair_lookup sum difference product ratio", start=0
 )

@@ -1,0 +1,82 @@
+#include "boost/feature_plan.h"
+
+#include <algorithm>
+#include <iterator>
+#include <numeric>
+
+#include "data/category_statistics.h"
+#include "data/target_summary.h"
+#include "tree/split.h"
+
+namespace boscage {
+namespace {
+
+// Only the most frequent classes get statistics, so that the number of features stays in hand.
+constexpr std::size_t kMostStatistics = 32;
+
+// Sets of levels are fitted freely, which takes several rows for each level.
+bool is_split_by_sets(std::int32_t levels, const Dataset& data) {
+  return levels <= 4 ||
+         (levels <= kMaxSetLevels && 8.0 * levels <= static_cast<double>(data.training_rows()));
+}
+
+std::vector<std::vector<float>> statistic_targets(Team& team, const Dataset& data, const Loss& loss) {
+  // Several quantiles share one target.
+  const std::size_t count = loss.link() == Link::sorted ? 1 : std::min(loss.outputs(), kMostStatistics);
+  std::vector<std::vector<float>> targets(count, std::vector<float>(data.rows()));
+  if (loss.link() == Link::softmax) {
+    const std::vector<double> shares = class_shares(team, data, loss.targets(), loss.outputs());
+    std::vector<std::size_t> classes(shares.size());
+    std::iota(classes.begin(), classes.end(), 0);
+    std::ranges::stable_sort(classes, std::greater{}, [&](std::size_t code) { return shares[code]; });
+    team.for_each(targets.size(), [&](std::size_t at, int) {
+      data.for_each_training_row([&](std::size_t row) {
+        const double is_in_class = loss.targets()[row] == static_cast<double>(classes[at]) ? 1 : 0;
+        targets[at][row] = static_cast<float>(is_in_class - shares[classes[at]]);
+      });
+    });
+    return targets;
+  }
+  for (std::size_t output = 0; output < targets.size(); ++output) {
+    const double* values = loss.targets() + output * data.rows();
+    const TargetSummary summary = summarise_target(team, data, values);
+    if (summary.highest == summary.lowest) continue;
+    data.for_each_training_row([&](std::size_t row) {
+      targets[output][row] =
+          static_cast<float>((values[row] - summary.mean) / (summary.highest - summary.lowest));
+    });
+  }
+  return targets;
+}
+
+}  // namespace
+
+std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const FeaturePlan& plan,
+                                           const std::int64_t* groups, const std::uint8_t* roles) {
+  const Dataset& data = loss.data();
+  std::vector<TrainingFeature> features;
+  std::vector<std::array<std::int32_t, 2>> summarised;
+  for (std::int32_t column = 0; column < std::ssize(data.level_counts()); ++column) {
+    const std::int32_t levels = data.level_counts()[column];
+    const bool is_direct = is_split_by_sets(levels, data);
+    if (is_direct) features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, column}});
+    if (!is_direct || (plan.statistics_for_all && levels > 2)) summarised.push_back({column, -1});
+  }
+  for (const auto& [kind, column, other] : plan.numeric_pairs) {
+    features.push_back({{static_cast<FeatureKind>(kind), column, other}});
+    features.back().feature.validate(data.columns());
+  }
+  summarised.insert(summarised.end(), plan.category_pairs.begin(), plan.category_pairs.end());
+  if (summarised.empty()) return features;
+
+  const CategoryStatistics statistics(data, statistic_targets(team, data, loss), groups, roles,
+                                      RandomKey(plan.seed));
+  std::vector<std::vector<TrainingFeature>> made(summarised.size());
+  for_each_exchanging(team, data.communicator(), made.size(), [&](std::size_t at, int) {
+    made[at] = statistics.features(summarised[at][0], summarised[at][1]);
+  });
+  for (auto& some : made) std::ranges::move(some, std::back_inserter(features));
+  return features;
+}
+
+}  // namespace boscage

@@ -1,0 +1,49 @@
+#include "boost/held_out.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/require.h"
+
+namespace boscage {
+
+HeldOut::HeldOut(const Loss& loss, const RowState& state, Metric metric)
+    : loss_(loss), state_(state), metric_(std::move(metric)) {
+  const Dataset& data = loss.data();
+  for (std::size_t row = 0; state.roles() != nullptr && row < data.rows(); ++row) {
+    if (state.roles()[row] == kHeldOut) rows_.push_back(row);
+  }
+  if (!metric_.measure) return;
+  require(data.communicator().is_alone(),
+          "a stopping_metric other than the loss needs all rows on one machine");
+  for (std::size_t column = 0; column < loss.target_columns(); ++column) {
+    for (const std::uint32_t row : rows_) targets_.push_back(loss.targets()[column * data.rows() + row]);
+  }
+  for (const std::uint32_t row : rows_) weights_.push_back(data.weight(row));
+}
+
+void HeldOut::copy_scores(Team& team, std::vector<double>& scores) const {
+  const std::size_t outputs = loss_.outputs();
+  scores.resize(rows_.size() * outputs);
+  team.for_each(divide_up(rows_.size(), kBlockRows), [&](std::size_t task, int) {
+    const std::size_t last = std::min(rows_.size(), (task + 1) * kBlockRows);
+    for (std::size_t output = 0; output < outputs; ++output) {
+      const double* const column = state_.scores(output);
+      for (std::size_t at = task * kBlockRows; at < last; ++at)
+        scores[at * outputs + output] = column[rows_[at]];
+    }
+  });
+}
+
+double HeldOut::judge(Team& team) const {
+  if (!metric_.measure) return state_.mean_losses().held_out;
+  std::vector<double> predictions;
+  copy_scores(team, predictions);
+  BOSCAGE_KERNEL(invert_link)(loss_.link(), predictions.data(), rows_.size(), loss_.outputs());
+  const double value = metric_.measure({predictions, targets_, weights_});
+  require(!std::isnan(value), "stopping_metric returned NaN");
+  return value;
+}
+
+}  // namespace boscage

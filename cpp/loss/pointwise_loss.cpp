@@ -1,0 +1,123 @@
+#include "loss/pointwise_loss.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/fixed_point.h"
+#include "base/require.h"
+#include "data/target_summary.h"
+
+namespace boscage {
+namespace {
+
+// Keeps the start finite when a class has no weight.
+constexpr double kLeastShare = 1e-15;
+
+// Huber's threshold is a quantile of at most about this many residuals.
+constexpr std::size_t kThresholdRows = 50'000;
+
+double score_of_mean(Link link, double mean) {
+  if (link == Link::identity || link == Link::sorted) return mean;
+  if (link == Link::log) return std::log(std::max(mean, 1e-25));
+  if (link == Link::softmax) return std::log(std::max(mean, kLeastShare));
+  const double share = std::clamp(mean, kLeastShare, 1 - kLeastShare);
+  return std::log(share / (1 - share)) * (link == Link::half_logit ? 0.5 : 1);
+}
+
+std::size_t registry_index(const std::string& name) {
+  for (std::size_t index = 0;; ++index) {
+    const LossKind* kind = loss_kind<Isa::baseline>(index);
+    require(kind != nullptr, "the loss is unknown");
+    if (kind->name == name) return index;
+  }
+}
+
+// One output needs no sorting.
+Link link_of(const LossSettings& settings) {
+  const Link link = loss_kind<Isa::baseline>(registry_index(settings.name))->link;
+  return link == Link::sorted && settings.outputs == 1 ? Link::identity : link;
+}
+
+}  // namespace
+
+PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings& settings,
+                             std::span<const double> targets)
+    : Loss(data, targets, settings.outputs, link_of(settings)),
+      index_(registry_index(settings.name)),
+      levels_(settings.levels) {
+  levels_.resize(outputs(), levels_.empty() ? 0.5 : levels_.back());
+  require(!refits_leaves() || data.communicator().is_alone(), "this loss needs all rows on one machine");
+  if (kind().loss_power == 0) return;
+  double spread = 0;
+  for (std::size_t output = 0; output < outputs(); ++output) {
+    const TargetSummary target = summarise_target(team, data, targets.data() + output * data.rows());
+    const double size = std::max(-target.lowest, target.highest);
+    require(size <= 1e140, "y has values beyond 1e140, whose squares cannot be summed; rescale it");
+    // Scores may start from zero, so residuals may be as large as the target itself.
+    spread = std::max({spread, target.highest - target.lowest, size * 0x1p-40});
+  }
+  unit_ = 1 / scale_to_bits(spread, 0);
+}
+
+double PointwiseLoss::gradient_unit() const { return std::pow(unit_, kind().gradient_power); }
+
+double PointwiseLoss::loss_unit() const { return std::pow(unit_, kind().loss_power); }
+
+Loss::Guess PointwiseLoss::guess_constant(Team& team, const std::uint8_t* roles) const {
+  std::vector<double> means;
+  if (link() == Link::softmax) means = class_shares(team, data(), targets(), outputs(), roles);
+  while (means.size() < outputs()) {
+    means.push_back(summarise_target(team, data(), targets() + means.size() * data().rows(), roles).mean);
+  }
+  // For the other losses the first column of targets is on the scale of the scores.
+  const bool is_best = kind().start == StartRule::mean;
+  for (double& mean : means) mean = is_best ? score_of_mean(link(), mean) : mean;
+  return {means, is_best};
+}
+
+std::optional<ByRole> PointwiseLoss::survey(Team&, const ModelRows& rows) const {
+  std::vector<Weighted> sizes;
+  const std::size_t count = data().rows();
+  for (const Block& block : data().blocks()) {
+    // A leading run of each block is as good as a sample, and cannot fall in step with a period in the rows.
+    const std::size_t taken = divide_up(block.rows, divide_up(count * outputs(), kThresholdRows));
+    for (std::size_t row = block.first; row < block.first + taken; ++row) {
+      if (role_of(rows.roles, row) != kTrains) continue;
+      for (std::size_t at = row; at < count * outputs(); at += count) {
+        sizes.push_back({std::abs(targets()[at] - rows.scores[at]), data().weight(row)});
+      }
+    }
+  }
+  double threshold = weighted_quantile(sizes, levels_[0]);
+  // When most rows are fitted exactly, a threshold of zero would stop all learning.
+  if (threshold == 0) {
+    std::erase_if(sizes, [](const Weighted& size) { return size.value == 0; });
+    threshold = weighted_quantile(sizes, 0);
+  }
+  rows.shape.threshold = threshold;
+  if (rows.shape.reported_threshold == 0) rows.shape.reported_threshold = threshold;
+  return std::nullopt;
+}
+
+void PointwiseLoss::evaluate(std::size_t first, std::size_t count, const ModelRows& rows,
+                             float* losses) const {
+  kind().evaluate(
+      {count, data().rows(), targets() + first, rows.scores + first, rows.gradients + first, losses},
+      rows.shape);
+}
+
+double PointwiseLoss::refit_leaf(std::span<Weighted> residuals, std::size_t output,
+                                 const LossShape& shape) const {
+  if (kind().leaves == LeafRule::quantile) return weighted_quantile(residuals, levels_[output]);
+  // One step from the median (Friedman, 2001).
+  const double median = weighted_quantile(residuals, 0.5);
+  double sum = 0;
+  double total = 0;
+  for (const auto [residual, weight] : residuals) {
+    sum += weight * std::clamp(residual - median, -shape.threshold, shape.threshold);
+    total += weight;
+  }
+  return total > 0 ? median + sum / total : 0;
+}
+
+}  // namespace boscage

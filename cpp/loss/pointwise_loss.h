@@ -1,0 +1,31 @@
+#pragma once
+
+#include "loss/loss.h"
+
+namespace boscage {
+
+// A loss from the registry. Its targets are a column for each output, unless its entry says otherwise.
+class PointwiseLoss final : public Loss {
+ public:
+  PointwiseLoss(Team& team, const Dataset& data, const LossSettings& settings,
+                std::span<const double> targets);
+
+  LossShape shape() const override { return {outputs(), unit_, levels_.data()}; }
+  double gradient_unit() const override;
+  double loss_unit() const override;
+  Guess guess_constant(Team& team, const std::uint8_t* roles) const override;
+  bool needs_survey() const override { return kind().leaves == LeafRule::huber; }
+  std::optional<ByRole> survey(Team& team, const ModelRows& rows) const override;
+  void evaluate(std::size_t first, std::size_t count, const ModelRows& rows, float* losses) const override;
+  bool refits_leaves() const override { return kind().leaves != LeafRule::newton; }
+  double refit_leaf(std::span<Weighted> residuals, std::size_t output, const LossShape& shape) const override;
+
+ private:
+  const LossKind& kind() const { return *BOSCAGE_KERNEL(loss_kind)(index_); }
+
+  std::size_t index_;
+  std::vector<double> levels_;
+  double unit_ = 1;
+};
+
+}  // namespace boscage

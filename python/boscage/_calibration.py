@@ -1,0 +1,47 @@
+"""What a regressor keeps in order to give prediction intervals."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Split conformal prediction, with each error measured in units of the error expected at its row."""
+
+    spread: _core.Forest  # predicts the size of an error
+    errors: NDArray[np.float64]  # y - prediction over spread, rising, on rows that neither model trained on
+
+    @cached_property
+    def _predictor(self) -> _core.Predictor:
+        return _core.Predictor(self.spread)
+
+    def margins(self, table: _core.Table, threads: int, coverage: float) -> NDArray[np.float64]:
+        """What to add to each prediction for the two ends, of shape (rows, 2)."""
+        # A new error is as likely to fall in any gap between the known ones, or past either end.
+        outside = math.floor((len(self.errors) + 1) * (1 - coverage) / 2 + 1e-9)
+        if outside == 0:
+            raise ValueError(
+                f"coverage={coverage} needs {math.ceil(2 / (1 - coverage) - 1 - 1e-9)} calibration rows, "
+                f"and this model has {len(self.errors)}. Ask for less, or fit on more rows."
+            )
+        threads = min(threads, self._predictor.useful_threads(table.rows))
+        return self._predictor.predict(table, threads, True) * self.errors[[outside - 1, -outside]]
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"errors": self.errors, **self.spread.arrays()}
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, NDArray[Any]], columns: int) -> "Calibration":
+        spread, errors = _core.Forest(arrays), np.array(arrays.get("errors", ()), np.float64)
+        if (spread.columns, spread.outputs, errors.ndim) != (columns, 1, 1) or not (
+            np.isfinite(errors).all() and (np.diff(errors) >= 0).all()
+        ):
+            raise ValueError("The model's interval calibration is malformed.")
+        return Calibration(spread, errors)
