@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
+from boscage._regression_losses import LOSSES
 from numpy.testing import assert_allclose
 from samples import classification, regression
 
