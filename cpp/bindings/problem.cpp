@@ -78,10 +78,10 @@ std::unique_ptr<Problem> make_problem(const py::list& parts, const Array<double>
       peers.is_none() ? std::make_unique<Communicator>() : std::make_unique<PythonCommunicator>(peers);
   std::vector<Part> views;
   std::size_t rows = 0;
-  for (const auto& [table, first_id, is_validation] :
-       parts.cast<std::vector<std::tuple<const HeldTable*, std::uint64_t, bool>>>()) {
-    views.push_back({table, first_id, is_validation});
-    rows += table->rows;
+  using Listed = std::tuple<const HeldTable*, std::size_t, std::size_t, std::uint64_t, bool>;
+  for (const Listed& part : parts.cast<std::vector<Listed>>()) {
+    views.push_back(std::apply([](auto... fields) { return Part{fields...}; }, part));
+    rows += views.back().rows;
   }
   require(targets.ndim() == 2 && static_cast<std::size_t>(targets.shape(1)) == rows,
           "the targets do not match the rows");

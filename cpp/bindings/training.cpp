@@ -58,12 +58,14 @@ void bind_training(py::module_& module) {
            py::arg("earlier"), py::arg("threads"));
   py::class_<Trainer>(module, "Trainer")
       .def(py::init(&make_trainer), py::keep_alive<1, 2>(), py::keep_alive<1, 5>())
-      .def("forest", [](const Trainer& trainer) { return std::make_shared<Forest>(trainer.forest()); })
+      .def("forest", [](const Trainer& trainer,
+                        std::size_t rounds) { return std::make_shared<Forest>(trainer.forest(rounds)); })
       .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
       .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })
       .def("held_out_scores", [](const Trainer& trainer) { return to_numpy(trainer.held_out_scores()); })
       .def_property_readonly("rounds", &Trainer::rounds)
       .def_property_readonly("kept_rounds", &Trainer::kept_rounds)
+      .def_property_readonly("progress_round", &Trainer::progress_round)
       .def_property_readonly("is_finished", &Trainer::is_finished);
   module.def("advance", [](const std::vector<Trainer*>& trainers, std::size_t rounds, double seconds,
                            bool side_by_side, int threads) {

@@ -56,12 +56,12 @@ bool Trainer::is_finished() const {
          (stalled > 0 && stalled >= settings_.n_iter_no_change);
 }
 
-Forest Trainer::forest() const {
+Forest Trainer::forest(std::size_t rounds) const {
   const Forest* earlier = set_.earlier();
   ForestBuilder builder;
   if (earlier != nullptr) builder.add(earlier->features(), earlier->trees());
   const auto is_kept = [&](const Tree& tree) {
-    return static_cast<std::size_t>(tree.round - first_round_) < kept_rounds_;
+    return static_cast<std::size_t>(tree.round - first_round_) < rounds;
   };
   builder.add(set_.features(), {trees_.begin(), std::ranges::partition_point(trees_, is_kept)});
   return std::move(builder).finish(

@@ -25,11 +25,13 @@ class Trainer {
   std::size_t rounds() const { return training_losses_.size(); }
   // With early stopping, the rounds up to the best held-out metric; otherwise all.
   std::size_t kept_rounds() const { return kept_rounds_; }
+  // The last round from which a warm start would stop where this trainer will.
+  std::size_t progress_round() const { return progress_round_; }
   const std::vector<double>& training_losses() const { return training_losses_; }
   const std::vector<double>& held_out_metrics() const { return held_out_metrics_; }
 
-  // The model after the kept rounds, and its raw scores on the held-out rows, as rows x outputs.
-  Forest forest() const;
+  Forest forest(std::size_t rounds) const;
+  // The raw scores of the held-out rows after the kept rounds, as rows x outputs.
   const std::vector<double>& held_out_scores() const { return held_out_scores_; }
 
  private:

@@ -13,7 +13,7 @@ namespace {
 
 // If the earlier model was trained on these same rows, its target statistics hold their targets. It is then
 // shown the out-of-fold values that it was trained on, as extra columns.
-std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlier,
+std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlier, const double* offsets,
                            const std::vector<TrainingFeature>& features) {
   std::vector<Feature> redirected = earlier.features();
   std::vector<const float*> extra_columns;
@@ -30,6 +30,11 @@ std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlie
   const Predictor for_training(copy(data.columns() + extra_columns.size(), std::move(redirected)));
   const Predictor for_validation(copy(data.columns(), earlier.features()));
   std::vector<double> scores(data.rows() * earlier.outputs());
+  // In the order of the first fit's additions, so that continuing gives the bits of one longer fit.
+  for (std::size_t at = 0; at < scores.size(); ++at) {
+    scores[at] = earlier.base_scores()[at % earlier.outputs()] + (offsets != nullptr ? offsets[at] : 0);
+  }
+  // The parts of one table follow each other, in order.
   team.for_each(data.blocks().size(), [&](std::size_t index, int) {
     const Block& block = data.blocks()[index];
     if (block.table_row != 0) return;
@@ -39,8 +44,8 @@ std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlie
           {reinterpret_cast<const char*>(values + block.first), sizeof(float), Scalar::f32});
       ++table.columns;
     }
-    (block.is_validation ? for_validation : for_training)
-        .predict(table, 1, false, &scores[block.first * earlier.outputs()]);
+    const Predictor& predictor = block.is_validation ? for_validation : for_training;
+    predictor.add_rounds(table, 1, 0, earlier.rounds(), &scores[block.first * earlier.outputs()]);
   });
   return scores;
 }
@@ -56,9 +61,7 @@ TrainingSet::TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, 
     require(earlier_->outputs() == loss.outputs() && earlier_->link() == loss.link() &&
                 earlier_->columns() == data().columns(),
             "warm_start needs the loss and the outputs of the first fit");
-    earlier_scores_ = replay(team, data(), *earlier_, features);
-    for (std::size_t at = 0; offsets_ != nullptr && at < earlier_scores_.size(); ++at)
-      earlier_scores_[at] += offsets_[at];
+    earlier_scores_ = replay(team, data(), *earlier_, offsets_, features);
   }
   if (plan.max_bins == 0) {
     ranked_.emplace(team, data(), features);

@@ -24,16 +24,17 @@ Dataset::Dataset(const std::vector<Part>& parts, const double* weights,
                  std::vector<std::int32_t> level_counts, Communicator& communicator)
     : level_counts_(std::move(level_counts)), weights_(weights), communicator_(&communicator) {
   std::int64_t training_rows = 0;
-  for (const auto& [table, first_id, is_validation] : parts) {
+  for (const auto& [table, first_row, rows, first_id, is_validation] : parts) {
     require(table->columns == columns(), "the tables of a fit must have the same columns");
     require(table->layout != Table::Layout::sparse_rows, "training takes sparse data by column");
-    const std::size_t step = block_rows(table->rows);
-    for (std::size_t row = 0; row < table->rows; row += step) {
+    require(first_row + rows <= table->rows, "a part must lie within its table");
+    const std::size_t step = block_rows(rows);
+    for (std::size_t row = 0; row < rows; row += step) {
       blocks_.push_back(
-          {rows_ + row, std::min(step, table->rows - row), table, row, first_id + row, is_validation});
+          {rows_ + row, std::min(step, rows - row), table, first_row + row, first_id + row, is_validation});
     }
-    rows_ += table->rows;
-    if (!is_validation) training_rows += static_cast<std::int64_t>(table->rows);
+    rows_ += rows;
+    if (!is_validation) training_rows += static_cast<std::int64_t>(rows);
   }
   communicator.all_reduce({&training_rows, 1});
   training_rows_ = training_rows;

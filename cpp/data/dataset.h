@@ -1,4 +1,4 @@
-// The rows of a fit: tables end to end, cut into blocks, with their weights.
+// The rows of a fit: parts of tables end to end, cut into blocks, with their weights.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +11,11 @@ namespace boscage {
 
 constexpr std::size_t kBlockRows = 16384;
 
+// A run of a table's rows.
 struct Part {
   const Table* table;
+  std::size_t first_row;
+  std::size_t rows;
   // The first row's number over all workers. Random draws are keyed on it.
   std::uint64_t first_id = 0;
   // A given validation set: it is scored, but shapes neither bins, statistics nor trees.

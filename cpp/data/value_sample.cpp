@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <numeric>
+#include <map>
 
 #include "base/fixed_point.h"
 #include "base/random.h"
@@ -35,11 +35,6 @@ struct Census {
   }
 };
 
-struct Drawn {
-  double value;
-  std::int64_t weight;
-};
-
 class Sampler {
  public:
   Sampler(const Dataset& data, const std::vector<TrainingFeature>& features,
@@ -62,27 +57,69 @@ class Sampler {
     return found;
   }
 
-  std::vector<std::vector<Drawn>> draw(const Block& block, const std::vector<Census>& census) const {
-    const bool takes_all = std::ranges::all_of(census, [](const Census& c) { return c.halvings() == 0; });
-    // A row is in every sample of up to this many halvings.
-    std::vector<std::uint8_t> survives(takes_all ? 0 : block.rows);
-    for (std::size_t row = 0; row < survives.size(); ++row) {
-      survives[row] = std::countl_zero(RandomKey()[block.first_id + row].bits());
+  std::vector<ValueSample::Chunk> draw(const Block& block, const std::vector<Census>& census) const {
+    // For each number of halvings in use, the rows that survive that many.
+    std::map<int, std::vector<std::uint32_t>> survivors;
+    for (const Census& counted : census) {
+      const auto [entry, is_new] = survivors.try_emplace(counted.halvings());
+      for (std::uint32_t row = 0; is_new && entry->first > 0 && row < block.rows; ++row) {
+        if (std::countl_zero(RandomKey()[block.first_id + row].bits()) >= entry->first)
+          entry->second.push_back(row);
+      }
     }
-    std::vector<std::vector<Drawn>> drawn(chosen_.size());
-    const Buffer<std::uint32_t> kept(block.rows);
+    std::vector<ValueSample::Chunk> drawn(chosen_.size());
+    const Buffer<double> values(block.rows);
+    const Buffer<std::int64_t> weights(block.rows);
     for_each_run(features_, chosen_, block, [&](std::size_t at, const Run& run) {
-      const int halvings = census[at].halvings();
       std::size_t count = 0;
-      for (std::uint32_t i = 0; i < run.count; ++i) {
-        kept[count] = i;
-        count += halvings == 0 || survives[run.row(i)] >= halvings ? 1 : 0;
+      const auto take = [&](std::size_t i) {
+        values[count] = run.values[i];
+        if (data_.is_weighted()) weights[count] = weight_of(block, run.row(i));
+        count += static_cast<std::size_t>(std::abs(run.values[i]) > 0);
+      };
+      const int halvings = census[at].halvings();
+      const std::vector<std::uint32_t>& rows = survivors.at(halvings);
+      if (halvings == 0) {
+        for (std::size_t i = 0; i < run.count; ++i) take(i);
+      } else if (run.rows != nullptr) {
+        for (std::size_t i = 0; i < run.count; ++i) {
+          if (std::ranges::binary_search(rows, run.row(i))) take(i);
+        }
+      } else {
+        for (auto row = std::ranges::lower_bound(rows, run.first);
+             row != rows.end() && *row < run.first + run.count; ++row)
+          take(*row - run.first);
       }
-      for (const std::uint32_t i : std::span(kept.data(), count)) {
-        if (std::abs(run.values[i]) > 0) drawn[at].push_back({run.values[i], weight_of(block, run.row(i))});
-      }
+      auto& [kept_values, kept_weights] = drawn[at];
+      if (run.first == 0)
+        kept_values.reserve(
+            std::min<std::size_t>(halvings == 0 ? block.rows : rows.size(), census[at].nonzero_rows));
+      kept_values.insert(kept_values.end(), values.data(), values.data() + count);
+      if (data_.is_weighted())
+        kept_weights.insert(kept_weights.end(), weights.data(), weights.data() + count);
     });
     return drawn;
+  }
+
+  ValueSample assemble(std::vector<ValueSample::Chunk> chunks, const Census& census) const {
+    if (Communicator& communicator = data_.communicator(); !communicator.is_alone()) {
+      ValueSample::Chunk own;
+      for (const auto& [values, weights] : chunks) {
+        own.values.insert(own.values.end(), values.begin(), values.end());
+        own.weights.insert(own.weights.end(), weights.begin(), weights.end());
+      }
+      chunks = {{communicator.gather(own.values), communicator.gather(own.weights)}};
+    }
+    const auto rows = static_cast<std::int64_t>(data_.training_rows());
+    if (census.nonzero_rows < rows)
+      chunks.push_back({{0}, {(census.weight - census.nonzero_weight) >> census.halvings()}});
+    if (census.lowest <= census.highest) chunks.push_back({{census.lowest, census.highest}, {1, 1}});
+    return {std::move(chunks),
+            grid_.encode(1, 1),
+            census.lowest,
+            census.highest,
+            static_cast<double>(census.nonzero_rows) / static_cast<double>(rows),
+            census.missing_rows > 0};
   }
 
  private:
@@ -103,27 +140,6 @@ class Sampler {
   FixedPoint grid_;
 };
 
-ValueSample assemble(const std::vector<Drawn>& drawn, const Census& census, std::size_t rows) {
-  ValueSample sample;
-  sample.values.reserve(drawn.size() + 3);
-  sample.weights.reserve(drawn.size() + 3);
-  const auto add = [&](double value, std::int64_t weight) {
-    sample.values.push_back(value);
-    sample.weights.push_back(weight);
-  };
-  for (const auto& [value, weight] : drawn) add(value, weight);
-  if (static_cast<std::size_t>(census.nonzero_rows) < rows) {
-    add(0, (census.weight - census.nonzero_weight) >> census.halvings());
-  }
-  if (census.lowest <= census.highest) {
-    add(census.lowest, 1);
-    add(census.highest, 1);
-  }
-  sample.nonzero_share = static_cast<double>(census.nonzero_rows) / static_cast<double>(rows);
-  sample.has_missing = census.missing_rows > 0;
-  return sample;
-}
-
 }  // namespace
 
 void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
@@ -141,13 +157,14 @@ void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFe
   for (const auto& block : counted) std::ranges::transform(census, block, census.begin(), std::plus{});
   communicator.merge(census, std::plus{});
 
-  std::vector<std::vector<std::vector<Drawn>>> drawn(blocks.size());
+  std::vector<std::vector<ValueSample::Chunk>> drawn(blocks.size());
   team.for_each(blocks.size(),
                 [&](std::size_t block, int) { drawn[block] = sampler.draw(blocks[block], census); });
   for_each_exchanging(team, communicator, chosen.size(), [&](std::size_t at, int) {
-    std::vector<Drawn> all;
-    for (auto& block : drawn) all.insert(all.end(), block[at].begin(), block[at].end());
-    use(chosen[at], assemble(communicator.gather(std::move(all)), census[at], data.training_rows()));
+    std::vector<ValueSample::Chunk> chunks;
+    chunks.reserve(drawn.size() + 2);
+    for (auto& block : drawn) chunks.push_back(std::move(block[at]));
+    use(chosen[at], sampler.assemble(std::move(chunks), census[at]));
   });
 }
 

@@ -14,10 +14,29 @@ namespace boscage {
 // Up to about 131,072 of a feature's non-zero values, its extremes, and one entry for all its zeros.
 // Sampling the non-zeros alone keeps the rare values of a sparse column.
 struct ValueSample {
-  std::vector<double> values;
-  std::vector<std::int64_t> weights;  // in units of a fixed grid
-  double nonzero_share = 1;
-  bool has_missing = false;
+  struct Chunk {
+    std::vector<double> values;
+    std::vector<std::int64_t> weights;  // in units of a fixed grid; empty if each is `row_weight`
+  };
+
+  std::vector<Chunk> chunks;
+  std::int64_t row_weight;
+  // Of the non-zero values; lowest > highest if there are none.
+  double lowest;
+  double highest;
+  double nonzero_share;
+  bool has_missing;
+
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    for (const auto& [values, weights] : chunks) {
+      if (weights.empty()) {
+        for (const double value : values) visit(value, row_weight);
+      } else {
+        for (std::size_t at = 0; at < values.size(); ++at) visit(values[at], weights[at]);
+      }
+    }
+  }
 };
 
 // Calls use(feature, sample) for each chosen feature, on any thread.

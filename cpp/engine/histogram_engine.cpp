@@ -4,6 +4,8 @@
 #include <limits>
 #include <numeric>
 
+#include "base/require.h"
+
 namespace boscage {
 
 HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix)
@@ -20,7 +22,9 @@ HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix
     small_rows_ = static_cast<std::int64_t>(dense_cells / dense_features / 2);
 }
 
-Cell HistogramEngine::start_tree(Team& team, const SplitRule&, std::span<const std::int32_t> features) {
+Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) {
+  require(!rule.needs_weights() || data().communicator().is_alone(),
+          "min_weight_fraction_leaf with weights needs all rows on one machine");
   const std::size_t scratch_cells =
       has_sparse_ ? Panel::kMaxSparseCells : Panel::kMaxDenseFeatures * kScratchStride;
   while (std::ssize(scratch_) < team.size()) {

@@ -37,7 +37,7 @@ class Buffer {
 struct Scratch {
   Buffer<double> features, curves, surprises, factors;
   Buffer<std::int64_t> on_path;
-  std::vector<const Split*> ancestors;
+  std::vector<const PathSplit*> ancestors;
 };
 
 struct Tile {
@@ -49,7 +49,7 @@ struct Tile {
 
 // One output of one group of trees.
 struct Job {
-  const TreeGroup& group;
+  const PlanGroup& group;
   const GroupPairs* pairs;
   std::size_t leaf_offset;
 
@@ -65,7 +65,7 @@ class Batch {
     require(table.columns == forest.columns(), "the table's columns do not match the model's");
     std::size_t lines = 1;
     for (std::size_t index = 0; index < plan.groups.size(); ++index) {
-      const TreeGroup& group = plan.groups[index];
+      const PlanGroup& group = plan.groups[index];
       for (std::size_t k = 0; k < static_cast<std::size_t>(group.width); ++k) {
         jobs_.push_back({group, pairs ? &(*pairs)[index] : nullptr, k});
         splits_ += group.splits.size();
@@ -117,7 +117,7 @@ class Batch {
   }
 
   void compute(const Job& job, Tile tile, int thread, Buffer<double>& credits) {
-    const TreeGroup& group = job.group;
+    const PlanGroup& group = job.group;
     const std::size_t stride = tile.stride();
     if (thread == 0 && (work_since_poll_ += group.splits.size() * stride) > kWorkPerPoll) {
       work_since_poll_ = 0;

@@ -48,14 +48,14 @@ class Path {
   // Moves to the end of `edge`, whose parent split is on the path.
   void move_to(std::int32_t edge) {
     for (; std::ssize(splits_) > edge / 2; splits_.pop_back()) {
-      const Split& split = splits_.back();
+      const PathSplit& split = splits_.back();
       last_edges_[split.player] = split.earlier_edge;
       if (split.earlier_edge == 0) players_.pop_back();
     }
     if (edge > 0) last_edges_[splits_.back().player] = edge;
   }
 
-  void enter(const Split& split) {
+  void enter(const PathSplit& split) {
     splits_.push_back(split);
     if (split.player >= std::ssize(last_edges_)) last_edges_.resize(split.player + 1);
     if (split.earlier_edge == 0) players_.push_back(split.player);
@@ -68,14 +68,14 @@ class Path {
   // The product of the shares of an edge and of its player's earlier ones.
   double prior(std::int32_t edge) const {
     if (edge == 0) return 1;
-    const Split& split = splits_[edge / 2 - 1];
+    const PathSplit& split = splits_[edge / 2 - 1];
     return split.prior * (edge % 2 == 0 ? split.share : 1 - split.share);
   }
 
   const std::vector<std::int32_t>& players() const { return players_; }
 
  private:
-  std::vector<Split> splits_;
+  std::vector<PathSplit> splits_;
   std::vector<std::int32_t> last_edges_;
   std::vector<std::int32_t> players_;
 };
@@ -94,7 +94,7 @@ class GroupBuilder {
       const auto [node, edge] = pending.back();
       pending.pop_back();
       path_.move_to(edge);
-      Split split = describe(tree, node, edge);
+      PathSplit split = describe(tree, node, edge);
       for (int branch = split.subtrees - 1; branch >= 0; --branch) {
         pending.emplace_back(tree.nodes[node].child + (branch ^ int{split.right_first}),
                              (edge | 1) + 1 + branch);
@@ -126,7 +126,7 @@ class GroupBuilder {
   }
 
  private:
-  Split describe(const Tree& tree, std::int32_t index, std::int32_t edge) {
+  PathSplit describe(const Tree& tree, std::int32_t index, std::int32_t edge) {
     const Node& node = tree.nodes[index];
     const bool right_first = tree.nodes[node.child].is_leaf();
     const Node& first = tree.nodes[node.child + int{right_first}];
@@ -161,7 +161,7 @@ class GroupBuilder {
 
   const Forest& forest_;
   Plan& plan_;
-  TreeGroup group_;
+  PlanGroup group_;
   Path path_;
   std::unordered_map<std::int64_t, std::int32_t> feature_places_;
   std::unordered_map<std::int64_t, std::int32_t> player_places_;
@@ -179,10 +179,10 @@ Plan::Plan(const Forest& forest) : expected_values(forest.base_scores()) {
   for (auto& [outputs, builder] : builders) builder.finish();
 }
 
-GroupPairs::GroupPairs(const TreeGroup& group) : partner_starts{0} {
+GroupPairs::GroupPairs(const PlanGroup& group) : partner_starts{0} {
   std::unordered_map<std::int64_t, std::int32_t> places;
   Path path;
-  for (const Split& split : group.splits) {
+  for (const PathSplit& split : group.splits) {
     path.move_to(split.edge);
     for (const std::int32_t other : path.players()) {
       if (other == split.player) continue;

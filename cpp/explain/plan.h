@@ -26,11 +26,11 @@ struct PlannedTree {
 
 // Trees that write the same outputs, and whose credits are summed before they join the result. The model
 // alone decides the groups, so the order of additions does not depend on the threads or on the batch.
-struct TreeGroup {
+struct PlanGroup {
   std::int32_t output = 0;
   std::int32_t width = 1;
   std::vector<PlannedTree> trees;
-  std::vector<Split> splits;
+  std::vector<PathSplit> splits;
   std::vector<std::int32_t> features;
   std::vector<Player> players;
   std::size_t levels = 0;       // the most in any tree
@@ -39,7 +39,7 @@ struct TreeGroup {
 
 // The pairs of players that meet on a path. Their credits follow those of the group's players.
 struct GroupPairs {
-  explicit GroupPairs(const TreeGroup& group);
+  explicit GroupPairs(const PlanGroup& group);
 
   std::vector<std::array<std::int32_t, 2>> players;
   std::vector<Partner> partners;
@@ -52,7 +52,7 @@ struct Plan {
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
 
-  std::vector<TreeGroup> groups;
+  std::vector<PlanGroup> groups;
   std::map<int, Quadrature> quadratures;
   std::vector<double> expected_values;
 };

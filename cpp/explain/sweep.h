@@ -26,7 +26,7 @@ constexpr std::size_t kRowStep = 8;
 // A tree's splits are stored in pre-order. If just one branch is a leaf, it is the second.
 // An edge is named by its place on the current path: 2 * (depth of the node that it enters) + branch.
 // The root is entered by edge 0, which every row follows.
-struct Split {
+struct PathSplit {
   double threshold;
   double share;
   double prior;
@@ -52,7 +52,7 @@ struct Partner {
 // A line is `stride` numbers, one for each row of the tile.
 struct Sweep {
   const Tree* tree;
-  const Split* splits;
+  const PathSplit* splits;
   std::size_t split_count;
   const double* leaf_values;  // of one output, `width` apart
   std::size_t width;
@@ -69,11 +69,11 @@ struct Sweep {
   double* credits;  // added to
 
   // Scratch, for a tree with `levels` levels of nodes.
-  double* curves;           // 2 * levels * point_count lines
-  double* surprises;        // levels lines
-  std::int64_t* on_path;    // 2 * levels lines
-  double* factors;          // 4 * levels * point_count numbers
-  const Split** ancestors;  // levels
+  double* curves;               // 2 * levels * point_count lines
+  double* surprises;            // levels lines
+  std::int64_t* on_path;        // 2 * levels lines
+  double* factors;              // 4 * levels * point_count numbers
+  const PathSplit** ancestors;  // levels
 };
 
 template <Isa>

@@ -17,7 +17,7 @@ class Sweeper {
       store(on_path(0) + row, ~Longs{});
       for (int q = 0; q < points(); ++q) store(curve(0) + at(row, q), broadcast<Doubles>(1.0));
     }
-    for (const Split* split = s_.splits; split != s_.splits + s_.split_count; ++split) {
+    for (const PathSplit* split = s_.splits; split != s_.splits + s_.split_count; ++split) {
       const int depth = split->edge / 2;
       prepare_factors(*split);
       route(*split);
@@ -28,7 +28,7 @@ class Sweeper {
       }
       close<0>(*split);
       for (int up = 1; up <= split->closes; ++up) {
-        const Split& ancestor = *s_.ancestors[depth - up];
+        const PathSplit& ancestor = *s_.ancestors[depth - up];
         ancestor.subtrees == 1 ? close<1>(ancestor) : close<2>(ancestor);
       }
     }
@@ -37,22 +37,22 @@ class Sweeper {
  private:
   int points() const { return Points > 0 ? Points : s_.point_count; }
   std::size_t at(std::size_t row, int q) const { return row * points() + q * kLanes<double>; }
-  static int first_branch(const Split& split) { return (split.edge | 1) + 1; }
+  static int first_branch(const PathSplit& split) { return (split.edge | 1) + 1; }
 
   double* curve(int edge) const { return s_.curves + edge * s_.stride * points(); }
-  double* surprises(const Split& split) const { return s_.surprises + split.edge / 2 * s_.stride; }
+  double* surprises(const PathSplit& split) const { return s_.surprises + split.edge / 2 * s_.stride; }
   // All ones for the rows that follow this edge and every earlier one of its player.
   std::int64_t* on_path(int edge) const { return s_.on_path + edge * s_.stride; }
   // p(t) = share + surprise * pull, and weight * p'(t) = surprise * slope.
-  double* pulls(const Split& split) const { return s_.factors + split.edge / 2 * 4 * points(); }
-  double* slopes(const Split& split) const { return pulls(split) + points(); }
+  double* pulls(const PathSplit& split) const { return s_.factors + split.edge / 2 * 4 * points(); }
+  double* slopes(const PathSplit& split) const { return pulls(split) + points(); }
   // For rows on the path, the derivative of log reach in the probability of the edge's player.
   double* growths(int edge) const { return s_.factors + ((edge / 2 - 1) * 4 + 2 + edge % 2) * points(); }
-  double leaf(const Split& split, int branch) const {
+  double leaf(const PathSplit& split, int branch) const {
     return s_.leaf_values[split.leaves[branch] * s_.width];
   }
 
-  void prepare_factors(const Split& split) const {
+  void prepare_factors(const PathSplit& split) const {
     const double prior = split.prior;
     double* __restrict const pull = pulls(split);
     const double* __restrict const point = s_.points;
@@ -70,7 +70,7 @@ class Sweeper {
     }
   }
 
-  void route(const Split& split) const {
+  void route(const PathSplit& split) const {
     const std::size_t rows = s_.rows;
     const double* const values = s_.features + split.feature * s_.stride;
     const std::int64_t* const earlier = on_path(split.earlier_edge);
@@ -100,7 +100,7 @@ class Sweeper {
     }
   }
 
-  void descend(const Split& split) const {
+  void descend(const PathSplit& split) const {
     const std::size_t rows = s_.rows;
     const double share = split.share;
     const double* __restrict const pull = pulls(split);
@@ -120,7 +120,7 @@ class Sweeper {
   }
 
   template <int Subtrees>
-  void close(const Split& split) const {
+  void close(const PathSplit& split) const {
     if (s_.partner_starts == nullptr) return ascend<Subtrees, false>(split);
     ascend<Subtrees, true>(split);
     credit_pairs(split);
@@ -128,7 +128,7 @@ class Sweeper {
 
   // With `KeepTerms`, the terms of the split's integral are left in its first branch's curve.
   template <int Subtrees, bool KeepTerms>
-  void ascend(const Split& split) const {
+  void ascend(const PathSplit& split) const {
     const std::size_t rows = s_.rows;
     const double share = split.share;
     const double* __restrict const pull = pulls(split);
@@ -165,7 +165,7 @@ class Sweeper {
 
   // A second derivative, in the probability of a player above, multiplies each term by that player's growth.
   // For a row that has left the player's path, the growth is -1 / (1 - t) whoever the player is.
-  void credit_pairs(const Split& split) const {
+  void credit_pairs(const PathSplit& split) const {
     const std::size_t rows = s_.rows;
     const double* const terms = curve(first_branch(split));
     const auto integrate = [&](std::size_t row, const double* __restrict growth) {

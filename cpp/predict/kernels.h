@@ -9,7 +9,7 @@
 namespace boscage {
 
 constexpr std::size_t kMaskBytes = 64;
-constexpr std::size_t kBlockRows = 8 * kMaskBytes;
+constexpr std::size_t kMaskRows = 8 * kMaskBytes;
 
 // Row r is bit r / kMaskBytes of byte r % kMaskBytes, so that bytes and bits convert without moving lanes.
 struct alignas(kMaskBytes) RowMask {

@@ -22,7 +22,7 @@ class PackedTrees {
   // Roughly the processor cycles that a block takes however few its rows.
   std::size_t block_cost() const;
 
-  // Adds the trees to the scores of `count` rows, at most kBlockRows, from row `first`.
+  // Adds the trees to the scores of `count` rows, at most kMaskRows, from row `first`.
   void add(const Table& table, std::size_t first, std::size_t count, RowMask* scratch, double* scores) const;
 
  private:

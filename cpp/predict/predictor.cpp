@@ -102,7 +102,7 @@ class Predictor::Engine {
                  });
     }
     std::vector<std::unique_ptr<RowMask[]>> scratch(team_size);
-    run(kBlockRows, team_size, [&](std::size_t first, std::size_t count, int thread, double* block) {
+    run(kMaskRows, team_size, [&](std::size_t first, std::size_t count, int thread, double* block) {
       if (!scratch[thread]) scratch[thread].reset(new RowMask[packs->scratch_masks]);
       for (const PackedTrees& pack : packs->packs)
         pack.add(table, first, count, scratch[thread].get(), block);
@@ -119,7 +119,7 @@ class Predictor::Engine {
 
   std::size_t useful_threads(std::size_t rows) const {
     const bool walks = rows < few_rows_;
-    const std::size_t blocks = divide_up(rows, walks ? kWalkRows : kBlockRows);
+    const std::size_t blocks = divide_up(rows, walks ? kWalkRows : kMaskRows);
     return std::max<std::size_t>(std::min(blocks, rows * (walks ? walk_cost_ : packed_cost_) / kThreadCost),
                                  1);
   }
@@ -135,7 +135,7 @@ class Predictor::Engine {
   const Packs* packs_for(std::size_t rows) {
     if (rows < few_rows_ || (rows_seen_ += rows) < kPackingRows) return nullptr;
     const Packs& packs = packs_.get(forest_, trees_);
-    return packs.block_cost < std::min(rows, kBlockRows) * walk_cost_ ? &packs : nullptr;
+    return packs.block_cost < std::min(rows, kMaskRows) * walk_cost_ ? &packs : nullptr;
   }
 
   const Forest& forest_;

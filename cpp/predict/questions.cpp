@@ -129,8 +129,8 @@ bool Answerer::answer(const Table& table, std::size_t first, std::size_t count, 
 bool Answerer::answer_columns(const Table& table, std::size_t first, std::size_t count,
                               RowMask* masks) const {
   constexpr std::size_t kBatch = 32;
-  alignas(64) std::uint8_t bins[kBatch][kBlockRows];
-  if (count < kBlockRows) std::memset(bins, 0, sizeof(bins));
+  alignas(64) std::uint8_t bins[kBatch][kMaskRows];
+  if (count < kMaskRows) std::memset(bins, 0, sizeof(bins));
   const auto to_masks = BOSCAGE_KERNEL(masks_from_bins);
   bool any_missing = false;
   for (std::span<const Scan> scans = column_scans(); !scans.empty();) {
@@ -172,8 +172,8 @@ bool Answerer::answer_sparse_rows(const Table& table, std::size_t first, std::si
 
 bool Answerer::answer_derived(const Table& table, std::size_t first, std::size_t count,
                               RowMask* masks) const {
-  alignas(64) double values[kBlockRows];
-  alignas(64) std::uint8_t bins[kBlockRows] = {};
+  alignas(64) double values[kMaskRows];
+  alignas(64) std::uint8_t bins[kMaskRows] = {};
   bool any_missing = false;
   for (std::size_t index = column_scans().size(); index < scans_.size(); ++index) {
     const Scan& scan = scans_[index];
@@ -185,12 +185,12 @@ bool Answerer::answer_derived(const Table& table, std::size_t first, std::size_t
 }
 
 void Answerer::answer_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
-  std::uint32_t entries[kBlockRows];
-  alignas(64) std::uint8_t bytes[kBlockRows] = {};
+  std::uint32_t entries[kMaskRows];
+  alignas(64) std::uint8_t bytes[kMaskRows] = {};
   for (std::size_t index = 0; index < set_tables_.size(); ++index) {
     const SetTable& sets = set_tables_[index];
     if (index == 0 || sets.input != set_tables_[index - 1].input) {
-      double values[kBlockRows];
+      double values[kMaskRows];
       inputs_.other(sets.input).read(table, first, count, values);
       std::transform(values, values + count, entries, [](double value) { return category_place(value, 1); });
     }

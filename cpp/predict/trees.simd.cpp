@@ -82,16 +82,16 @@ void find_codes(const TreeBlock& block, const PackedTree& tree, Code* codes) {
   if constexpr (sizeof(Code) == 1) {
     transpose_bits(bits, codes);
   } else {
-    std::uint8_t halves[2][kBlockRows];
+    std::uint8_t halves[2][kMaskRows];
     transpose_bits(bits, halves[0]);
     transpose_bits(bits + 8, halves[1]);
-    for (std::size_t row = 0; row < kBlockRows; ++row) codes[row] = halves[0][row] | halves[1][row] << 8;
+    for (std::size_t row = 0; row < kMaskRows; ++row) codes[row] = halves[0][row] | halves[1][row] << 8;
   }
 }
 
 template <class Code>
 struct Leaves {
-  alignas(64) Code codes[kMaxGroupTrees][kBlockRows];
+  alignas(64) Code codes[kMaxGroupTrees][kMaskRows];
   const double* values[kMaxGroupTrees];
   std::size_t trees;
 };
@@ -160,7 +160,7 @@ void add_from_registers(const Leaves<std::uint8_t>& leaves, const TreeBlock& blo
   const std::size_t rows = block.rows;
   const std::size_t outputs = block.outputs;
   double* const scores = block.scores + group.output;
-  alignas(64) double sums[kBlockRows + kLanes<double>];
+  alignas(64) double sums[kMaskRows + kLanes<double>];
   store(sums + rows, Doubles{});
   if (outputs == 1) {
     __builtin_memcpy(sums, scores, rows * sizeof(double));

@@ -14,7 +14,7 @@ __all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress",
 
 
 def __getattr__(name: str) -> ModuleType:
-    """`boscage.plot` needs an extra, so it is imported on first use."""
-    if name == "plot":
+    """These need extras, so they are imported on first use."""
+    if name in ("plot", "dask"):
         return import_module(f"boscage.{name}")
     raise AttributeError(f"module 'boscage' has no attribute {name!r}")

@@ -17,6 +17,7 @@ from boscage._labels import Labels
 from boscage._model import Model, squeeze
 from boscage._objective import Columns, Objective, as_columns
 from boscage._parameters import custom_loss, declare, parameter
+from boscage._peers import steady
 from boscage._targets import numeric_target
 
 _METRICS = ("accuracy", "auc")
@@ -86,7 +87,7 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
             return None
         if self.class_weight == "balanced":
             totals = np.bincount(codes, weights, len(labels.classes))
-            return totals.mean() / np.where(totals > 0, totals, 1)
+            return steady(totals.mean() / np.where(totals > 0, totals, 1))
         # A fold of a cross-validation may lack a class, but a key that leaves a class unnamed is a slip.
         named = set(labels.classes.tolist())
         if (unknown := self.class_weight.keys() - named) and named - self.class_weight.keys():

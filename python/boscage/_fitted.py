@@ -1,6 +1,6 @@
 """Everything that a fit leaves behind, as one immutable value, and its form in a model file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,14 @@ class Fitted:
     # A warm start must hold out the same rows again.
     seed: int = 0
     calibration: Calibration | None = None
+
+    def after(self, earlier: "Fitted | None") -> "Fitted":
+        """With the history of the fit that this one continued in front of its own."""
+        if earlier is None:
+            return self
+        return replace(
+            self, **{name: np.append(getattr(earlier, name), getattr(self, name)) for name in _ARRAYS}
+        )  # type: ignore[arg-type]
 
     def to_bytes(self, **header: Any) -> bytes:
         labels = self.model.labels

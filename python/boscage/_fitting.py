@@ -1,8 +1,8 @@
 """From a checked job to everything that a fit leaves behind."""
 
+from contextlib import closing
 from numbers import Integral
 
-import numpy as np
 from sklearn.utils import check_random_state
 
 from boscage._fitted import Fitted
@@ -27,31 +27,33 @@ def fit_job(estimator: Parameters, job: Job, loop: Loop, earlier: Fitted | None)
             f"With warm_start, n_estimators={estimator.n_estimators} must be at least "
             f"the {forest.rounds} rounds already fitted."
         )
-    seed = earlier.seed if earlier else _seed(estimator)
+    seed = earlier.seed if earlier else seed_of(estimator)
     start = earlier.model.start if earlier else fit_start(estimator, job)
     if start is not None:
         job = start_from(
             start, job, seed, holds_out=is_automatic or isinstance(estimator.n_iter_no_change, Integral)
         )
 
-    outcome = (cook if is_automatic else boost)(Workshop(estimator, job, loop, seed, forest))
+    loop.begin(forest.rounds if forest else 0, None if is_automatic else int(estimator.n_estimators))
+    with closing(loop):
+        outcome = (cook if is_automatic else boost)(Workshop(estimator, job, loop, seed, forest))
 
     model = Model(outcome.forest, job.schema, job.objective.labels, start)
     calibration = None
-    if outcome.held_out.size and len(job.training.targets) == 1 and model.labels is None:
+    if (
+        any(job.peers.gather(outcome.held_out.size))
+        and len(job.training.targets) == 1
+        and model.labels is None
+    ):
         calibration = calibrate(
             job, outcome, model.predictor.invert_link(outcome.held_out_scores)[:, 0], loop, seed
         )
-    train, validation = outcome.train_score, outcome.validation_score
-    if earlier:
-        train, validation = (
-            np.append(earlier.train_score, train),
-            np.append(earlier.validation_score, validation),
-        )
-    return Fitted(model, train, validation, outcome.recipe, seed, calibration)
+    return Fitted(
+        model, outcome.train_score, outcome.validation_score, outcome.recipe, seed, calibration
+    ).after(earlier)
 
 
-def _seed(estimator: Parameters) -> int:
+def seed_of(estimator: Parameters) -> int:
     if estimator.random_state is None or isinstance(estimator.random_state, Integral):
         return int(estimator.random_state or 0)
     return int(check_random_state(estimator.random_state).randint(2**31))

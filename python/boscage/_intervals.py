@@ -1,15 +1,20 @@
 """Learns how large a regressor's errors are, and where, from rows that it did not train on."""
 
 import numpy as np
+from numpy.typing import NDArray
 
+from boscage import _core
 from boscage._calibration import Calibration
+from boscage._columns import NUMERIC_COLUMN
 from boscage._job import Job, Rows
 from boscage._kinds import Link
 from boscage._loop import Loop
 from boscage._members import Outcome, Workshop
 from boscage._objective import Objective
 from boscage._parameters import Parameters
-from boscage._splits import HELD_OUT, TRAINS
+from boscage._peers import ALONE
+from boscage._schema import take_rows
+from boscage._splits import Roles
 
 # More rows than this would cost time and add nothing; with fewer than that, one width serves all rows.
 _MOST_ROWS = 20_000
@@ -24,39 +29,53 @@ _SPREAD_SETTINGS = {
 }
 
 
-def calibrate(job: Job, outcome: Outcome, predictions: np.ndarray, loop: Loop, seed: int) -> Calibration:
+def calibrate(
+    job: Job, outcome: Outcome, predictions: NDArray[np.float64], loop: Loop, seed: int
+) -> Calibration:
     """`predictions` are for `outcome.held_out`."""
     rng = np.random.default_rng(seed)
-    chosen = np.sort(rng.permutation(len(predictions))[:_MOST_ROWS])
+    share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
+    chosen = np.flatnonzero(rng.random(len(predictions)) < share)
     part = job.parts[-1]
-    rows = outcome.held_out[chosen] - (len(job.training) if job.has_validation_set else 0)
-    table = job.tables[-1]
-    if len(rows) < len(part):
-        part = part.take(rows)
-        table = job.schema.table(part.X, for_training=True)
-    errors = part.targets[0] - predictions[chosen]
-    unit = np.abs(errors).mean() or 1.0
+    rows = outcome.held_out[chosen] - (len(job.training) if len(job.parts) > 1 else 0)
+    errors = part.targets[0, rows] - predictions[chosen]
+    weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
-    learns_widths = len(rows) >= _LEAST_ROWS_FOR_WIDTHS and not loop.is_stopped
-    roles = (
-        np.where(rng.random(len(rows)) < 0.5, TRAINS, HELD_OUT).astype(np.uint8) if learns_widths else None
-    )
-    sizes = np.abs(errors) / unit + 0.05 if learns_widths else np.ones(len(rows))
+    if len(rows) >= _LEAST_ROWS_FOR_WIDTHS and job.peers is ALONE and not loop.is_stopped:
+        table = (
+            job.tables[-1]
+            if len(rows) == len(part)
+            else job.schema.table(take_rows(part.X, rows), for_training=True)
+        )
+        is_measured = rng.random(len(rows)) < 0.5
+        sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
+        trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8), loop.threads, seed)
+        errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()), weights[is_measured]
+    else:
+        blank = job.schema.table(job.schema.blank_row())
+        trainer = _fit_spread(job, blank, np.ones(1), None, 1, seed)
+        errors, weights = (np.concatenate(job.peers.gather(each)) for each in (errors, weights))
+
+    # Weights stand for repeated rows: take evenly spaced quantiles of the weighted errors.
+    order = np.argsort(errors)
+    total = np.cumsum(weights[order])
+    places = np.searchsorted(total, (np.arange(len(order)) + 0.5) / len(order) * total[-1])
+    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]])
+
+
+def _fit_spread(
+    job: Job, table: _core.Table, sizes: NDArray[np.float64], roles: Roles | None, threads: int, seed: int
+) -> _core.Trainer:
+    settings = Parameters(n_estimators=1 if roles is None else 150, **_SPREAD_SETTINGS)  # type: ignore[arg-type]
     objective = Objective("gamma", Link.log, 1, job.objective.encode)
-    settings = Parameters(n_estimators=150 if learns_widths else 1, **_SPREAD_SETTINGS)  # type: ignore[arg-type]
+    # A blank row has no categories to summarise.
+    schema = job.schema.with_columns([NUMERIC_COLUMN] * table.columns) if roles is None else job.schema
     workshop = Workshop(
-        settings, Job(job.schema, objective, [Rows(None, sizes[None])], [table]), Loop(loop.threads), seed
+        settings, Job(schema, objective, [Rows(None, sizes[None])], [table]), Loop(threads), seed
     )
     member = workshop.member(
         workshop.training_set({"max_bins": settings.max_bins}, None, roles), workshop.values({}), roles
     )
-    workshop.loop.run([member.trainer], None)
-    if learns_widths:
-        errors = errors[member.held_out] / np.exp(member.trainer.held_out_scores())
-    if part.weights is not None:
-        # Weights stand for repeated rows: take evenly spaced quantiles of the weighted errors.
-        order = np.argsort(errors)
-        total = np.cumsum((part.weights[member.held_out] if learns_widths else part.weights)[order])
-        errors = errors[order][np.searchsorted(total, (np.arange(len(order)) + 0.5) / len(order) * total[-1])]
-    return Calibration(member.trainer.forest(), np.sort(errors))
+    workshop.loop.run([member.trainer])
+    return member.trainer

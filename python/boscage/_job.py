@@ -1,6 +1,7 @@
 """The arguments of `fit`, checked and in the form that the core takes."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from boscage import _core
 from boscage._cells import to_cell
 from boscage._objective import Columns, Objective
 from boscage._offsets import read_offsets
+from boscage._peers import ALONE, Peers, steady
 from boscage._schema import Schema, count_rows, take_rows
 from boscage._targets import read_vectors, sample_weights
 
@@ -23,9 +25,18 @@ class Rows:
     weights: NDArray[np.float64] | None = None
     offsets: NDArray[np.float64] | None = None
     groups: NDArray[np.int64] | None = None
+    # On a worker: the length of each run of rows, and its first row's number over all workers.
+    runs: tuple[tuple[int, int], ...] = ()
 
     def __len__(self) -> int:
         return int(self.targets.shape[1])
+
+    @property
+    def numbered_runs(self) -> tuple[tuple[int, int], ...]:
+        return self.runs or ((len(self), 0),)
+
+    def numbers(self) -> NDArray[np.int64]:
+        return np.concatenate([np.arange(first, first + length) for length, first in self.numbered_runs])
 
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         others = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
@@ -88,14 +99,20 @@ class Job:
     tables: list[_core.Table]
     # Where the training rows were among the user's, if some were dropped.
     kept: NDArray[np.bool_] | None = None
+    peers: Peers = ALONE
 
     @property
     def training(self) -> Rows:
         return self.parts[0]
 
-    @property
+    @cached_property
+    def rows(self) -> int:
+        """Training rows, over all workers."""
+        return sum(self.peers.gather(len(self.training)))
+
+    @cached_property
     def has_validation_set(self) -> bool:
-        return len(self.parts) > 1
+        return any(self.peers.gather(len(self.parts) > 1))
 
     def joined(self, field: str, fill: float = 0) -> Any:
         arrays = [getattr(part, field) for part in self.parts]
@@ -108,17 +125,35 @@ class Job:
         return np.concatenate(list(filled), axis=1 if field == "targets" else 0)
 
     def problem(self, threads: int) -> _core.Problem:
-        parts = [(table, 0, place > 0) for place, table in enumerate(self.tables)]
+        parts = []
+        for place, (table, rows) in enumerate(zip(self.tables, self.parts, strict=True)):
+            start = 0
+            for length, first in rows.numbered_runs:
+                parts.append((table, start, length, first, place > 0))
+                start += length
         targets, weights = self.joined("targets"), self.joined("weights", 1.0)
+        if any(self.peers.gather(weights is not None)) and weights is None:
+            weights = np.ones(targets.shape[1])
+        peers = None if self.peers is ALONE else self.peers
         return _core.Problem(
             parts,
             targets,
             weights,
             self.schema.level_counts,
             *self.objective.for_core(targets),
-            None,
+            peers,
             threads,
         )
+
+
+def _on_the_scale_of_rows(weights: NDArray[np.float64], peers: Peers) -> NDArray[np.float64] | None:
+    """Scales a mean below 1 up to 1, or the penalties would swamp weights that sum to 1."""
+    sums, counts, lowest, highest = zip(
+        *peers.gather((weights.sum(), len(weights), weights.min(), weights.max())), strict=True
+    )
+    if min(lowest) == max(highest) <= 1:
+        return None
+    return weights / min(steady(sum(sums) / sum(counts)), 1)
 
 
 def make_job(
@@ -127,8 +162,9 @@ def make_job(
     validation: Rows | None,
     categorical_features: Any,
     schema: Schema | None,
+    peers: Peers = ALONE,
 ) -> Job:
-    """`schema` is that of a model to continue."""
+    """`schema` is that of a model to continue, or of all workers."""
     kept = None
     if training.weights is not None and not training.weights.all():
         # A row without weight must not even add a category or move a bin edge.
@@ -137,9 +173,7 @@ def make_job(
             raise ValueError("class_weight leaves every row with a weight of zero.")
         training = training.take(np.flatnonzero(kept))
     if training.weights is not None:
-        # The penalties are on the scale of rows, and would swamp weights that sum to 1.
-        weights = training.weights / min(training.weights.mean(), 1)
-        training = replace(training, weights=None if (weights == 1).all() else weights)
+        training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
     if schema is None:
         schema, table = Schema.learn(
             training.X, "auto" if categorical_features is None else categorical_features
@@ -147,9 +181,9 @@ def make_job(
     else:
         table = schema.table(training.X, for_training=True)
     if validation is None:
-        return Job(schema, objective, [training], [table], kept)
+        return Job(schema, objective, [training], [table], kept, peers)
     try:
         tables = [table, schema.table(validation.X, for_training=True)]
     except (TypeError, ValueError) as error:
         raise type(error)(f"X_val does not fit X. {error}") from error
-    return Job(schema, objective, [training, validation], tables, kept)
+    return Job(schema, objective, [training, validation], tables, kept, peers)

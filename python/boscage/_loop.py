@@ -12,11 +12,12 @@ from boscage import _core
 
 # Python gets control back this often.
 _SLICE_SECONDS = 0.2
+_NO_LIMIT = 2**31
 
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is told after each round. The loss and the stopping metric are means over the members."""
+    """What a callback is told after each round. The scores are means over the members being trained."""
 
     round: int
     train_score: float
@@ -40,38 +41,55 @@ class Loop:
         self._deadline = time.monotonic() + (max_time or math.inf)
         self._verbose = verbose
         self._callbacks = callbacks
+        self._bar: tqdm | None = None
+        self._round = 0
+        self._has_model = False
 
-    def run(self, trainers: Sequence[_core.Trainer], total: int | None, first_round: int = 0) -> None:
-        """Boosts until the trainers finish, or something stops the fit. `total` is for the progress bar."""
-        with tqdm(total=total, initial=first_round, unit="round", disable=not self._verbose) as bar:
-            try:
-                while not self.is_stopped and not all(trainer.is_finished for trainer in trainers):
-                    self._step(trainers)
-                    if self._callbacks or self._verbose:
-                        self._report(_progress(trainers, first_round), bar)
-            except KeyboardInterrupt:
-                if not all(trainer.rounds for trainer in trainers):
-                    raise
-                self.is_stopped = self.is_interrupted = True
+    def begin(self, first_round: int, total: int | None) -> None:
+        """Rounds are counted from `first_round`, and on through every later call of `run`."""
+        self._round = first_round
+        if self._verbose:
+            self._bar = tqdm(total=total, initial=first_round, unit="round")
 
-    def _step(self, trainers: Sequence[_core.Trainer]) -> None:
-        rounds = max(trainer.rounds for trainer in trainers) + 1 if self._callbacks else 2**31
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def run(
+        self, trainers: Sequence[_core.Trainer], rounds: int = _NO_LIMIT, side_by_side: bool = False
+    ) -> None:
+        """Boosts until each trainer is finished or has `rounds` rounds, or until something stops the fit."""
+        try:
+            while not self.is_stopped and (
+                busy := [each for each in trainers if not each.is_finished and each.rounds < rounds]
+            ):
+                before = [trainer.rounds for trainer in busy]
+                self._step(busy, min(rounds, min(before) + 1) if self._callbacks else rounds, side_by_side)
+                self._has_model = True
+                self._round += max(
+                    trainer.rounds - count for trainer, count in zip(busy, before, strict=True)
+                )
+                if self._callbacks or self._verbose:
+                    self._report([trainer for trainer in trainers if trainer.rounds])
+        except KeyboardInterrupt:
+            if not (self._has_model or any(trainer.rounds for trainer in trainers)):
+                raise
+            self.is_stopped = self.is_interrupted = True
+
+    def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
         seconds = min(_SLICE_SECONDS, self._deadline - time.monotonic())
-        _core.advance(trainers, rounds, seconds, False, self.threads)
+        _core.advance(trainers, rounds, seconds, side_by_side, self.threads)
         self.is_stopped = time.monotonic() >= self._deadline
 
-    def _report(self, progress: Progress, bar: tqdm) -> None:
-        losses = {"train": progress.train_score, "validation": progress.validation_score}
-        bar.set_postfix({name: loss for name, loss in losses.items() if loss is not None}, refresh=False)
-        bar.update(progress.round - bar.n)
+    def _report(self, trainers: Sequence[_core.Trainer]) -> None:
+        held_out = [metrics[-1] for trainer in trainers if (metrics := trainer.held_out_metrics()).size]
+        train = float(np.mean([trainer.training_losses()[-1] for trainer in trainers]))
+        progress = Progress(self._round, train, float(np.mean(held_out)) if held_out else None)
+        if self._bar is not None:
+            self._bar.set_postfix(
+                {"train": train} | ({"validation": progress.validation_score} if held_out else {}),
+                refresh=False,
+            )
+            self._bar.update(progress.round - self._bar.n)
         answers = [callback(progress) for callback in self._callbacks]
         self.is_stopped |= any(answer is True or answer is np.True_ for answer in answers)
-
-
-def _progress(trainers: Sequence[_core.Trainer], first_round: int) -> Progress:
-    held_out = [losses[-1] for trainer in trainers if (losses := trainer.held_out_metrics()).size]
-    return Progress(
-        first_round + max(trainer.rounds for trainer in trainers),
-        float(np.mean([trainer.training_losses()[-1] for trainer in trainers])),
-        float(np.mean(held_out)) if held_out else None,
-    )

@@ -78,6 +78,7 @@ class Workshop:
         trains = True if roles is None else roles == TRAINS
         rows = len(training) if roles is None else int(np.count_nonzero(trains))
         weight = rows if training.weights is None else float(training.weights.sum(where=trains))
+        rows, weight = map(sum, zip(*self.job.peers.gather((rows, weight)), strict=True))
         settings = core_settings(
             values, rows, weight, len(self.job.schema.columns), self.seed + (number << 32)
         )
@@ -104,7 +105,7 @@ class Workshop:
         return rows, sums[rows] / totals[rows, None]
 
     def combine(self, members: Sequence[Member], weights: Sequence[float]) -> Outcome:
-        forests = [member.trainer.forest() for member in members]
+        forests = [member.trainer.forest(member.trainer.kept_rounds) for member in members]
         rounds = max(member.trainer.kept_rounds for member in members)
 
         def mean_curve(method: str) -> NDArray[np.float64]:

@@ -31,6 +31,11 @@ class Objective:
     def is_custom(self) -> bool:
         return not isinstance(self.loss, str)
 
+    @property
+    def has_classes(self) -> bool:
+        """Whether the target is one class a row."""
+        return self.labels is not None and (self.outputs == 1 or self.link == Link.softmax)
+
     def reweigh(self, targets: Columns, weights: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
         if self.class_weights is None:
             return weights

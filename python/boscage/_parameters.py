@@ -21,11 +21,11 @@ def whole(least: int, most: int = 2**31 - 2) -> Interval:
     return Interval(Integral, least, most, closed="both")
 
 
-def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO) -> Any:
-    """`plain` is what "auto" means when `n_estimators` is an integer."""
+def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO, core: bool = False) -> Any:
+    """`plain` is what "auto" means when `n_estimators` is an integer. With `core`, the trainer takes it as it is."""
     if plain != AUTO:
         doc += f" With an integer `n_estimators`, `'auto'` is {plain}."
-    return field(default=default, metadata={"allowed": allowed, "doc": doc, "plain": plain})
+    return field(default=default, metadata={"allowed": allowed, "doc": doc, "plain": plain, "core": core})
 
 
 def declare(cls: Declared) -> Declared:
@@ -50,8 +50,11 @@ class Parameters:
         [whole(1), _auto],
         "Rounds of boosting. With `'auto'`, Boscage chooses the rounds and every other `'auto'` from the data. "
         "An integer gives textbook boosting: that many rounds, on all rows and columns.",
+        core=True,
     )
-    learning_rate: float | str = parameter(AUTO, [_positive, _auto], "Shrinks each tree.", plain=0.1)
+    learning_rate: float | str = parameter(
+        AUTO, [_positive, _auto], "Shrinks each tree.", plain=0.1, core=True
+    )
     max_depth: int | str | None = parameter(
         AUTO, [whole(1), None, _auto], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
     )
@@ -79,18 +82,20 @@ class Parameters:
         "For squared error the gain is the fall in the sum of squares.",
     )
     subsample: float | str = parameter(
-        AUTO, [_share, _auto], "Each row's chance of taking part in a tree.", plain=1.0
+        AUTO, [_share, _auto], "Each row's chance of taking part in a tree.", plain=1.0, core=True
     )
     gradient_sampling: bool | str = parameter(
         AUTO,
         ["boolean", _auto],
         "Whether `subsample` favours rows with large gradients, and reweights them.",
         plain=False,
+        core=True,
     )
     trees_per_round: int = parameter(
         1,
         [whole(1, 100_000)],
         "Trees that are fitted to the same gradients and averaged, as in a random forest.",
+        core=True,
     )
     max_features: float | str | None = parameter(
         AUTO,
@@ -99,29 +104,35 @@ class Parameters:
         plain=None,
     )
     colsample_bytree: float | str = parameter(
-        AUTO, [_share, _auto], "Fraction of the columns that a tree may use.", plain=1.0
+        AUTO, [_share, _auto], "Fraction of the columns that a tree may use.", plain=1.0, core=True
     )
-    l1_regularization: float = parameter(0.0, [_amount], "L1 penalty on leaf values.")
+    l1_regularization: float = parameter(0.0, [_amount], "L1 penalty on leaf values.", core=True)
     l2_regularization: float | str = parameter(
         AUTO,
         [_amount, _auto],
         "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 0 for regression, and 1 for "
         "losses whose Hessian can vanish, as in classification.",
+        core=True,
     )
     max_bins: int | None = parameter(
         255, [whole(2, 255), None], "Bins for each column. `None` tries every threshold."
     )
     symmetric: bool | str = parameter(
-        AUTO, ["boolean", _auto], "Whether all nodes of a level share one split.", plain=False
+        AUTO, ["boolean", _auto], "Whether all nodes of a level share one split.", plain=False, core=True
     )
     random_thresholds: bool | str = parameter(
         AUTO,
         ["boolean", _auto],
         "Whether each column offers one random threshold, and not its best.",
         plain=False,
+        core=True,
     )
     vector_leaves: bool | str = parameter(
-        AUTO, ["boolean", _auto], "Whether one tree a round serves all classes or outputs.", plain=False
+        AUTO,
+        ["boolean", _auto],
+        "Whether one tree a round serves all classes or outputs.",
+        plain=False,
+        core=True,
     )
     monotonic_cst: Any = parameter(
         None,
@@ -164,7 +175,7 @@ class Parameters:
         "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)` for which lower is better.",
     )
     tol: float = parameter(
-        0.0, [_amount], "How much better the validation loss must get for `n_iter_no_change`."
+        0.0, [_amount], "How much better the validation loss must get for `n_iter_no_change`.", core=True
     )
     warm_start: bool = parameter(False, ["boolean"], "Whether `fit` adds rounds to the fitted model.")
     categorical_features: Any = parameter(

@@ -94,7 +94,7 @@ class BoscageRanker(BoscageEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """The mean NDCG of the queries that have a relevant row."""
         scores, targets = self.predict(X), _relevance_and_query((y, qid), "y")
-        parts = [(_core.Table.from_matrix(scores[:, None]), 0, False)]
+        parts = [(_core.Table.from_matrix(scores[:, None]), 0, len(scores), 0, False)]
         weights = sample_weights(sample_weight, len(scores))
         problem = _core.Problem(parts, targets, weights, [0], *self._objective().for_core(targets), None, 1)
         return 1 - problem.mean_loss(scores, None, self._threads())

@@ -13,5 +13,5 @@ def cook(workshop: Workshop) -> Outcome:
     member = workshop.member(
         workshop.training_set({"max_bins": values["max_bins"]}, job.training.groups, roles), values, roles
     )
-    workshop.loop.run([member.trainer], None, workshop.earlier.rounds if workshop.earlier else 0)
+    workshop.loop.run([member.trainer])
     return workshop.combine([member], [1.0])

@@ -144,6 +144,12 @@ class Schema:
             raise _in_column(error, self._keys, position) from None
         return _from_matrix(np.array([row], dtype=np.float64))
 
+    def with_columns(self, columns: Sequence[Column]) -> "Schema":
+        return Schema(columns, self._keys, self.names is not None)
+
+    def blank_row(self) -> list[list[None]]:
+        return [[None] * len(self.columns)]
+
     def to_json(self) -> dict[str, Any]:
         """Lists only the columns that are not plain numbers, so that a wide sparse model stays small."""
         return {

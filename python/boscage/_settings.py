@@ -10,20 +10,7 @@ from boscage._parameters import AUTO, Parameters
 
 _NO_LIMIT = 2**31 - 1
 _MOST_SYMMETRIC_LEVELS = 16
-_PASSED_ON = (
-    "n_estimators",
-    "learning_rate",
-    "subsample",
-    "colsample_bytree",
-    "l1_regularization",
-    "l2_regularization",
-    "symmetric",
-    "random_thresholds",
-    "vector_leaves",
-    "gradient_sampling",
-    "trees_per_round",
-    "tol",
-)
+_PASSED_ON = [each.name for each in fields(Parameters) if each.metadata["core"]]
 
 
 def is_auto(value: Any) -> bool:
@@ -38,8 +25,8 @@ def resolve(estimator: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]:
         chosen["max_leaf_nodes"] = None
     elif not is_auto(estimator.max_leaf_nodes) and estimator.max_leaf_nodes is not None:
         chosen["max_depth"] = None
-    values = {}
-    for each in fields(estimator):
+    values: dict[str, Any] = {}
+    for each in fields(estimator):  # type: ignore[arg-type]
         value = getattr(estimator, each.name)
         values[each.name] = chosen.get(each.name, each.metadata["plain"]) if is_auto(value) else value
     return values
@@ -80,4 +67,6 @@ def _feature_share(max_features: Any, columns: int) -> float:
         return 1.0
     if isinstance(max_features, str):
         max_features = int(math.sqrt(columns) if max_features == "sqrt" else math.log2(columns))
-    return float(min(max_features / columns, 1) if isinstance(max_features, Integral) else max_features)
+    return (
+        min(int(max_features) / columns, 1.0) if isinstance(max_features, Integral) else float(max_features)
+    )

@@ -7,8 +7,8 @@ from boscage._settings import is_auto
 from boscage._splits import folds, given_splits, hold_out
 
 
-def boost(workshop: Workshop, chosen: dict[str, object] | None = None) -> Outcome:
-    job, values = workshop.job, workshop.values(chosen or {})
+def boost(workshop: Workshop) -> Outcome:
+    job, values = workshop.job, workshop.values({})
     groups, cv = job.training.groups, values["cv"]
     roles = None
     if values["n_iter_no_change"] is not None and not job.has_validation_set:
@@ -28,7 +28,5 @@ def boost(workshop: Workshop, chosen: dict[str, object] | None = None) -> Outcom
     member = workshop.member(
         workshop.training_set({"max_bins": values["max_bins"]}, groups, roles), values, roles
     )
-    workshop.loop.run(
-        [member.trainer], values["n_estimators"], workshop.earlier.rounds if workshop.earlier else 0
-    )
+    workshop.loop.run([member.trainer])
     return workshop.combine([member], [1.0])

@@ -39,8 +39,8 @@ Scores packed_scores(const Forest& forest, const Table& table) {
   for (std::span<const Tree> trees = forest.trees(); !trees.empty();) {
     const PackedTrees pack(forest, trees);
     std::vector<RowMask> scratch(pack.scratch_masks());
-    for (std::size_t row = 0; row < table.rows; row += kBlockRows) {
-      pack.add(table, row, std::min(kBlockRows, table.rows - row), scratch.data(),
+    for (std::size_t row = 0; row < table.rows; row += kMaskRows) {
+      pack.add(table, row, std::min(kMaskRows, table.rows - row), scratch.data(),
                &scores[row * forest.outputs()]);
     }
   }

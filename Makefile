@@ -1,0 +1,58 @@
+# Each target sets up what it needs in .venv. Only Python and a C++20 compiler with OpenMP must be installed.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export PATH := $(BIN):$(PATH)
+INSTALL := $(BIN)/pip install --quiet --no-build-isolation
+CPP_FILES = $(shell find cpp tests/cpp -name '*.cpp' -o -name '*.h')
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+.PHONY: demo test lint format sanitize bench clean
+
+$(BIN)/ninja:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja
+
+$(BIN)/ruff: | $(BIN)/ninja
+	$(BIN)/pip install --quiet ruff mypy 'clang-format==23.*' 'clang-tidy==23.*'
+
+demo: $(BIN)/ninja
+	$(INSTALL) -Cbuild-dir=build/release .
+	$(BIN)/python examples/demo.py
+
+test: $(BIN)/ninja
+	$(INSTALL) -Cbuild-dir=build/release -Ccmake.define.BUILD_TESTING=ON '.[test]'
+	$(BIN)/ctest --test-dir build/release --output-on-failure --parallel $(JOBS)
+	$(BIN)/pytest --quiet
+
+# clang-tidy reads the compile commands that `make test` leaves.
+lint: $(BIN)/ruff
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 4 $(BIN)/clang-tidy --quiet -p build/release
+
+format: $(BIN)/ruff
+	$(BIN)/ruff format
+	$(BIN)/clang-format -i $(CPP_FILES)
+
+# The C++ tests, and the Python tests that feed the loader damaged files, under ASan and UBSan (GCC, Linux).
+sanitize: $(BIN)/ninja
+	$(BIN)/pip install --quiet numpy scipy scikit-learn narwhals tqdm pytest pandas polars pyarrow
+	$(INSTALL) --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/sanitize \
+	    -Ccmake.define.BUILD_TESTING=ON -Ccmake.define.BOSCAGE_SANITIZE=ON .
+	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --parallel $(JOBS)
+	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
+	    LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	    $(BIN)/pytest --quiet tests/python/test_model_file.py tests/python/test_tables_models.py
+
+# A peer that does not install is skipped, and the benchmark says so.
+BENCH ?= speed
+bench: $(BIN)/ninja
+	$(INSTALL) -Cbuild-dir=build/release '.[dask]'
+	-xargs -n 1 $(BIN)/pip install --quiet < bench/requirements.txt
+	$(BIN)/python -m bench.$(BENCH) $(ARGS)
+
+clean:
+	rm -rf build $(VENV)

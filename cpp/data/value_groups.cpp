@@ -1,0 +1,81 @@
+#include "data/value_groups.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <iterator>
+
+#include "data/value_sort.h"
+
+namespace boscage {
+namespace {
+
+constexpr std::size_t kBuckets = 4096;
+
+template <class IsChosen>
+std::vector<ValueGroup> sort_values(const ValueSample& sample, const IsChosen& is_chosen) {
+  std::vector<double> values;
+  std::vector<std::int64_t> weights;
+  sample.for_each([&](double value, std::int64_t weight) {
+    if (!is_chosen(value)) return;
+    values.push_back(value);
+    weights.push_back(weight);
+  });
+  std::vector<ValueGroup> groups;
+  for (const std::uint32_t at : sorted_order(values)) {
+    if (groups.empty() || groups.back().lowest != values[at]) groups.push_back({values[at], values[at], 0});
+    groups.back().weight += weights[at];
+  }
+  return groups;
+}
+
+// One pass drops the values into buckets. Only those in buckets that turn out too coarse are then sorted.
+template <class Position>
+std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bins, const Position& position) {
+  const double origin = position(sample.lowest);
+  const double scale = (kBuckets - 2) / (position(sample.highest) - origin);
+  // Only zero can lie outside the range of the non-zero values.
+  const auto bucket_of = [&](double value) {
+    return static_cast<int>(std::min(std::max((position(value) - origin) * scale + 1, 0.0), kBuckets - 1.0));
+  };
+  std::vector<ValueGroup> buckets(kBuckets, {HUGE_VAL, -HUGE_VAL, 0});
+  std::int64_t total = 0;
+  sample.for_each([&](double value, std::int64_t weight) {
+    ValueGroup& bucket = buckets[bucket_of(value)];
+    bucket = {std::min(bucket.lowest, value), std::max(bucket.highest, value), bucket.weight + weight};
+    total += value != 0 ? weight : 0;
+  });
+  const auto is_empty = [](const ValueGroup& bucket) { return bucket.lowest > bucket.highest; };
+  const bool are_few = kBuckets - std::ranges::count_if(buckets, is_empty) < 2 * bins;
+  const std::int64_t most = are_few ? -1 : total / static_cast<std::int64_t>(2 * bins);
+  const auto is_coarse = [&](const ValueGroup& bucket) {
+    return bucket.lowest < bucket.highest && bucket.weight > most;
+  };
+  std::vector<ValueGroup> refined;
+  if (std::ranges::any_of(buckets, is_coarse))
+    refined = sort_values(sample, [&](double value) { return is_coarse(buckets[bucket_of(value)]); });
+  std::erase_if(buckets, [&](const ValueGroup& bucket) { return is_empty(bucket) || is_coarse(bucket); });
+  if (refined.empty()) return buckets;
+  std::vector<ValueGroup> groups;
+  std::ranges::merge(buckets, refined, std::back_inserter(groups), {}, &ValueGroup::lowest,
+                     &ValueGroup::lowest);
+  return groups;
+}
+
+}  // namespace
+
+std::vector<ValueGroup> group_values(const ValueSample& sample, std::size_t bins) {
+  const double range = sample.highest - sample.lowest;
+  std::size_t count = 0;
+  for (const auto& chunk : sample.chunks) count += chunk.values.size();
+  // With fewer values than two a bin, the buckets would be refined to single values anyway.
+  if (count < 2 * bins || !(range > 1e-300 && range < 1e300))
+    return sort_values(sample, [](double) { return true; });
+  if (sample.lowest <= 0 || sample.highest < 1000 * sample.lowest)
+    return bucket_values(sample, bins, [](double value) { return value; });
+  // The bits of a positive double are nearly its logarithm, which suits values of many sizes.
+  return bucket_values(sample, bins,
+                       [](double value) { return static_cast<double>(std::bit_cast<std::int64_t>(value)); });
+}
+
+}  // namespace boscage

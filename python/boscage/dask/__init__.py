@@ -1,0 +1,5 @@
+"""Training on a Dask cluster, with the same model as on one machine."""
+
+from boscage.dask._estimators import BoscageClassifier, BoscageRegressor
+
+__all__ = ["BoscageClassifier", "BoscageRegressor"]

@@ -1,0 +1,149 @@
+"""The estimators that take Dask collections."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import partial
+from numbers import Integral
+from typing import Any, Self
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import get_client
+from sklearn.base import clone, is_classifier
+
+import boscage
+from boscage._estimator import BoscageEstimator
+from boscage._fitting import seed_of
+from boscage._settings import is_auto
+from boscage.dask._partitions import delayed_partitions, digest, merge_schemas, whole_rows
+from boscage.dask._supervisor import Supervisor
+from boscage.dask._worker import Order
+
+_LOSSES = ("squared_error", "poisson", "gamma", "tweedie", "aft", "log_loss", "exponential")
+
+
+class _Distributed(BoscageEstimator):
+    loss: Any
+    _local_class: type[BoscageEstimator]
+
+    def fit(  # type: ignore[override]
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        offset: Any = None,
+        offset_val: Any = None,
+    ) -> Self:
+        """Trains on Dask arrays or data frames, through the current `distributed.Client`."""
+        self._validate_params()
+        self._refuse_unsupported(sample_weight is not None or sample_weight_val is not None)
+        has_validation_set = X_val is not None or y_val is not None
+        if has_validation_set and (offset is None) != (offset_val is None):
+            raise ValueError("With a validation set, give both offset and offset_val, or neither.")
+        client = get_client()
+        supervisor = Supervisor(client)
+        training = client.compute(delayed_partitions((X, y, sample_weight, offset), ""))
+        validation = (
+            client.compute(delayed_partitions((X_val, y_val, sample_weight_val, offset_val), "_val"))
+            if has_validation_set
+            else []
+        )
+        digests = supervisor.gather(
+            [client.submit(digest, each, self.categorical_features, is_classifier(self)) for each in training]
+        )
+        validation_rows = supervisor.gather([client.submit(_row_count, each) for each in validation])
+        training = [each for each, found in zip(training, digests, strict=True) if found.rows]
+        validation = [each for each, rows in zip(validation, validation_rows, strict=True) if rows]
+        if not training or (has_validation_set and not validation):
+            raise ValueError(f"{'X_val' if training else 'X'} has no rows with any weight.")
+        digests = [found for found in digests if found.rows]
+
+        earlier = self._fitted if self.warm_start else None
+        settings = clone(self.to_local()).set_params(random_state=earlier.seed if earlier else seed_of(self))
+        targets, weights = (
+            np.concatenate([getattr(found, name) for found in digests]) for name in ("targets", "weights")
+        )
+        objective, _ = settings._read_targets(targets, weights, earlier.model if earlier else None)
+        schema = earlier.model.schema if earlier else merge_schemas([found.schema for found in digests])
+        order = partial(Order, estimator=settings, objective=objective, schema=schema)
+        reports = supervisor.fit(order, training, [found.rows for found in digests], validation, earlier)
+        self._fitted = reports[0].fitted
+        self.traffic_ = {
+            "exchanges": reports[0].exchanges,
+            "bytes_sent": [report.bytes_sent for report in reports],
+        }
+        return self
+
+    def _refuse_unsupported(self, has_weights: bool) -> None:
+        class_weight = getattr(self, "class_weight", None)
+        unsupported = {
+            "exact splits (max_bins=None)": self.max_bins is None,
+            f"loss={self.loss!r}": self.loss not in _LOSSES,
+            "an estimator as init": hasattr(self.init, "fit"),
+            "a splitter as cv": not (is_auto(self.cv) or isinstance(self.cv, Integral)),
+            f"stopping_metric={self.stopping_metric!r}": self.stopping_metric != "loss",
+            "min_weight_fraction_leaf with weights": self.min_weight_fraction_leaf > 0
+            and (has_weights or class_weight is not None),
+            "a class_weight of zero": isinstance(class_weight, dict) and 0 in class_weight.values(),
+        }
+        for name, is_used in unsupported.items():
+            if is_used:
+                raise ValueError(f"A distributed fit does not support {name}.")
+
+    def to_local(self) -> Any:
+        """The same model as an ordinary estimator, which needs no Dask."""
+        local = self._local_class(**self.get_params(deep=False))
+        local._fitted = self._fitted
+        return local
+
+    def _lazily(self, method: str, X: Any, offset: Any) -> Any:
+        """A Dask array of the local method's results, or those themselves for data that is not a collection."""
+        local = self.to_local()
+        if not dask.is_dask_collection(X):
+            return getattr(local, method)(X, offset=offset)
+        local = copy(local).set_params(n_jobs=1)  # Dask runs a task on each thread
+        sample = getattr(local, method)(self._state.model.schema.blank_row())
+        pieces = delayed_partitions((X, X, None, offset), "_val")
+        lengths = whole_rows(X).chunks[0] if isinstance(X, da.Array) else [np.nan] * len(pieces)
+        model = dask.delayed(local, traverse=False)
+        call: Callable[..., Any] = dask.delayed(_predict_partition)
+        blocks = [
+            da.from_delayed(call(model, method, piece, sample[:0]), (length, *sample.shape[1:]), sample.dtype)
+            for piece, length in zip(pieces, lengths, strict=True)
+        ]
+        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
+        return self._lazily("predict", X, offset)
+
+
+def _row_count(partition: tuple[Any, ...]) -> int:
+    return int(partition[0].shape[0])
+
+
+def _predict_partition(model: Any, method: str, partition: tuple[Any, ...], no_rows: Any) -> Any:
+    X, _, _, offset = partition
+    return getattr(model, method)(X, offset=offset) if X.shape[0] else no_rows
+
+
+class BoscageRegressor(_Distributed, boscage.BoscageRegressor):
+    """`boscage.BoscageRegressor` for Dask collections."""
+
+    _local_class = boscage.BoscageRegressor
+
+
+class BoscageClassifier(_Distributed, boscage.BoscageClassifier):
+    """`boscage.BoscageClassifier` for Dask collections."""
+
+    _local_class = boscage.BoscageClassifier
+
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
+        return self._lazily("predict_proba", X, offset)
+
+    def decision_function(self, X: Any, *, offset: Any = None) -> Any:
+        return self._lazily("decision_function", X, offset)

@@ -1,0 +1,148 @@
+"""Starts a fit's tasks from the client, watches them, and starts them again when a worker is lost."""
+
+import itertools
+import pickle
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any
+
+import dask
+from distributed import Client, Future, KilledWorker, Variable, wait
+
+from boscage._fitted import Fitted
+from boscage.dask._exchange import PeerLostError, open_mailbox
+from boscage.dask._worker import Order, Report, train
+
+_POLL_SECONDS = 0.5
+_MOST_ATTEMPTS = 10
+
+
+def _setting(name: str, default: float) -> float:
+    return float(dask.config.get(f"boscage.{name}", default))
+
+
+class Supervisor:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._silence = _setting("silence-seconds", 25)
+
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        self._await_data(futures)
+        return list(self._client.gather(list(futures)))
+
+    def fit(
+        self,
+        make_order: Callable[..., Order],
+        training: Sequence[Future],
+        lengths: Sequence[int],
+        validation: Sequence[Future],
+        earlier: Fitted | None,
+    ) -> list[Report]:
+        checkpoint = Variable(f"boscage-{uuid.uuid4().hex}", self._client)
+        checkpoint.set(b"")
+        first_numbers = list(itertools.accumulate(lengths, initial=0))
+        try:
+            for _ in range(_MOST_ATTEMPTS):
+                self._await_data([*training, *validation])
+                if saved := checkpoint.get():
+                    earlier = pickle.loads(saved)
+                with suppress(PeerLostError):
+                    places = self._assign(training, validation)
+                    order = make_order(
+                        name=uuid.uuid4().hex,
+                        addresses=list(places),
+                        earlier=earlier,
+                        checkpoint=checkpoint,
+                        checkpoint_seconds=_setting("checkpoint-seconds", 5),
+                    )
+                    shares = [
+                        ([training[at] for at in own], [first_numbers[at] for at in own], held)
+                        for own, held in places.values()
+                    ]
+                    return self._attempt(order, shares)
+                time.sleep(_POLL_SECONDS)
+        finally:
+            checkpoint.delete()
+        raise RuntimeError(
+            f"The fit lost a worker {_MOST_ATTEMPTS} times, and gives up. Do they run out of memory?"
+        )
+
+    def _assign(
+        self, training: Sequence[Future], validation: Sequence[Future]
+    ) -> dict[str, tuple[list[int], list[Future]]]:
+        """Each training partition stays where it is. A validation partition goes to a worker that trains."""
+        holders = self._client.who_has([*training, *validation])
+        places: defaultdict[str, tuple[list[int], list[Future]]] = defaultdict(lambda: ([], []))
+        for at, future in enumerate(training):
+            if not holders[future.key]:
+                raise PeerLostError
+            places[min(holders[future.key], key=lambda address: len(places.get(address, ([],))[0]))][
+                0
+            ].append(at)
+        for future in validation:
+            places[
+                min(places, key=lambda address: (address not in holders[future.key], len(places[address][1])))
+            ][1].append(future)
+        return dict(places)
+
+    def _attempt(self, order: Order, shares: list[tuple[Any, ...]]) -> list[Report]:
+        try:
+            self._client.run(open_mailbox, workers=order.addresses)
+        except (OSError, KeyError) as error:
+            raise PeerLostError from error
+        tasks = [
+            self._client.submit(train, order, *share, workers=[address], pure=False, retries=0)
+            for address, share in zip(order.addresses, shares, strict=True)
+        ]
+        try:
+            while not _finishes(tasks):
+                errors = [task.exception() for task in tasks if task.status == "error"]
+                for error in errors:
+                    if not isinstance(error, PeerLostError | KilledWorker):
+                        raise error
+                if (
+                    errors
+                    or any(task.cancelled() for task in tasks)
+                    or not self._live_workers().keys() >= set(order.addresses)
+                ):
+                    raise PeerLostError
+            return list(self._client.gather(tasks))
+        finally:
+            self._client.cancel(tasks)
+
+    def _await_data(self, futures: Sequence[Future]) -> None:
+        last_busy = time.monotonic()
+        while not _finishes(futures):
+            for future in futures:
+                if future.status == "error" and not isinstance(future.exception(), KilledWorker):
+                    future.result()
+            if any(self._live_workers().values()):
+                last_busy = time.monotonic()
+            is_stuck = time.monotonic() - last_busy > self._silence
+            if is_stuck or any(future.status in ("cancelled", "error") for future in futures):
+                raise RuntimeError(
+                    "Some of the data was lost with a worker, and Dask cannot compute it again. "
+                    "Build the collections from files or functions, not from scattered data, and keep a worker running."
+                )
+
+    def _live_workers(self) -> dict[str, bool]:
+        """Whether each is busy. A worker that has frozen is removed, so that Dask computes its data elsewhere."""
+        return dict(self._client.run_on_scheduler(_remove_silent_workers, self._silence))
+
+
+async def _remove_silent_workers(seconds: float, dask_scheduler: Any) -> dict[str, bool]:
+    for address, worker in list(dask_scheduler.workers.items()):
+        if time.time() - worker.last_seen > seconds:
+            await dask_scheduler.remove_worker(address, stimulus_id=f"boscage-silent-{time.time()}")
+    return {address: bool(worker.processing) for address, worker in dask_scheduler.workers.items()}
+
+
+def _finishes(futures: Sequence[Future]) -> bool:
+    """Waits a moment for all of them to succeed."""
+    with suppress(TimeoutError, CancelledError):
+        wait(futures, _POLL_SECONDS)
+    return all(future.status == "finished" for future in futures)

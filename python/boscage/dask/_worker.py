@@ -1,0 +1,112 @@
+"""The task that each worker runs: an ordinary fit on its own rows, with the others as peers."""
+
+import pickle
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from distributed import Variable, get_worker, secede
+
+from boscage import _core
+from boscage._fitted import Fitted
+from boscage._fitting import fit_job
+from boscage._job import Rows, make_job, read_rows
+from boscage._loop import Loop
+from boscage._model import Model
+from boscage._objective import Objective
+from boscage._parameters import Parameters
+from boscage._schema import Schema
+from boscage._settings import is_auto
+from boscage._targets import sample_weights
+from boscage.dask._exchange import DaskPeers
+from boscage.dask._partitions import Partition, join
+
+
+@dataclass(frozen=True)
+class Order:
+    """What all workers are told."""
+
+    name: str
+    addresses: list[str]
+    estimator: Parameters
+    objective: Objective
+    schema: Schema
+    earlier: Fitted | None
+    checkpoint: Variable
+    checkpoint_seconds: float
+
+
+@dataclass(frozen=True)
+class Report:
+    fitted: Fitted | None  # from the first worker only
+    exchanges: int
+    bytes_sent: int
+
+
+class _Lockstep(Loop):
+    """Workers' clocks differ, so they step by rounds and stop by agreement."""
+
+    def __init__(self, order: Order, peers: DaskPeers) -> None:
+        estimator = order.estimator
+        threads = estimator.n_jobs if (estimator.n_jobs or 0) > 0 else get_worker().state.nthreads
+        super().__init__(threads or 1, estimator.max_time, bool(estimator.verbose) and peers.rank == 0)
+        self._order = order
+        self._peers = peers
+        self._saved_at = time.monotonic()
+
+    def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
+        for trainer in trainers:
+            _core.advance([trainer], min(trainer.rounds + 1, rounds), 0, False, self.threads)
+        if self._order.estimator.max_time is not None:
+            self.is_stopped = any(self._peers.gather(time.monotonic() >= self._deadline))
+        is_due = time.monotonic() - self._saved_at >= self._order.checkpoint_seconds
+        if is_due and self._peers.rank == 0 and not is_auto(self._order.estimator.n_estimators):
+            self._save(trainers[0])
+
+    def _save(self, trainer: _core.Trainer) -> None:
+        order, rounds = self._order, trainer.progress_round
+        model = Model(trainer.forest(rounds), order.schema, order.objective.labels)
+        fitted = Fitted(
+            model,
+            trainer.training_losses()[:rounds],
+            trainer.held_out_metrics()[:rounds],
+            seed=order.estimator.random_state,
+        )
+        order.checkpoint.set(pickle.dumps(fitted.after(order.earlier)))
+        self._saved_at = time.monotonic()
+
+
+def _read(
+    objective: Objective, partitions: Sequence[Partition], first_numbers: Sequence[int], suffix: str
+) -> Rows:
+    X, y, weights, offset = join(partitions)
+    # One worker's validation rows may all weigh nothing.
+    weights = (
+        np.zeros(X.shape[0])
+        if weights is not None and not np.any(weights)
+        else sample_weights(weights, X.shape[0], f"sample_weight{suffix}")
+    )
+    rows = read_rows(objective, X, objective.encode(y, f"a partition of y{suffix}"), weights, offset, suffix)
+    return replace(
+        rows,
+        runs=tuple(
+            (partition[0].shape[0], first) for partition, first in zip(partitions, first_numbers, strict=True)
+        ),
+    )
+
+
+def train(order: Order, training: list[Any], first_numbers: list[int], validation: list[Any]) -> Report:
+    # Frees the worker's thread: two fits that each held half of the workers would wait for ever.
+    secede()
+    peers = DaskPeers(order.name, order.addresses)
+    try:
+        objective = order.objective
+        rows = _read(objective, training, first_numbers, "")
+        held_out = _read(objective, validation, [0] * len(validation), "_val") if validation else None
+        job = make_job(objective, rows, held_out, None, order.schema, peers)
+        fitted = fit_job(order.estimator, job, _Lockstep(order, peers), order.earlier)
+    finally:
+        peers.close()
+    return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent)

@@ -1,0 +1,59 @@
+#include <algorithm>
+#include <numeric>
+
+#include "check.h"
+#include "data/binned_matrix.h"
+#include "data/value_sort.h"
+#include "sample_rows.h"
+
+using namespace boscage;
+using namespace boscage::testing;
+
+TEST(the_radix_sort_is_a_stable_sort) {
+  for (const double offset : {0.0, 1e15}) {
+    std::vector<double> values{-0.0, 0.0, HUGE_VAL, -HUGE_VAL, 5e-324};
+    for (int at = 0; at < 5000; ++at)
+      values.push_back(offset + std::round(2000 * RandomKey(at).uniform() - 1000) / 4);
+    std::vector<std::uint32_t> expected(values.size());
+    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::stable_sort(expected, {}, [&](std::uint32_t at) { return values[at]; });
+    CHECK(sorted_order(values) == expected);
+  }
+}
+
+TEST(a_threshold_parts_any_two_values) {
+  const double values[] = {-HUGE_VAL, -1.7e308, -5e-324, 0, 5e-324, 1, std::nextafter(1.0, 2.0),
+                           1.7e308,   HUGE_VAL};
+  for (const double low : values) {
+    for (const double high : values)
+      CHECK(low >= high || (low <= threshold_between(low, high) && threshold_between(low, high) < high));
+  }
+}
+
+TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
+  const SampleRows sample(20'000);
+  Communicator alone;
+  const Dataset data({{&sample.table, 0, sample.table.rows}}, nullptr, sample.level_counts, alone);
+  std::vector<TrainingFeature> features(SampleRows::kColumns);
+  for (int column = 0; column < std::ssize(features); ++column) features[column].feature.column = column;
+  Team team;
+  const BinnedMatrix matrix(team, data, features, 50);
+  CHECK(matrix.panels().size() == 2 && matrix.panels()[1].is_sparse);
+  std::vector<std::uint8_t> scratch(kBlockRows);
+  std::vector<int> first_column_counts(matrix.feature(0).bins());
+  for (int column = 0; column < std::ssize(features); ++column) {
+    const std::vector<double>& edges = matrix.feature(column).edges;
+    CHECK(edges.size() < 50);
+    for (std::size_t index = 0; index < data.blocks().size(); ++index) {
+      const std::uint8_t* bins = matrix.column(column, index, scratch.data());
+      for (std::size_t row = 0; row < data.blocks()[index].rows; ++row) {
+        const double value = sample.cells[(data.blocks()[index].first + row) * SampleRows::kColumns + column];
+        CHECK(bins[row] == (std::isnan(value) ? 0 : 1 + std::ranges::count_if(edges, [&](double edge) {
+                                                      return edge < value;
+                                                    })));
+        if (column == 0) ++first_column_counts[bins[row]];
+      }
+    }
+  }
+  for (int bin = 1; bin <= 50; ++bin) CHECK_NEAR(first_column_counts[bin], 400, 12);
+}

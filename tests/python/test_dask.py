@@ -1,0 +1,202 @@
+"""Training on a cluster of real processes, on loopback."""
+
+import os
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import boscage
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from samples import assert_same_model, regression
+
+distributed = pytest.importorskip("distributed")
+dask = pytest.importorskip("dask")
+da = pytest.importorskip("dask.array")
+dd = pytest.importorskip("dask.dataframe")
+
+
+@contextmanager
+def cluster_of(workers):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+    with (
+        distributed.LocalCluster(n_workers=workers, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster_of(3) as client:
+        yield client
+
+
+def messy_frame(rows=3000):
+    rng = np.random.default_rng(0)
+    X, y = regression(rows=rows, missing=0.1)
+    frame = pd.DataFrame(np.hstack([X, rng.random((rows, 17)) < 0.1])).add_prefix("x")
+    frame["few"] = rng.choice(list("abcd"), rows)
+    frame["many"] = pd.Categorical(rng.integers(200, size=rows))
+    frame["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(rows), "h")
+    frame.loc[rows - 40 :, "few"] = "only at the end"
+    frame.loc[:500, "x5"] = np.nan
+    y = y + (frame["few"] == "b") + frame["many"].astype(int) % 3
+    return frame, pd.Series(y), pd.Series(rng.uniform(0, 0.01, rows) * (rng.random(rows) < 0.9))
+
+
+def spread(client, cuts, *collections, workers=None):
+    """Cuts each frame or series at the same rows, and deals the pieces to the workers in turn."""
+    addresses = sorted(client.nthreads())[:workers]
+    spans = list(zip([0, *cuts], [*cuts, None], strict=True))
+
+    def pieces(data):
+        return [
+            client.scatter(data.iloc[a:b], workers=[addresses[at % len(addresses)]], hash=False)
+            for at, (a, b) in enumerate(spans)
+        ]
+
+    return [dd.from_delayed(pieces(data), meta=data.iloc[:0], verify_meta=False) for data in collections]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"subsample": 0.6, "colsample_bytree": 0.7, "max_features": 0.5, "max_leaf_nodes": 12},
+        {"subsample": 0.5, "gradient_sampling": True, "random_thresholds": True, "min_samples_leaf": 0.01},
+        {"monotonic_cst": {"x2": 1}, "interaction_cst": [["x0", "x1", "few"]], "symmetric": True},
+        {"n_estimators": 100, "learning_rate": 0.6, "n_iter_no_change": 3, "max_depth": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize(("cuts", "workers"), [([400, 400, 401, 1700, 2900], 3), ([1000], 2)])
+def test_the_model_is_that_of_one_machine(client, options, cuts, workers):
+    X, y, weights = messy_frame()
+    data = (X, y, weights)[: 3 if workers == 3 else 2]
+    options = {"n_estimators": 4} | options
+    fitted = boscage.dask.BoscageRegressor(**options).fit(*spread(client, cuts, *data, workers=workers))
+    local = boscage.BoscageRegressor(**options).fit(*data)
+    assert len(fitted.traffic_["bytes_sent"]) == workers
+    assert_same_model(fitted, local)
+    assert_allclose(fitted.validation_score_, local.validation_score_)
+
+
+@pytest.mark.parametrize("options", [{"class_weight": "balanced"}, {"vector_leaves": True}], ids=str)
+def test_a_class_on_one_worker_and_a_validation_set(client, options, tmp_path):
+    X, y, _ = messy_frame()
+    labels = pd.Series(np.where(X.index < 30, "rare", np.where(y > 1, "high", "low")))
+    options = {"n_estimators": 20, "learning_rate": 1.0, "max_depth": 3, "n_iter_no_change": 2, **options}
+    training, (X_val, y_val) = (
+        spread(client, [900, 1500], X[:2500], labels[:2500]),
+        spread(client, [], X[2500:], labels[2500:]),
+    )
+    fitted = boscage.dask.BoscageClassifier(**options).fit(*training, X_val=X_val, y_val=y_val)
+    local = boscage.BoscageClassifier(**options).fit(
+        X[:2500], labels[:2500], X_val=X[2500:], y_val=labels[2500:]
+    )
+    assert_same_model(fitted, local)
+    (frame,) = spread(client, [10, 10], X)
+    assert_array_equal(fitted.predict(frame).compute(), local.predict(X))
+    assert_array_equal(fitted.predict_proba(frame).compute(), local.predict_proba(X))
+    fitted.save(tmp_path / "model")
+    assert type(boscage.load(tmp_path / "model")) is boscage.BoscageClassifier
+
+
+def test_two_fits_at_once_on_arrays(client):
+    X, y = regression(rows=4000)
+    arrays = [da.from_array(X, chunks=(700, 4)), da.from_array(y, chunks=999)]
+    with ThreadPoolExecutor(2) as pool:
+        fits = list(
+            pool.map(
+                lambda depth: boscage.dask.BoscageRegressor(n_estimators=8, max_depth=depth).fit(*arrays),
+                (2, 4),
+            )
+        )
+    for fitted in fits:
+        local = boscage.BoscageRegressor(**fitted.get_params()).fit(X, y)
+        assert_array_equal(fitted.predict(arrays[0]).compute(), local.predict(X))
+
+
+def test_automatic_defaults(client):
+    X, y, _ = messy_frame(2000)
+    fitted = boscage.dask.BoscageRegressor(learning_rate=0.4, n_iter_no_change=3).fit(
+        *spread(client, [700], X[:1500], y[:1500])
+    )
+    assert fitted.score(X[1500:], y[1500:]) > 0.6
+    low, high = fitted.predict_interval(X[1500:]).T
+    assert 0.85 < ((low <= y[1500:]) & (y[1500:] <= high)).mean() < 0.97
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ({"max_bins": None}, "max_bins"),
+        ({"loss": "quantile"}, "quantile"),
+        ({"stopping_metric": "mae"}, "mae"),
+    ],
+    ids=str,
+)
+def test_what_is_unsupported_is_refused_by_name(options, name):
+    with pytest.raises(ValueError, match=name):
+        boscage.dask.BoscageRegressor(**options).fit(da.ones((4, 2)), da.ones(4))
+
+
+def test_an_error_on_one_worker_reaches_the_user(client):
+    X, y, _ = messy_frame(600)
+    offset = pd.Series(np.where(X.index == 599, np.nan, 0))
+    X, y, offset = spread(client, [300], X, y, offset)
+    with pytest.raises(ValueError, match="offset contains NaN"):
+        boscage.dask.BoscageRegressor(n_estimators=3).fit(X, y, offset=offset)
+
+
+def stop_a_worker_during_the_fit(client, how):
+    """Waits for a checkpoint, then signals a worker process of this test's own cluster."""
+    pids = client.run(os.getpid)
+
+    def has_checkpoint(dask_scheduler):
+        return any(
+            len(saved["value"]) > 20_000
+            for saved in dask_scheduler.extensions["variables"].variables.values()
+        )
+
+    def stop():
+        while not client.run_on_scheduler(has_checkpoint):
+            time.sleep(0.02)
+        os.kill(pids[max(pids)], how)
+
+    threading.Thread(target=stop, daemon=True).start()
+    return pids[max(pids)]
+
+
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+def test_a_lost_worker_costs_only_time(how):
+    X, y = regression(rows=6000)
+    options = {"n_estimators": 150, "max_depth": 3, "subsample": 0.8, "n_iter_no_change": 30, "tol": 1e-4}
+    with (
+        cluster_of(2) as client,
+        dask.config.set({"boscage.checkpoint-seconds": 0.1, "boscage.silence-seconds": 5}),
+    ):
+        arrays = [da.from_array(each, chunks=500) for each in (X, y)]
+        whole = boscage.dask.BoscageRegressor(**options).fit(*arrays)
+        pid = stop_a_worker_during_the_fit(client, how)
+        resumed = boscage.dask.BoscageRegressor(**options).fit(*arrays)
+        if how == signal.SIGSTOP:
+            os.kill(pid, signal.SIGKILL)
+    assert resumed.traffic_["exchanges"] < whole.traffic_["exchanges"]
+    local = boscage.BoscageRegressor(**options).fit(X, y)
+    assert_array_equal(resumed.predict(X), local.predict(X))
+    assert_allclose(resumed.validation_score_, local.validation_score_)
+
+
+def test_lost_data_is_an_error():
+    X, y, _ = messy_frame()
+    with cluster_of(2) as client, dask.config.set({"boscage.checkpoint-seconds": 0.1}):
+        data = spread(client, [1500], X, y)
+        stop_a_worker_during_the_fit(client, signal.SIGKILL)
+        with pytest.raises(RuntimeError, match="cannot compute it again"):
+            boscage.dask.BoscageRegressor(n_estimators=10_000).fit(*data)
