@@ -114,7 +114,8 @@ TreeFitter::Target TreeFitter::sample(Team& team, Target target, RandomKey key) 
 
 RowSource TreeFitter::source_for(Target target) const {
   return {target.gradients, data_.weights(), passengers(),
-          Quantizer(target.mass, data_.training_rows(), data_.has_whole_weights())};
+          Quantizer(target.mass, data_.training_rows(), data_.has_whole_weights()),
+          loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
 }
 
 SplitRule TreeFitter::rule_for(Target target) const {

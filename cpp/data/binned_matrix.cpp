@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
+#include <functional>
 #include <numeric>
 
 namespace boscage {
@@ -37,6 +37,7 @@ BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<Tr
         panel.blocks[block] = fill_sparse(panel, data.blocks()[block], features, searches);
       } else {
         fill_dense(panel, data.blocks()[block], features, searches);
+        if (panel.by_bundle) fill_bundles(panel, data.blocks()[block]);
       }
     });
   }
@@ -48,8 +49,13 @@ void BinnedMatrix::lay_out_panels() {
   };
   const bool has_sparse =
       static_cast<std::size_t>(std::ranges::count_if(usable_, is_mostly_zero)) >= kFewestSparseFeatures;
+  // Features with few bins stand together, to be bundled; the rest keep the order of the table's memory.
+  std::vector<std::int32_t> order = usable_;
+  std::ranges::stable_sort(order, std::greater{}, [&](std::int32_t index) {
+    return std::min<std::size_t>(features_[index].digits(), 128);
+  });
   for (const bool is_sparse : {false, true}) {
-    for (const std::int32_t index : usable_) {
+    for (const std::int32_t index : is_sparse ? usable_ : order) {
       if ((has_sparse && is_mostly_zero(index)) != is_sparse) continue;
       BinnedFeature& feature = features_[index];
       const auto has_room = [&](const Panel& panel) {
@@ -76,6 +82,44 @@ void BinnedMatrix::lay_out_panels() {
     panel.row_stride = std::bit_ceil(panel.features.size());
     panel.by_row = Buffer<std::uint8_t>(data_.rows() * panel.row_stride);
     panel.by_column = Buffer<std::uint8_t>(data_.rows() * panel.features.size());
+    lay_out_bundles(panel);
+  }
+}
+
+void BinnedMatrix::lay_out_bundles(Panel& panel) {
+  std::size_t combinations = 256;
+  for (const std::int32_t index : panel.features) {
+    BinnedFeature& feature = features_[index];
+    combinations *= feature.digits();
+    if (combinations > 256 || panel.bundle_starts.empty()) {
+      panel.bundle_starts.push_back(feature.slot);
+      combinations = feature.digits();
+    }
+    feature.bundle = panel.bundle_starts.size() - 1;
+  }
+  const std::size_t bundles = panel.bundle_starts.size();
+  panel.bundle_starts.push_back(panel.features.size());
+  if (5 * bundles > 4 * panel.features.size()) return;
+  panel.entries_per_row = static_cast<double>(bundles);
+  panel.bundle_stride = std::bit_ceil(bundles);
+  panel.by_bundle = Buffer<std::uint8_t>(data_.rows() * panel.bundle_stride);
+}
+
+// A validation row may get a byte that means nothing, but it is never added.
+void BinnedMatrix::fill_bundles(const Panel& panel, const Block& block) const {
+  const std::size_t rows = block.rows;
+  const std::size_t stride = panel.bundle_stride;
+  for (std::size_t bundle = 0; bundle + 1 < panel.bundle_starts.size(); ++bundle) {
+    std::uint8_t bytes[kBlockRows]{};
+    for (std::size_t slot = panel.bundle_starts[bundle + 1]; slot-- > panel.bundle_starts[bundle];) {
+      const BinnedFeature& feature = features_[panel.features[slot]];
+      const auto digits = static_cast<std::uint8_t>(feature.digits());
+      const auto first = static_cast<std::uint8_t>(feature.first_digit_bin());
+      const std::uint8_t* const bins = panel.by_column.data() + slot * data_.rows() + block.first;
+      for (std::size_t row = 0; row < rows; ++row) bytes[row] = bytes[row] * digits + bins[row] - first;
+    }
+    std::uint8_t* const by_bundle = panel.by_bundle.data() + block.first * stride + bundle;
+    for (std::size_t row = 0; row < rows; ++row) by_bundle[row * stride] = bytes[row];
   }
 }
 

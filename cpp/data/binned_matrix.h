@@ -13,8 +13,13 @@ namespace boscage {
 struct BinnedFeature : BinEdges {
   std::size_t first_cell = 0;  // within a node's histogram
   std::size_t panel = 0;
-  std::size_t slot = 0;       // within the panel
+  std::size_t slot = 0;  // within the panel
+  std::size_t bundle = 0;
   std::uint8_t zero_bin = 0;  // which a sparse panel leaves out
+
+  // In a bundle the bin of missing values takes no room if there are none.
+  std::size_t first_digit_bin() const { return has_missing ? 0 : 1; }
+  std::size_t digits() const { return bins() - first_digit_bin(); }
 };
 
 // The entries of one block of a sparse panel.
@@ -39,6 +44,13 @@ struct Panel {
   std::size_t row_stride = 0;
   Buffer<std::uint8_t> by_row{};
   Buffer<std::uint8_t> by_column{};
+  // Runs of features with few bins, as the digits of one byte, the first lowest: one addition serves them
+  // all. Bundle b has the slots from bundle_starts[b] to [b + 1]. There is no `by_bundle` if little would be
+  // saved.
+  std::vector<std::size_t> bundle_starts{};
+  std::size_t bundle_stride = 0;
+  Buffer<std::uint8_t> by_bundle{};
+
   std::vector<SparseBlock> blocks{};
 };
 
@@ -60,6 +72,8 @@ class BinnedMatrix {
   using Searches = std::vector<BinSearch>;  // by slot
 
   void lay_out_panels();
+  void lay_out_bundles(Panel& panel);
+  void fill_bundles(const Panel& panel, const Block& block) const;
   void fill_dense(const Panel& panel, const Block& block, const std::vector<TrainingFeature>& features,
                   const Searches& searches) const;
   SparseBlock fill_sparse(const Panel& panel, const Block& block,

@@ -18,8 +18,12 @@ std::vector<ValueGroup> sort_values(const ValueSample& sample, const IsChosen& i
   std::vector<std::int64_t> weights;
   sample.for_each([&](double value, std::int64_t weight) {
     if (!is_chosen(value)) return;
-    values.push_back(value);
-    weights.push_back(weight);
+    // Counts and flags come in runs of one value.
+    if (values.empty() || values.back() != value) {
+      values.push_back(value);
+      weights.push_back(0);
+    }
+    weights.back() += weight;
   });
   std::vector<ValueGroup> groups;
   for (const std::uint32_t at : sorted_order(values)) {

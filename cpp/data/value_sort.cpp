@@ -38,6 +38,13 @@ std::uint64_t* radix_sort(std::uint64_t* items, std::uint64_t* spare, std::size_
 // A radix sort on the leading bits of each value leaves only short runs for a comparison sort.
 std::vector<std::uint32_t> sorted_order(std::span<const double> values) {
   const std::size_t count = values.size();
+  const auto is_lower = [&](std::uint32_t a, std::uint32_t b) { return values[a] < values[b]; };
+  if (count < 32) {
+    std::vector<std::uint32_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, is_lower);
+    return order;
+  }
   std::uint64_t varying = 0;
   for (const double value : values) varying |= ordered_bits(value) ^ ordered_bits(values[0]);
   const int shared_bits = std::min(std::countl_zero(varying), 32);
@@ -47,7 +54,6 @@ std::vector<std::uint32_t> sorted_order(std::span<const double> values) {
   const std::uint64_t* items = radix_sort(memory.data(), memory.data() + count, count);
 
   std::vector<std::uint32_t> order(items, items + count);
-  const auto is_lower = [&](std::uint32_t a, std::uint32_t b) { return values[a] < values[b]; };
   for (std::size_t first = 0, last = 1; last <= count; ++last) {
     if (last < count && items[last] >> 32 == items[first] >> 32) continue;
     const std::span run(order.data() + first, last - first);

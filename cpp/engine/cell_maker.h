@@ -38,6 +38,12 @@ class CellMaker {
     return (CellVector)((whole << shifts_) + Bits{0, 1});
   }
 
+  // The first half of the cell, for a row without a weight.
+  std::int64_t plain_gradient(std::size_t row) const {
+    return __builtin_bit_cast(std::int64_t, gradients_[row].first* scales_[0] + kMagic) -
+           __builtin_bit_cast(std::int64_t, kMagic);
+  }
+
  private:
   using Pair = Vector<double, 2>;
   using Bits = Vector<std::uint64_t, 2>;
@@ -46,7 +52,14 @@ class CellMaker {
   static constexpr double kMagic = 0x1.8p52;
 
   // Every row has some Hessian, so no side of a split divides by zero.
-  static Pair at_least_one(Pair scaled) { return greater(scaled, Pair{-__builtin_inf(), 1}); }
+  static Pair at_least_one(Pair scaled) {
+    constexpr Pair kLeast{-__builtin_inf(), 1};
+#ifdef __SSE2__
+    return _mm_max_pd(scaled, kLeast);
+#else
+    return greater(scaled, kLeast);
+#endif
+  }
 
   static Pair widen(const Gradient* gradient) {
 #ifdef __SSE2__

@@ -1,6 +1,7 @@
 #include "engine/histogram_engine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <numeric>
 
@@ -25,11 +26,13 @@ HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix
 Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) {
   require(!rule.needs_weights() || data().communicator().is_alone(),
           "min_weight_fraction_leaf with weights needs all rows on one machine");
-  const std::size_t scratch_cells =
-      has_sparse_ ? Panel::kMaxSparseCells : Panel::kMaxDenseFeatures * kScratchStride;
+  constexpr std::size_t kDenseCells = Panel::kMaxDenseFeatures * kScratchStride;
   while (std::ssize(scratch_) < team.size()) {
-    std::fill_n(scratch_.emplace_back(Scratch{Buffer<Cell>(scratch_cells), {}, {}}).bins.data(),
-                scratch_cells, Cell{});
+    scratch_.push_back({std::vector<Cell>(has_sparse_ ? Panel::kMaxSparseCells : kDenseCells),
+                        std::vector<Cell>(kDenseCells),
+                        std::vector<std::int64_t>(kDenseCells),
+                        {},
+                        {}});
   }
   for (Histogram& histogram : histograms_) release(histogram);
   histograms_.resize(1);
@@ -72,6 +75,11 @@ void HistogramEngine::consider(Task& task, std::int32_t feature, const SplitRule
   for (const int side : {0, 1}) {
     const Search* search = task.job->searches[side];
     if (search == nullptr || !search->allows(feature)) continue;
+    // In most nodes most sparse features have too few entries for any split.
+    if (task.tile.panel->is_sparse) {
+      const Cell* zero = sums_of(search->node, feature) + matrix_.feature(feature).zero_bin;
+      if (rule.quantizer().rows(search->total - (zero[0] - zero[-1])) < rule.min_leaf_rows()) continue;
+    }
     rule.consider(*search, feature, candidates(search->node, feature, rule, scratch.weights), scratch.split,
                   task.best[side]);
   }
@@ -83,7 +91,10 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
   std::vector<Task> merges;
   plan_tasks(team, jobs, sums, merges);
 
-  team.for_each(sums.size(), [&](std::size_t task, int thread) { run(sums[task], rule, scratch_[thread]); });
+  // Longest first, so that the threads finish together.
+  std::ranges::sort(sums, std::greater{}, &Task::work);
+  std::atomic<std::size_t> next = 0;
+  team.for_each(sums.size(), [&](std::size_t, int thread) { run(sums[next++], rule, scratch_[thread]); });
   const bool is_alone = data().communicator().is_alone();
   if (!is_alone) {
     team.for_each(merges.size(), [&](std::size_t task, int) { merge(merges[task]); });

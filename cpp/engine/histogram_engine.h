@@ -47,11 +47,15 @@ class HistogramEngine final : public RowEngine {
     std::size_t first_block;
     std::size_t last_block;
     Cell* partial;  // where an unfinished sum goes; null if this task also subtracts and searches
+    double work = 0;
     std::array<Split, 2> best{};
   };
 
   struct Scratch {
-    Buffer<Cell> bins;  // zero between uses
+    // These three are zero between uses.
+    std::vector<Cell> bins;
+    std::vector<Cell> bundles;
+    std::vector<std::int64_t> narrow;
     SplitScratch split;
     std::vector<double> weights;
   };
@@ -65,7 +69,10 @@ class HistogramEngine final : public RowEngine {
   void release_unneeded(std::span<const Search> searches);
 
   // histogram_sums.cpp
-  void sum_dense(const Task& task, Cell* scratch) const;
+  void add_rows(const Task& task, const DenseTile& tile, Cell* sums, std::int64_t* narrow) const;
+  void sum_dense(const Task& task, Scratch& scratch) const;
+  void unbundle(const Panel& panel, std::size_t bundle, Cell* joint, std::span<const std::int32_t> wanted,
+                Cell* bins) const;
   void sum_sparse(const Task& task, Cell* scratch) const;
   void run(Task& task, const SplitRule& rule, Scratch& scratch) const;
   void search_small(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,

@@ -27,6 +27,19 @@ template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
                Cell* scratch);
 
+// Where every row has the same Hessian, a gradient sum and a row count fit in half a cell, which is quicker
+// to add to. The result is the same. At most kMostNarrowRows may be added before `widen`.
+constexpr int kNarrowRowBits = 13;
+constexpr std::size_t kMostNarrowRows = (1 << kNarrowRowBits) - 1;
+
+template <Isa>
+void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
+                std::int64_t* scratch);
+
+// Moves narrow cells into whole ones. `one_row` is the packed half of a single row's cell.
+template <Isa>
+void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* scratch);
+
 // Adds each row to the cells that it lists, and returns the rows' sum. `rows` are numbers within a block.
 template <Isa>
 Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
@@ -36,6 +49,10 @@ Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
 // Moves one feature's scratch cells into running `sums`, and takes those from `parent` unless it is null.
 template <Isa>
 void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent);
+
+// Writes the sum of each of `runs` runs of `size` cells, and leaves the runs added up in the first.
+template <Isa>
+void fold_runs(Cell* cells, std::size_t runs, std::size_t size, Cell* sums);
 
 // One feature of a small node, at a cost that follows its rows and not the bins. Writes running sums for bin
 // 0 and for each bin that has rows, with their bins, and returns how many.

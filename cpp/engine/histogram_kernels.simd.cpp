@@ -35,12 +35,21 @@ std::uint64_t flag_bits(const std::uint8_t* flags) {
   return bits;
 }
 
-template <std::size_t Features>
-void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& shared,
-              Cell* scratch) {
+// Adds to the sum that byte `Byte` of `word` names. Written so that the address takes two instructions.
+template <std::size_t Byte, class Sum>
+void add_at_byte(Sum* sums, std::uint64_t word, Sum term) {
+  constexpr int kScale = __builtin_ctz(sizeof(Sum));
+  constexpr int kTurn = (8 * Byte - kScale) % 64;
+  std::uint64_t offset = (word >> kTurn | word << (64 - kTurn)) & 255 << kScale;
+  asm("" : "+r"(offset));
+  *reinterpret_cast<Sum*>(reinterpret_cast<char*>(sums) + offset) += term;
+}
+
+template <std::size_t Features, class Sum>
+[[gnu::flatten]] void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                               const DenseTile& shared, Sum* sums) {
   const CellMaker cell_of(source);
   const DenseTile tile = shared;
-  AlignedCell* const cells = as_vectors(scratch);
   constexpr std::size_t kWords = (Features + 7) / 8;
   alignas(32) std::uint8_t picked[32]{};
   for (std::size_t at = 0; at < count; ++at) {
@@ -48,7 +57,12 @@ void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& sou
     __builtin_prefetch(tile.bins + ahead * tile.row_stride);
     cell_of.prefetch(ahead);
     const std::size_t row = rows[at];
-    const CellVector cell = cell_of(row);
+    Sum term;
+    if constexpr (sizeof(Sum) == sizeof(Cell)) {
+      term = cell_of(row);
+    } else {
+      term = cell_of.plain_gradient(row) * (1 << kNarrowRowBits) + 1;
+    }
     const std::uint8_t* bytes = tile.bins + row * tile.row_stride;
     if (tile.picks != nullptr) {
       pick_bytes(bytes, tile.picks, Features, picked);
@@ -58,11 +72,19 @@ void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& sou
     std::uint64_t words[kWords];
 #pragma GCC unroll 4
     for (std::size_t word = 0; word < kWords; ++word) words[word] = load<std::uint64_t>(bytes + 8 * word);
-#pragma GCC unroll 32
-    for (std::size_t feature = 0; feature < Features; ++feature) {
-      cells[feature * kScratchStride + (words[feature / 8] >> feature % 8 * 8 & 255)] += cell;
-    }
+    [&]<std::size_t... Feature>(std::index_sequence<Feature...>) {
+      (add_at_byte<Feature % 8>(sums + Feature * kScratchStride, words[Feature / 8], term), ...);
+    }(std::make_index_sequence<Features>{});
   }
+}
+
+template <class Sum>
+void add_any_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                  const DenseTile& tile, Sum* sums) {
+  [&]<std::size_t... Less>(std::index_sequence<Less...>) {
+    static constexpr decltype(&add_tile<1, Sum>) kByWidth[] = {add_tile<Less + 1, Sum>...};
+    kByWidth[tile.features - 1](rows, count, source, tile, sums);
+  }(std::make_index_sequence<32>{});
 }
 
 }  // namespace
@@ -70,12 +92,28 @@ void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& sou
 template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
                Cell* scratch) {
-  [&]<std::size_t... Less>(std::index_sequence<Less...>) {
-    static constexpr decltype(&add_tile<1>) kByWidth[] = {add_tile<Less + 1>...};
-    kByWidth[tile.features - 1](rows, count, source, tile, scratch);
-  }(std::make_index_sequence<32>{});
+  add_any_tile(rows, count, source, tile, reinterpret_cast<CellVector*>(scratch));
 }
 BOSCAGE_EMIT_KERNEL(add_dense);
+
+template <Isa>
+void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
+                std::int64_t* scratch) {
+  add_any_tile(rows, count, source, tile, scratch);
+}
+BOSCAGE_EMIT_KERNEL(add_narrow);
+
+template <Isa>
+void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* scratch) {
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < count; ++at) {
+    const std::int64_t sum = narrow[at];
+    narrow[at] = 0;
+    as_vectors(scratch)[at] +=
+        CellVector{sum >> kNarrowRowBits, (sum & static_cast<std::int64_t>(kMostNarrowRows)) * one_row};
+  }
+}
+BOSCAGE_EMIT_KERNEL(widen);
 
 template <Isa>
 Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
@@ -116,6 +154,34 @@ void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent) {
   }
 }
 BOSCAGE_EMIT_KERNEL(drain);
+
+template <Isa>
+void fold_runs(Cell* cells, std::size_t runs, std::size_t size, Cell* sums) {
+  AlignedCell* const first = as_vectors(cells);
+  if (size == 1) {
+    CellVector folded{};
+    for (std::size_t run = 0; run < runs; ++run) {
+      folded += as_vectors(sums)[run] = first[run];
+      first[run] = CellVector{};
+    }
+    first[0] = folded;
+    return;
+  }
+  CellVector sum{};
+  for (std::size_t at = 0; at < size; ++at) sum += first[at];
+  as_vectors(sums)[0] = sum;
+  for (std::size_t run = 1; run < runs; ++run) {
+    sum = CellVector{};
+    for (std::size_t at = 0; at < size; ++at) {
+      const CellVector cell = first[run * size + at];
+      first[run * size + at] = CellVector{};
+      first[at] += cell;
+      sum += cell;
+    }
+    as_vectors(sums)[run] = sum;
+  }
+}
+BOSCAGE_EMIT_KERNEL(fold_runs);
 
 template <Isa>
 std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const Cell* cells, std::size_t count,

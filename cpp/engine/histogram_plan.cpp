@@ -13,10 +13,11 @@ constexpr std::size_t kMemoryBudget = std::size_t{256} << 20;
 
 // Work is counted in updates of one cell by one row. Draining and searching a cell for two nodes costs about:
 constexpr double kWorkPerCell = 4;
+constexpr double kWorkPerFeature = 100;
 constexpr double kLeastTaskWork = 6000;
 
 // A share of a node's rows needs a histogram of its own, which only this many rows repay.
-constexpr std::int64_t kLeastShareRows = 8192;
+constexpr std::int64_t kLeastShareRows = 4096;
 
 }  // namespace
 
@@ -94,10 +95,10 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
     const double share =
         static_cast<double>(tile.features.size()) / static_cast<double>(panel.features.size());
     const auto count = static_cast<double>(rows(job));
+    if (job.is_small && !panel.is_sparse) return static_cast<double>(tile.features.size()) * (4 * count + 60);
     const double updates = count * (panel.is_sparse ? 2 * panel.entries_per_row + 8 : panel.entries_per_row);
-    const bool by_rows = job.is_small && !panel.is_sparse;
-    return share * (by_rows ? 4 * updates + 60 * panel.entries_per_row
-                            : updates + kWorkPerCell * static_cast<double>(panel.cells));
+    return share * (updates + kWorkPerCell * static_cast<double>(panel.cells) +
+                    kWorkPerFeature * static_cast<double>(panel.features.size()));
   };
   double all_work = 0;
   for (const Job& job : jobs) {
@@ -105,13 +106,12 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
   }
   const auto threads = static_cast<std::size_t>(team.size());
   // Finer tasks balance better, but each repeats the reading of rows, so only long jobs get many.
-  const double tasks_per_thread =
-      std::clamp(all_work / 100'000 / team.size(), jobs.size() == 1 ? 1.0 : 2.0, 8.0);
+  const double tasks_per_thread = std::clamp(all_work / 1e6 / team.size(), 1.0, 8.0);
   const double grain =
       threads == 1 ? HUGE_VAL
                    : std::max(kLeastTaskWork, all_work / (std::floor(tasks_per_thread) * team.size()));
   const auto pieces = [&](double amount) {
-    return static_cast<std::size_t>(std::max(std::round(amount / grain), 1.0));
+    return static_cast<std::size_t>(std::max(std::ceil(amount / grain - 0.1), 1.0));
   };
   const auto cut = [&](std::vector<Task>& tasks, Task task, std::size_t count) {
     const std::span<const std::int32_t> all = task.tile.features;
@@ -120,6 +120,7 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
       const std::size_t first = all.size() * piece / count;
       task.tile.features = all.subspan(first, all.size() * (piece + 1) / count - first);
       tasks.push_back(task);
+      tasks.back().work /= static_cast<double>(count);
     }
   };
 
@@ -127,8 +128,9 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
   for (Job& job : jobs) {
     double heaviest = 0;
     for (const Tile& tile : tiles_) heaviest = std::max(heaviest, work(job, tile));
-    const std::size_t shares = std::max<std::size_t>(
-        std::min({pieces(heaviest), blocks, static_cast<std::size_t>(rows(job) / kLeastShareRows)}), 1);
+    std::size_t shares =
+        std::clamp<std::size_t>(rows(job) / kLeastShareRows, 1, std::min(pieces(heaviest), blocks));
+    if (shares > threads) shares -= shares % threads;
     const bool needs_merge = shares > 1 || !data().communicator().is_alone();
     for (std::size_t share = 0; share < shares; ++share) {
       Cell* partial = nullptr;
@@ -136,8 +138,9 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
         partial =
             (share == 0 ? histograms_[job.nodes[0]] : job.partials.emplace_back(take_histogram())).data();
       for (const Tile& tile : tiles_) {
-        cut(sums, {&job, tile, blocks * share / shares, blocks * (share + 1) / shares, partial},
-            tile.panel->is_sparse ? 1 : pieces(work(job, tile) / static_cast<double>(shares)));
+        const double amount = work(job, tile) / static_cast<double>(shares);
+        cut(sums, {&job, tile, blocks * share / shares, blocks * (share + 1) / shares, partial, amount},
+            tile.panel->is_sparse || shares >= threads ? 1 : pieces(amount));
       }
     }
     if (!needs_merge) continue;

@@ -7,40 +7,92 @@
 
 namespace boscage {
 
-void HistogramEngine::sum_dense(const Task& task, Cell* scratch) const {
-  const auto& [panel, features] = task.tile;
-  const std::size_t first_slot = matrix_.feature(features.front()).slot;
-  DenseTile tile{panel->by_row.data() + first_slot, panel->row_stride, features.size(), nullptr};
-  std::uint8_t picks[Panel::kMaxDenseFeatures]{};
-  if (matrix_.feature(features.back()).slot - first_slot >= features.size()) {
-    std::ranges::transform(features, picks,
-                           [&](std::int32_t feature) { return matrix_.feature(feature).slot; });
-    tile.bins = panel->by_row.data();
-    tile.picks = picks;
-  }
+namespace {
+
+// Narrow cells and bundles each need a further pass over the cells, which takes this many rows to repay.
+constexpr std::int64_t kLeastNarrowRows = 2048;
+constexpr std::int64_t kLeastBundledRows = 400;
+
+// `positions` rise, and have room for a whole row.
+DenseTile tile_of(const std::uint8_t* bytes, std::size_t stride, const std::uint8_t* positions,
+                  std::size_t count) {
+  const bool is_run = positions[count - 1] - positions[0] + std::size_t{1} == count;
+  return {bytes + (is_run ? positions[0] : 0), stride, count, is_run ? nullptr : positions};
+}
+
+}  // namespace
+
+void HistogramEngine::add_rows(const Task& task, const DenseTile& tile, Cell* sums,
+                               std::int64_t* narrow) const {
+  const std::int32_t node = task.job->nodes[0];
+  const std::int64_t node_rows = source().quantizer.rows(total(node));
+  const bool is_narrow = source().is_uniform && node_rows >= kLeastNarrowRows;
   // Rows from several blocks are strung together, so that prefetching does not restart at each.
-  constexpr std::size_t kChunk = 2048;
+  constexpr std::size_t kChunk = kMostNarrowRows;
   std::uint32_t rows[kChunk + kPrefetchRows];
   std::size_t count = 0;
+  const auto add = [&] {
+    std::fill_n(rows + count, kPrefetchRows, rows[0]);
+    if (is_narrow) {
+      BOSCAGE_KERNEL(add_narrow)(rows, count, source(), tile, narrow);
+      BOSCAGE_KERNEL(widen)(narrow, tile.features * kScratchStride, total(node).packed / node_rows, sums);
+    } else {
+      BOSCAGE_KERNEL(add_dense)(rows, count, source(), tile, sums);
+    }
+    count = 0;
+  };
   for (std::size_t block = task.first_block; block < task.last_block; ++block) {
     const auto first = static_cast<std::uint32_t>(data().blocks()[block].first);
-    for (Rows left = counted(task.job->nodes[0], block); !left.empty();) {
-      const std::size_t taken = std::min(left.size(), std::size(rows) - count);
+    for (Rows left = counted(node, block); !left.empty();) {
+      const std::size_t taken = std::min(left.size(), kChunk - count);
       std::ranges::transform(left.first(taken), rows + count,
                              [first](std::uint16_t row) { return first + row; });
       left = left.subspan(taken);
       count += taken;
-      if (count < std::size(rows)) continue;
-      BOSCAGE_KERNEL(add_dense)(rows, kChunk, source(), tile, scratch);
-      count = std::copy(rows + kChunk, std::end(rows), rows) - rows;
+      if (count == kChunk) add();
     }
   }
-  while (count > 0) {
-    const std::size_t taken = std::min(count, kChunk);
-    std::fill(rows + count, rows + std::max(count, taken + kPrefetchRows), rows[0]);
-    BOSCAGE_KERNEL(add_dense)(rows, taken, source(), tile, scratch);
-    count = std::copy(rows + taken, rows + count, rows) - rows;
+  if (count > 0) add();
+}
+
+void HistogramEngine::sum_dense(const Task& task, Scratch& scratch) const {
+  const auto& [panel, features] = task.tile;
+  std::uint8_t picks[Panel::kMaxDenseFeatures]{};
+  if (panel->by_bundle && source().quantizer.rows(total(task.job->nodes[0])) >= kLeastBundledRows) {
+    std::ranges::transform(features, picks,
+                           [&](std::int32_t feature) { return matrix_.feature(feature).bundle; });
+    const std::size_t bundles = std::unique(picks, picks + features.size()) - picks;
+    add_rows(task, tile_of(panel->by_bundle.data(), panel->bundle_stride, picks, bundles),
+             scratch.bundles.data(), scratch.narrow.data());
+    for (std::size_t at = 0; at < bundles; ++at)
+      unbundle(*panel, picks[at], &scratch.bundles[at * kScratchStride], features, scratch.bins.data());
+  } else {
+    std::ranges::transform(features, picks,
+                           [&](std::int32_t feature) { return matrix_.feature(feature).slot; });
+    add_rows(task, tile_of(panel->by_row.data(), panel->row_stride, picks, features.size()),
+             scratch.bins.data(), scratch.narrow.data());
   }
+}
+
+// Peels off the highest digit: each of its values owns a run of cells, and the runs add up to the lower
+// digits'.
+void HistogramEngine::unbundle(const Panel& panel, std::size_t bundle, Cell* joint,
+                               std::span<const std::int32_t> wanted, Cell* bins) const {
+  const std::span members(&panel.features[panel.bundle_starts[bundle]],
+                          panel.bundle_starts[bundle + 1] - panel.bundle_starts[bundle]);
+  std::size_t size = 1;
+  for (const std::int32_t index : members) size *= matrix_.feature(index).digits();
+  for (std::size_t at = members.size(); at-- > 0;) {
+    const std::int32_t index = members[at];
+    const BinnedFeature& feature = matrix_.feature(index);
+    const auto place = std::ranges::find(wanted, index);
+    Cell unwanted[kScratchStride];
+    Cell* const sums = (place != wanted.end() ? bins + (place - wanted.begin()) * kScratchStride : unwanted) +
+                       feature.first_digit_bin();
+    size /= feature.digits();
+    BOSCAGE_KERNEL(fold_runs)(joint, feature.digits(), size, sums);
+  }
+  joint[0] = {};
 }
 
 void HistogramEngine::sum_sparse(const Task& task, Cell* scratch) const {
@@ -72,7 +124,7 @@ void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) c
   if (is_sparse) {
     sum_sparse(task, bins);
   } else {
-    sum_dense(task, bins);
+    sum_dense(task, scratch);
   }
   const auto drain_feature = BOSCAGE_KERNEL(drain);
   for (const std::int32_t index : task.tile.features) {

@@ -14,6 +14,8 @@ struct RowSource {
   // Not 0 for a row that is held out or not sampled. It rides along to its leaf, but adds to no sum.
   const std::uint8_t* is_passenger = nullptr;
   Quantizer quantizer;
+  // Whether all rows have one Hessian, and no weights.
+  bool is_uniform = false;
 };
 
 }  // namespace boscage

@@ -61,6 +61,8 @@ class Loss {
     return {std::vector<double>(outputs_), true};
   }
 
+  virtual bool has_constant_hessian() const { return false; }
+
   // Whether adding one constant to every score leaves the loss as it is.
   virtual bool ignores_constants() const { return false; }
 
