@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "base/require.h"
+#include "base/transpose.h"
 #include "bindings/bindings.h"
 
 namespace boscage {
@@ -74,6 +75,24 @@ HeldTable from_sparse(std::pair<std::size_t, std::size_t> shape, bool by_rows,
   return table;
 }
 
+// The table in a layout that training takes.
+HeldTable by_columns(const HeldTable& table, int threads) {
+  if (table.layout != Table::Layout::sparse_rows) return table;
+  const py::ssize_t entries = table.sparse.starts[table.rows];
+  Array<std::int64_t> starts(static_cast<py::ssize_t>(table.columns) + 1);
+  Array<std::int32_t> rows(entries);
+  py::array values(table.arrays.back().dtype(), std::vector{entries});
+  HeldTable columns = table;
+  columns.layout = Table::Layout::sparse_columns;
+  columns.sparse = {starts.data(), rows.data(), view_along_rows(values)};
+  columns.arrays = {starts, rows, values};
+  Team::assemble(threads, [&](Team& team) {
+    transpose(team, table, values.itemsize(), starts.mutable_data(), rows.mutable_data(),
+              static_cast<char*>(values.mutable_data()));
+  });
+  return columns;
+}
+
 Array<double> read_column(const HeldTable& table, std::size_t column) {
   require(column < table.columns, "no such column");
   Array<double> values(static_cast<py::ssize_t>(table.rows));
@@ -88,6 +107,7 @@ void bind_table(py::module_& module) {
       .def_static("from_matrix", &from_matrix)
       .def_static("from_columns", &from_columns)
       .def_static("from_sparse", &from_sparse)
+      .def("by_columns", &by_columns)
       .def("column", &read_column)
       .def_readonly("rows", &HeldTable::rows)
       .def_readonly("columns", &HeldTable::columns);

@@ -60,6 +60,7 @@ void bind_training(py::module_& module) {
       .def(py::init(&make_trainer), py::keep_alive<1, 2>(), py::keep_alive<1, 5>())
       .def("forest", [](const Trainer& trainer,
                         std::size_t rounds) { return std::make_shared<Forest>(trainer.forest(rounds)); })
+      .def("go_on_to", &Trainer::go_on_to)
       .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
       .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })
       .def("held_out_scores", [](const Trainer& trainer) { return to_numpy(trainer.held_out_scores()); })
@@ -71,6 +72,7 @@ void bind_training(py::module_& module) {
                            bool side_by_side, int threads) {
     without_gil(threads, [&](Team& team) { advance(team, trainers, rounds, seconds, side_by_side); });
   });
+  module.def("is_split_by_sets", &is_split_by_sets);
   module.def("weighted_sum",
              [](const std::vector<const Forest*>& members, const std::vector<double>& weights) {
                return std::make_shared<Forest>(weighted_sum(members, weights));

@@ -14,12 +14,6 @@ namespace {
 // Only the most frequent classes get statistics, so that the number of features stays in hand.
 constexpr std::size_t kMostStatistics = 32;
 
-// Sets of levels are fitted freely, which takes several rows for each level.
-bool is_split_by_sets(std::int32_t levels, const Dataset& data) {
-  return levels <= 4 ||
-         (levels <= kMaxSetLevels && 8.0 * levels <= static_cast<double>(data.training_rows()));
-}
-
 std::vector<std::vector<float>> statistic_targets(Team& team, const Dataset& data, const Loss& loss) {
   // Several quantiles share one target.
   const std::size_t count = loss.link() == Link::sorted ? 1 : std::min(loss.outputs(), kMostStatistics);
@@ -51,6 +45,11 @@ std::vector<std::vector<float>> statistic_targets(Team& team, const Dataset& dat
 
 }  // namespace
 
+// Sets of levels are fitted freely, which takes several rows for each level.
+bool is_split_by_sets(std::size_t levels, std::size_t rows) {
+  return levels <= 4 || (levels <= kMaxSetLevels && 8 * levels <= rows);
+}
+
 std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const FeaturePlan& plan,
                                            const std::int64_t* groups, const std::uint8_t* roles) {
   const Dataset& data = loss.data();
@@ -58,9 +57,11 @@ std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const F
   std::vector<std::array<std::int32_t, 2>> summarised;
   for (std::int32_t column = 0; column < std::ssize(data.level_counts()); ++column) {
     const std::int32_t levels = data.level_counts()[column];
-    const bool is_direct = is_split_by_sets(levels, data);
-    if (is_direct) features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, column}});
-    if (!is_direct || (plan.statistics_for_all && levels > 2)) summarised.push_back({column, -1});
+    if (is_split_by_sets(levels, data.training_rows())) {
+      features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, column}});
+    } else {
+      summarised.push_back({column, -1});
+    }
   }
   for (const auto& [kind, column, other] : plan.numeric_pairs) {
     features.push_back({{static_cast<FeatureKind>(kind), column, other}});

@@ -1,6 +1,7 @@
 #include "boost/trainer.h"
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
 #include <iterator>
 #include <utility>
@@ -38,6 +39,7 @@ void Trainer::boost(Team& team) {
 
 void Trainer::judge_round(Team& team) {
   const bool stops_early = settings_.n_iter_no_change > 0 && !held_out_metrics_.empty();
+  if (rounds() <= least_rounds_) least_badness_ = progress_badness_ = HUGE_VAL;
   const double badness = stops_early ? held_out_metrics_.back() * (held_out_.higher_is_better() ? -1 : 1) : 0;
   if (!stops_early || badness < least_badness_) {
     least_badness_ = badness;
@@ -48,6 +50,11 @@ void Trainer::judge_round(Team& team) {
     progress_badness_ = badness;
     progress_round_ = rounds();
   }
+}
+
+void Trainer::go_on_to(std::size_t rounds) {
+  least_rounds_ = std::max(rounds, this->rounds() + 1);
+  progress_round_ = this->rounds();
 }
 
 bool Trainer::is_finished() const {
@@ -74,12 +81,15 @@ void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds,
   const auto has_time = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count() < seconds;
   };
+  std::atomic<std::size_t> unfinished = trainers.size();
   const auto run = [&](Trainer& trainer, Team& helpers) {
     // Every trainer makes some progress, however short the time.
     while (trainer.rounds() < rounds && !trainer.is_finished()) {
       trainer.boost(helpers);
-      if (!has_time()) break;
+      // The last one is better served by the whole team.
+      if (!has_time() || (side_by_side && unfinished == 1)) return;
     }
+    --unfinished;
   };
   if (!side_by_side) {
     for (Trainer* trainer : trainers) run(*trainer, team);

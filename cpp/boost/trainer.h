@@ -20,6 +20,8 @@ class Trainer {
 
   void boost(Team& team);
   bool is_finished() const;
+  // Forgets the best round so far: the next one is the best that comes after `rounds` rounds or more.
+  void go_on_to(std::size_t rounds);
 
   // Rounds, and the values after each round, do not count those of a continued model.
   std::size_t rounds() const { return training_losses_.size(); }
@@ -49,6 +51,7 @@ class Trainer {
   std::vector<double> held_out_metrics_;
   std::vector<double> held_out_scores_;
   std::size_t kept_rounds_ = 0;
+  std::size_t least_rounds_ = 0;
   // Badness is the metric, with its sign turned if higher is better.
   double least_badness_ = HUGE_VAL;
   // The last round that beat the one before it by more than `tol`.

@@ -1,28 +1,26 @@
 #include "data/category_statistics.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 #include <utility>
 
 #include "base/fixed_point.h"
-#include "base/require.h"
 #include "data/role.h"
 #include "data/value_sort.h"
 
 namespace boscage {
 namespace {
 
-double env(const char* name, double fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : fallback;
-}
+constexpr std::size_t kFolds = 5;
+
+// A level's mean is shrunk as if by this many rows of the overall mean.
+constexpr double kPriorRows = 2;
 
 }  // namespace
 
 CategoryStatistics::CategoryStatistics(const Dataset& data, std::vector<std::vector<float>> targets,
                                        const std::int64_t* groups, const std::uint8_t* roles, RandomKey key)
-    : data_(data), targets_(std::move(targets)), folds_(env("FOLDS", 8)) {
+    : data_(data), targets_(std::move(targets)), folds_(kFolds) {
   for (const Block& block : data.blocks()) {
     for (std::size_t row = 0; row < block.rows && !block.is_validation; ++row) {
       const std::uint64_t id = groups != nullptr ? groups[block.first + row] : block.first_id + row;
@@ -90,7 +88,7 @@ void CategoryStatistics::count_rows(const Levels& levels, TrainingFeature& count
 void CategoryStatistics::average(const Levels& levels, const std::vector<float>& target,
                                  TrainingFeature& means) const {
   const FixedPoint grid(data_.training_weight(), false);
-  const double prior = env("PRIOR", 2) * data_.training_weight() / static_cast<double>(data_.training_rows());
+  const double prior = kPriorRows * data_.training_weight() / static_cast<double>(data_.training_rows());
   // Each level has a sum of weights, then a weighted sum of the target.
   const auto sum_fold = [&](const std::vector<std::uint32_t>& fold) {
     std::vector<std::int64_t> sums(2 * levels.count);
@@ -106,16 +104,14 @@ void CategoryStatistics::average(const Levels& levels, const std::vector<float>&
     return static_cast<float>(grid.decode(sums[2 * level + 1]) / (grid.decode(sums[2 * level]) + prior));
   };
   std::vector<std::int64_t> total(2 * levels.count);
-  for (const auto& fold : folds_) {
-    for (const std::uint32_t row : fold) means.out_of_fold[row] = mean(total, levels.of_row[row]);
-    std::ranges::transform(total, sum_fold(fold), total.begin(), std::plus{});
+  std::vector<std::vector<std::int64_t>> by_fold;
+  for (const auto& fold : folds_)
+    std::ranges::transform(total, by_fold.emplace_back(sum_fold(fold)), total.begin(), std::plus{});
+  for (std::size_t fold = 0; fold < kFolds; ++fold) {
+    std::vector<std::int64_t>& rest = by_fold[fold];
+    std::ranges::transform(total, rest, rest.begin(), std::minus{});
+    for (const std::uint32_t row : folds_[fold]) means.out_of_fold[row] = mean(rest, levels.of_row[row]);
   }
-  if (env("ORDERED", 0) == 0)
-    for (const auto& fold : folds_) {
-      std::vector<std::int64_t> rest = sum_fold(fold);
-      std::ranges::transform(total, rest, rest.begin(), std::minus{});
-      for (const std::uint32_t row : fold) means.out_of_fold[row] = mean(rest, levels.of_row[row]);
-    }
   for (std::size_t level = 0; level < levels.count; ++level)
     means.feature.values.push_back(mean(total, level));
 }

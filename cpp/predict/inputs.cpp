@@ -3,17 +3,16 @@
 namespace boscage {
 
 void RankedSet::insert(std::size_t number) {
-  if (number / 32 >= words_.size()) words_.resize(number / 32 + 1);
-  words_[number / 32].bits |= 1U << number % 32;
+  if (number + 1 >= ranks_.size()) ranks_.resize(number + 2, kAbsent);
+  ranks_[number] = 0;
 }
 
 std::vector<std::uint32_t> RankedSet::seal() {
   std::vector<std::uint32_t> members;
-  for (std::size_t at = 0; at < words_.size(); ++at) {
-    words_[at].before = members.size();
-    for (std::uint32_t bits = words_[at].bits; bits != 0; bits &= bits - 1) {
-      members.push_back(at * 32 + std::countr_zero(bits));
-    }
+  for (std::uint32_t number = 0; number < ranks_.size(); ++number) {
+    if (ranks_[number] == kAbsent) continue;
+    ranks_[number] = members.size();
+    members.push_back(number);
   }
   return members;
 }

@@ -1,7 +1,7 @@
 // The features that some trees split on, so that prediction reads no others.
 #pragma once
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -37,26 +37,20 @@ inline std::uint32_t category_place(double value, std::uint32_t first_code) {
   return code >= 0 ? first_code + code : std::isnan(value) ? 0 : UINT32_MAX;
 }
 
-// A set of numbers that tells each member's place in rising order, from two bits for each possible member.
+// A set of numbers that tells each member's place in rising order.
 class RankedSet {
  public:
   void insert(std::size_t number);
   // Ends the insertions, and returns the members.
   std::vector<std::uint32_t> seal();
 
-  bool contains(std::size_t number) const {
-    return number / 32 < words_.size() && (words_[number / 32].bits >> number % 32 & 1) != 0;
-  }
-  std::uint32_t rank(std::size_t member) const {
-    const Word& word = words_[member / 32];
-    return word.before + std::popcount(word.bits & ((1U << member % 32) - 1));
-  }
+  bool contains(std::size_t number) const { return ranks_[std::min(number, ranks_.size() - 1)] != kAbsent; }
+  std::uint32_t rank(std::size_t member) const { return ranks_[member]; }
 
  private:
-  struct Word {
-    std::uint32_t bits = 0, before = 0;
-  };
-  std::vector<Word> words_;
+  static constexpr std::uint32_t kAbsent = UINT32_MAX;
+
+  std::vector<std::uint32_t> ranks_ = {kAbsent};  // the last is always absent
 };
 
 // Inputs are numbered: first the plain numeric columns, rising, and then the features of other kinds.

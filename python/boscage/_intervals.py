@@ -74,8 +74,6 @@ def _fit_spread(
     workshop = Workshop(
         settings, Job(schema, objective, [Rows(None, sizes[None])], [table]), Loop(threads), seed
     )
-    member = workshop.member(
-        workshop.training_set({"max_bins": settings.max_bins}, None, roles), workshop.values({}), roles
-    )
+    member = workshop.member(workshop.training_set(settings.max_bins, roles), workshop.values({}), roles)
     workshop.loop.run([member.trainer])
     return member.trainer

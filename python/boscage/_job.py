@@ -127,7 +127,7 @@ class Job:
     def problem(self, threads: int) -> _core.Problem:
         parts = []
         for place, (table, rows) in enumerate(zip(self.tables, self.parts, strict=True)):
-            start = 0
+            start, table = 0, table.by_columns(threads)
             for length, first in rows.numbered_runs:
                 parts.append((table, start, length, first, place > 0))
                 start += length

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -55,31 +56,41 @@ class Loop:
         if self._bar is not None:
             self._bar.close()
 
-    def run(
-        self, trainers: Sequence[_core.Trainer], rounds: int = _NO_LIMIT, side_by_side: bool = False
-    ) -> None:
-        """Boosts until each trainer is finished or has `rounds` rounds, or until something stops the fit."""
-        try:
-            while not self.is_stopped and (
-                busy := [each for each in trainers if not each.is_finished and each.rounds < rounds]
+    def run(self, trainers: Sequence[_core.Trainer], is_small: bool = False) -> None:
+        """Boosts until the trainers finish or something stops the fit. On small data each takes one thread."""
+        with self.catching_interrupts(trainers):
+            while not (self.is_stopped and self._has_model) and (
+                busy := [each for each in trainers if not each.is_finished]
             ):
                 before = [trainer.rounds for trainer in busy]
-                self._step(busy, min(rounds, min(before) + 1) if self._callbacks else rounds, side_by_side)
+                side_by_side = len(busy) > 1 and (is_small or len(busy) % self.threads == 0)
+                self._step(busy, min(before) + 1 if self._callbacks else _NO_LIMIT, side_by_side)
                 self._has_model = True
                 self._round += max(
                     trainer.rounds - count for trainer, count in zip(busy, before, strict=True)
                 )
                 if self._callbacks or self._verbose:
                     self._report([trainer for trainer in trainers if trainer.rounds])
+
+    @contextmanager
+    def catching_interrupts(self, trainers: Sequence[_core.Trainer] = ()) -> Iterator[None]:
+        """Once there is a model to keep, Ctrl-C only stops the fit, and is raised again when the model is stored."""
+        try:
+            yield
         except KeyboardInterrupt:
             if not (self._has_model or any(trainer.rounds for trainer in trainers)):
                 raise
-            self.is_stopped = self.is_interrupted = True
+            self._has_model = self.is_stopped = self.is_interrupted = True
+
+    def run_aside(self, trainer: _core.Trainer) -> None:
+        """Boosts a helper model, which the user is not told about, for at least one round."""
+        while not trainer.is_finished and not (self.is_stopped and trainer.rounds):
+            self._step([trainer], _NO_LIMIT, False)
 
     def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
         seconds = min(_SLICE_SECONDS, self._deadline - time.monotonic())
         _core.advance(trainers, rounds, seconds, side_by_side, self.threads)
-        self.is_stopped = time.monotonic() >= self._deadline
+        self.is_stopped |= time.monotonic() >= self._deadline
 
     def _report(self, trainers: Sequence[_core.Trainer]) -> None:
         held_out = [metrics[-1] for trainer in trainers if (metrics := trainer.held_out_metrics()).size]

@@ -48,23 +48,34 @@ class Workshop:
         self.constraints = constraint_settings(estimator, job.schema, job.objective)
         self.metric = job.objective.metric_for_core(estimator.stopping_metric)
         self.problem = job.problem(loop.threads)
+        self.groups = job.training.groups
         self.size = sum(map(len, job.parts))
 
-    def training_set(
-        self, plan: Mapping[str, Any], groups: NDArray[np.int64] | None, roles: Roles | None = None
-    ) -> _core.TrainingSet:
+    def training_set(self, max_bins: int | None, roles: Roles | None, **pairs: Any) -> _core.TrainingSet:
         """With `roles`, category statistics see only the rows that train."""
-        plan = {"seed": self.seed, **plan, "max_bins": plan["max_bins"] or 0}
-        offsets = self.job.joined("offsets")
+        plan = {"seed": self.seed, "max_bins": max_bins or 0, **pairs}
+        groups, offsets = self._padded(self.groups, 0), self.job.joined("offsets")
         return _core.TrainingSet(
             self.problem,
             plan,
-            self._padded(groups, 0),
+            groups,
             self._padded(roles, HELD_OUT),
             offsets,
             self.earlier,
             self.loop.threads,
         )
+
+    def loss_of(self, member: Member, scores: NDArray[np.float64]) -> float:
+        """The mean loss of raw scores for a member's held-out rows."""
+        all_scores, roles = (
+            np.zeros((self.size, self.job.objective.outputs)),
+            np.full(self.size, TRAINS, np.uint8),
+        )
+        all_scores[member.held_out], roles[member.held_out] = (
+            scores.reshape(-1, all_scores.shape[1]),
+            HELD_OUT,
+        )
+        return self.problem.mean_loss(all_scores, roles, 1)
 
     def values(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         return resolve(
@@ -104,8 +115,11 @@ class Workshop:
         rows = np.flatnonzero(totals)
         return rows, sums[rows] / totals[rows, None]
 
-    def combine(self, members: Sequence[Member], weights: Sequence[float]) -> Outcome:
-        forests = [member.trainer.forest(member.trainer.kept_rounds) for member in members]
+    def combine(
+        self, members: Sequence[Member], weights: Sequence[float], refits: Sequence[Member] = ()
+    ) -> Outcome:
+        """`refits` are the same members trained on all rows, whose trees then take their place."""
+        forests = [member.trainer.forest(member.trainer.kept_rounds) for member in refits or members]
         rounds = max(member.trainer.kept_rounds for member in members)
 
         def mean_curve(method: str) -> NDArray[np.float64]:

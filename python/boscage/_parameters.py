@@ -52,6 +52,12 @@ class Parameters:
         "An integer gives textbook boosting: that many rounds, on all rows and columns.",
         core=True,
     )
+    effort: int = parameter(
+        1,
+        [whole(0, 20)],
+        "With `n_estimators='auto'`, trades time for accuracy. 0 is one quick model, and each step above 1 adds "
+        "members and lowers the rate.",
+    )
     learning_rate: float | str = parameter(
         AUTO, [_positive, _auto], "Shrinks each tree.", plain=0.1, core=True
     )
@@ -110,8 +116,8 @@ class Parameters:
     l2_regularization: float | str = parameter(
         AUTO,
         [_amount, _auto],
-        "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 0 for regression, and 1 for "
-        "losses whose Hessian can vanish, as in classification.",
+        "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 1 for classes, ranking and "
+        "survival, and otherwise 0.",
         core=True,
     )
     max_bins: int | None = parameter(
@@ -145,6 +151,18 @@ class Parameters:
         [list, tuple, StrOptions({"pairwise", "no_interactions"}), None],
         "Sets of columns, by name or position, that may meet in one branch. The columns in no set form one more.",
     )
+    pair_features: bool | str = parameter(
+        AUTO,
+        ["boolean", _auto],
+        "Whether trees may split on sums, differences, products and ratios of the most useful numeric columns.",
+        plain=False,
+    )
+    category_pairs: bool | str = parameter(
+        AUTO,
+        ["boolean", _auto],
+        "Whether trees may split on target statistics of pairs of the most useful categorical columns.",
+        plain=False,
+    )
     init: Any = parameter(
         None,
         [None, StrOptions({"zero"}), HasMethods(["fit", "predict"])],
@@ -153,7 +171,7 @@ class Parameters:
     n_iter_no_change: int | str | None = parameter(
         AUTO,
         [whole(1), None, _auto],
-        "Stops after this many rounds without a better validation loss, and keeps the best round.",
+        "Stops after this many rounds without a better stopping metric, and keeps the best round.",
         plain=None,
     )
     validation_fraction: float | str = parameter(
@@ -174,8 +192,12 @@ class Parameters:
         "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
         "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)` for which lower is better.",
     )
-    tol: float = parameter(
-        0.0, [_amount], "How much better the validation loss must get for `n_iter_no_change`.", core=True
+    tol: float | str = parameter(
+        AUTO,
+        [_amount, _auto],
+        "How much better the stopping metric must get for `n_iter_no_change`.",
+        plain=0.0,
+        core=True,
     )
     warm_start: bool = parameter(False, ["boolean"], "Whether `fit` adds rounds to the fitted model.")
     categorical_features: Any = parameter(

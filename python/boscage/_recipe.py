@@ -1,17 +1,161 @@
-"""What `n_estimators="auto"` does."""
+"""What `n_estimators="auto"` does: styles compete on one fold, and the good ones share out the others."""
 
-from boscage._members import Outcome, Workshop
-from boscage._splits import hold_out
+import math
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from boscage._copies import copied_rows
+from boscage._members import Member, Outcome, Workshop
+from boscage._peers import ALONE
+from boscage._settings import is_auto
+from boscage._splits import TRAINS, UNUSED, Roles, folds, given_splits, hold_out
+from boscage._styles import styles
+from boscage._training_sets import TrainingSets
+
+# Up to this many rows: the styles that compete, the folds that rows are dealt to, and how many of those are used.
+_PLANS = ((60_000, 4, 5, 5), (200_000, 4, 10, 3), (500_000, 2, 10, 1), (math.inf, 1, 20, 1))
+
+# Below this many cells in the table, one thread for each member beats sharing each member among threads.
+_SMALL_CELLS = 2_000_000
+_BLEND_STEPS = 8
 
 
 def cook(workshop: Workshop) -> Outcome:
-    job = workshop.job
-    splits = [] if job.has_validation_set else hold_out(job, job.training.groups, 0.2, workshop.seed)
-    roles = splits[0] if splits else None
-    rounds = 10_000 if splits or job.has_validation_set else 100
-    values = workshop.values({"n_estimators": rounds, "n_iter_no_change": 50, "learning_rate": 0.05})
-    member = workshop.member(
-        workshop.training_set({"max_bins": values["max_bins"]}, job.training.groups, roles), values, roles
+    job, estimator = workshop.job, workshop.estimator
+    # A warm start continues one model, on one hold-out.
+    effort = 0 if estimator.warm_start else estimator.effort
+    if workshop.groups is None and job.peers is ALONE and not job.has_validation_set:
+        workshop.groups = copied_rows(job)
+    _, style_count, dealt, used = next(plan for plan in _PLANS if job.rows <= plan[0] * max(effort, 1) ** 2)
+    splits = _splits(workshop, dealt, used if effort else 1)
+    candidates = styles(workshop, effort)[: style_count if effort else 1]
+    kitchen = _Kitchen(workshop, splits[0] if splits else None)
+    if not splits:
+        # Nothing can tell when to stop.
+        return workshop.combine(kitchen.train([(candidates[0] | {"n_estimators": 100}, None)]), [1.0])
+
+    trial = kitchen.train([(style, splits[0]) for style in candidates])
+    shares = _blend(workshop, trial)
+    places = [roles for roles in splits[1:] for _ in range(max(effort, 1))]
+    others = kitchen.train(
+        [
+            (trial[style].values, roles)
+            for style, roles in zip(_deal(shares, len(places)), places, strict=True)
+        ]
     )
-    workshop.loop.run([member.trainer])
-    return workshop.combine([member], [1.0])
+
+    members = [member for member, share in zip(trial, shares, strict=True) if share] + others
+    weights = np.array([share for share in shares if share] + [1 / max(effort, 1)] * len(others))
+    kitchen.restart_stragglers(members)
+    refits = []
+    if not is_auto(estimator.cv) and _leaves_rows_out(splits):
+        rounds = (
+            {"n_estimators": member.trainer.kept_rounds, "n_iter_no_change": None} for member in members
+        )
+        refits = kitchen.train(
+            [(member.values | each, None) for member, each in zip(members, rounds, strict=True)]
+        )
+    return workshop.combine(
+        members, (weights / weights.sum()).tolist(), refits if len(refits) == len(members) else ()
+    )
+
+
+def _splits(workshop: Workshop, dealt: int, used: int) -> Sequence[Roles | None]:
+    """The same split more than once asks for more members on it."""
+    job, estimator, groups, seed = workshop.job, workshop.estimator, workshop.groups, workshop.seed
+    if job.has_validation_set:
+        return [None] * min(used, 3)
+    if isinstance(estimator.cv, Integral):
+        return folds(job, groups, int(estimator.cv), seed)
+    if not is_auto(estimator.cv):
+        given = sorted(given_splits(job, estimator.cv), key=lambda roles: -np.count_nonzero(roles == TRAINS))
+        # Of time-ordered splits, the early ones are too small to say how long to train.
+        return given[:3] if _leaves_rows_out(given) else given
+    if not is_auto(estimator.validation_fraction):
+        return hold_out(job, groups, float(estimator.validation_fraction), seed) * min(used, 3)
+    return folds(job, groups, dealt, seed, used)
+
+
+def _leaves_rows_out(splits: Sequence[Roles | None]) -> bool:
+    given = [roles for roles in splits if roles is not None]
+    return any((roles == UNUSED).any() for roles in given) or (
+        len(given) > 0 and not np.equal(given, TRAINS).any(0).all()
+    )
+
+
+class _Kitchen:
+    """Trains members in batches."""
+
+    def __init__(self, workshop: Workshop, first_split: Roles | None) -> None:
+        self._workshop = workshop
+        self._sets = TrainingSets(workshop, first_split)
+        self._made = 0
+        self._is_small = workshop.job.rows * len(workshop.job.schema.columns) < _SMALL_CELLS
+
+    def train(self, orders: Sequence[tuple[dict[str, Any], Roles | None]]) -> list[Member]:
+        """If the fit is stopped, half-trained members are kept only when there are no others."""
+        workshop, is_first = self._workshop, self._made == 0
+        members = []
+        with workshop.loop.catching_interrupts():
+            for values, roles in orders:
+                if workshop.loop.is_stopped and self._made:
+                    break
+                members.append(self._member(values, roles))
+        workshop.loop.run([member.trainer for member in members], self._is_small)
+        finished = [member for member in members if member.trainer.is_finished]
+        return finished or [member for member in members if is_first and member.trainer.rounds]
+
+    def restart_stragglers(self, members: Sequence[Member]) -> None:
+        """A member that stopped far sooner than the rest was misled by its fold, by an outlier for one."""
+        least = int(np.median([member.trainer.kept_rounds for member in members]) / 3)
+        stragglers = [member.trainer for member in members if member.trainer.kept_rounds < least]
+        if not self._workshop.loop.is_stopped:
+            for trainer in stragglers:
+                trainer.go_on_to(least)
+            self._workshop.loop.run(stragglers, self._is_small)
+
+    def _member(self, values: dict[str, Any], roles: Roles | None) -> Member:
+        sets, estimator = self._sets, self._workshop.estimator
+        values = values | {
+            "pair_features": bool(values["pair_features"] and sets.numeric_pairs),
+            "category_pairs": bool(values["category_pairs"] and sets.category_pairs),
+        }
+        if is_auto(estimator.colsample_bytree) and not (values["pair_features"] or values["category_pairs"]):
+            # Without pairs, which stand in for each other, a tree needs more of the columns.
+            values["colsample_bytree"] = max(values["colsample_bytree"], 0.8)
+        self._made += 1
+        return self._workshop.member(sets.for_member(values, roles), values, roles, self._made - 1)
+
+
+def _blend(workshop: Workshop, members: Sequence[Member]) -> list[float]:
+    """Weights for members with the same held-out rows: none for the weak, and more for those that help most."""
+    if len(members) == 1:
+        return [1.0]
+    scores = [member.trainer.held_out_scores() for member in members]
+    losses = np.array([workshop.loss_of(members[0], each) for each in scores])
+    # A gap counts once it is beyond what so few rows could show by chance.
+    margin = 0.01 + sum(workshop.job.peers.gather(len(members[0].held_out))) ** -0.5
+    kept = np.flatnonzero(losses - losses.min() <= margin * abs(losses.min()))
+    counts = np.zeros(len(members))
+    counts[kept] = 1
+    total = sum(scores[at] for at in kept)
+    # Forward selection with replacement (Caruana and others, 2004), from equal weights.
+    for _ in range(_BLEND_STEPS if len(kept) > 1 else 0):
+        best = min(
+            kept, key=lambda at: workshop.loss_of(members[0], (total + scores[at]) / (counts.sum() + 1))
+        )
+        counts[best] += 1
+        total = total + scores[best]
+    return list(counts / counts.sum())
+
+
+def _deal(shares: Sequence[float], places: int) -> list[int]:
+    """Gives out places in proportion to the shares (Sainte-Laguë)."""
+    given, dealt = np.zeros(len(shares)), []
+    for _ in range(places):
+        dealt.append(int(np.argmax(np.divide(shares, 2 * given + 1))))
+        given[dealt[-1]] += 1
+    return dealt

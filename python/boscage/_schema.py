@@ -68,7 +68,7 @@ class Schema:
                         columns[position] = Column(EMPTY)
                 return Schema(columns, keys, named), _from_matrix(native(matrix))
         elif matrix is not None:
-            matrix = compress(matrix, by_rows=False)
+            matrix = compress(matrix, by_rows=matrix.format == "csr")
             if (tied := tied_column(matrix)) is not None:
                 raise ValueError(
                     f"Column {_name(keys, tied)!r} of the sparse matrix holds distinct integers that float64 "
@@ -102,7 +102,10 @@ class Schema:
         if matrix is not None:
             if not isinstance(matrix, np.ndarray):
                 return sparse_table(
-                    compress(matrix if order is None else matrix.tocsc()[:, order], not for_training)
+                    compress(
+                        matrix if order is None else matrix.tocsc()[:, order],
+                        not for_training or matrix.format == "csr",
+                    )
                 )
             if order is None:
                 return _from_matrix(native(matrix))

@@ -70,11 +70,13 @@ def _draw(numbers: NDArray[np.int64], seed: int) -> NDArray[np.int64]:
     return (bits >> np.uint64(33)).astype(np.int64)
 
 
-def folds(job: Job, groups: NDArray[np.int64] | None, count: int, seed: int) -> list[Roles]:
+def folds(
+    job: Job, groups: NDArray[np.int64] | None, count: int, seed: int, used: int | None = None
+) -> list[Roles]:
     """Deals each `count` places of the queue to the folds. There are fewer if the rows or groups are too few."""
     places = _places(job, groups, 3)
     fold = np.where(places < 0, -1, (places + _draw(places // count, seed)) % count)
-    return _usable(job, [(fold == each).view(np.uint8) for each in range(count)])
+    return _usable(job, [(fold == each).view(np.uint8) for each in range(count)])[:used]
 
 
 def hold_out(job: Job, groups: NDArray[np.int64] | None, fraction: float, seed: int) -> list[Roles]:

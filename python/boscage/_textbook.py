@@ -5,6 +5,7 @@ from numbers import Integral
 from boscage._members import Outcome, Workshop
 from boscage._settings import is_auto
 from boscage._splits import folds, given_splits, hold_out
+from boscage._training_sets import TrainingSets
 
 
 def boost(workshop: Workshop) -> Outcome:
@@ -25,8 +26,6 @@ def boost(workshop: Workshop) -> Outcome:
                 "There are too few rows or groups to hold any out for n_iter_no_change. Pass X_val and y_val."
             )
         roles = splits[-1]
-    member = workshop.member(
-        workshop.training_set({"max_bins": values["max_bins"]}, groups, roles), values, roles
-    )
+    member = workshop.member(TrainingSets(workshop, roles).for_member(values, roles), values, roles)
     workshop.loop.run([member.trainer])
     return workshop.combine([member], [1.0])

@@ -62,7 +62,12 @@ class _Lockstep(Loop):
         if self._order.estimator.max_time is not None:
             self.is_stopped = any(self._peers.gather(time.monotonic() >= self._deadline))
         is_due = time.monotonic() - self._saved_at >= self._order.checkpoint_seconds
-        if is_due and self._peers.rank == 0 and not is_auto(self._order.estimator.n_estimators):
+        if (
+            is_due
+            and self._has_model
+            and self._peers.rank == 0
+            and not is_auto(self._order.estimator.n_estimators)
+        ):
             self._save(trainers[0])
 
     def _save(self, trainer: _core.Trainer) -> None:
