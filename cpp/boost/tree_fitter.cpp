@@ -120,8 +120,8 @@ RowSource TreeFitter::source_for(Target target) const {
 
 SplitRule TreeFitter::rule_for(Target target) const {
   const double row_hessian = target.mass.hessian / rows_.weights().training;
-  return {settings_.tree,        set_.features(), source_for(target).quantizer,
-          loss_.gradient_unit(), row_hessian,     data_.is_weighted()};
+  return {settings_.tree, set_.features(),          source_for(target).quantizer, loss_.gradient_unit(),
+          row_hessian,    rows_.weights().training, data_.is_weighted()};
 }
 
 // Each output takes its own Newton step. Rows that were not sampled count too, which makes the steps less

@@ -32,7 +32,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
       const auto [first, last] = allowed_range(ordered, missing_left);
       if (first >= last) continue;
       const auto [query, factor, addend] =
-          scoring(level[node].total, missing_left ? Cell{} : ordered.sums[0], feature);
+          scoring(level[node].total, missing_left ? Cell{} : ordered.sums[0], feature, l2_);
       add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first);
     }
     const std::uint32_t at = settings_.random_thresholds

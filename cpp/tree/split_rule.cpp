@@ -7,7 +7,13 @@ namespace boscage {
 namespace {
 
 // A category's mean gradient is shrunk as if by this many rows of the node's mean, before levels are sorted.
-constexpr double kCategoryPriorRows = 10;
+constexpr double kCategoryPriorRows = 30;
+
+// Choosing among many sets of levels fits noise, so those splits are scored with a further L2 penalty:
+// this share of the rows, up to this many.
+constexpr double kSetPenaltyShare = 0.01;
+constexpr double kMostSetPenaltyRows = 400;
+constexpr std::size_t kLeastPenalisedLevels = 4;
 
 // Covers the rounding between a score and the gain that it bounds.
 constexpr double kSlack = 1 + 1e-9;
@@ -15,7 +21,8 @@ constexpr double kSlack = 1 + 1e-9;
 }  // namespace
 
 SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& features,
-                     const Quantizer& quantizer, double gradient_unit, double row_hessian, bool is_weighted)
+                     const Quantizer& quantizer, double gradient_unit, double row_hessian, double weight,
+                     bool is_weighted)
     : settings_(settings),
       features_(features),
       quantizer_(quantizer),
@@ -24,6 +31,9 @@ SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& f
       l1_(settings.l1_regularization > 0 ? settings.l1_regularization / gradient_unit_ : 0),
       l2_(std::min(std::round(settings.l2_regularization * quantizer.hessian_scale), 1e80)),
       category_prior_(kCategoryPriorRows * row_hessian * quantizer.hessian_scale),
+      set_penalty_(std::round(
+          static_cast<float>(std::min(kSetPenaltyShare * weight, kMostSetPenaltyRows) * row_hessian) *
+          quantizer.hessian_scale)),
       min_leaf_rows_(settings.min_samples_leaf),
       is_weighted_(is_weighted) {
   if (!is_weighted)
@@ -55,13 +65,13 @@ double SplitRule::gain(Cell left, const Search& search) const {
          worth(search.total, search.bounds);
 }
 
-SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t feature) const {
+SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const {
   const auto gradient = static_cast<double>(total.gradient);
-  const double damped = static_cast<double>(quantizer_.hessian(total)) + 2 * l2_;
+  const double damped = static_cast<double>(quantizer_.hessian(total)) + 2 * l2;
   const double factor = 1 / damped;
-  return {{excluded, gradient, damped, l2_, quantizer_.row_bits, direction(feature)},
+  return {{excluded, gradient, damped, l2, quantizer_.row_bits, direction(feature)},
           factor,
-          -gradient * gradient * factor * l2_ / (damped - l2_)};
+          -gradient * gradient * factor * l2 / (damped - l2)};
 }
 
 std::size_t SplitRule::first_with_rows(const Candidates& candidates, std::int64_t rows) const {
@@ -107,14 +117,17 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     last = first + 1;
   }
   const Cell excluded = missing_left ? Cell{} : candidates.sums[0];
-  const auto [query, factor, addend] = scoring(search.total, excluded, feature);
+  const bool is_plain = l1_ == 0 && search.bounds == Bounds{};
+  const bool is_free_set =
+      features_[feature].kind == FeatureKind::category && candidates.count > kLeastPenalisedLevels;
+  const auto [query, factor, addend] =
+      scoring(search.total, excluded, feature, l2_ + (is_plain && is_free_set ? set_penalty_ : 0));
   bool is_better = false;
   const auto offer = [&](std::size_t at, double gain) {
     if (!best.loses_to(gain, feature)) return;
     best = {feature, gain, candidates.sums[at] - excluded, missing_left, static_cast<std::uint32_t>(at)};
     is_better = true;
   };
-  const bool is_plain = l1_ == 0 && search.bounds == Bounds{};
   // L1 and bounds only lower what the children are worth, so the plain score rules out most splits.
   const double to_beat = best.gain + (is_plain ? -addend
                                                : worth(search.total, search.bounds) / kSlack -

@@ -34,10 +34,10 @@ struct SplitScratch {
 // Works on the integer grid of one tree; `real_value` and `real_gain` lead back from it.
 class SplitRule {
  public:
-  // `gradient_unit` is what a gradient of 1 stands for. `row_hessian` is the mean Hessian of a unit of
-  // weight.
+  // `gradient_unit` is what a gradient of 1 stands for. `row_hessian` is the mean Hessian over the rows'
+  // `weight`.
   SplitRule(const TreeSettings& settings, const std::vector<Feature>& features, const Quantizer& quantizer,
-            double gradient_unit, double row_hessian, bool is_weighted);
+            double gradient_unit, double row_hessian, double weight, bool is_weighted);
 
   const TreeSettings& settings() const { return settings_; }
   const std::vector<Feature>& features() const { return features_; }
@@ -76,7 +76,7 @@ class SplitRule {
     double addend;
   };
 
-  Scoring scoring(Cell total, Cell excluded, std::int32_t feature) const;
+  Scoring scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const;
   Range allowed_range(const Candidates& candidates, bool missing_left) const;
   std::size_t first_with_rows(const Candidates& candidates, std::int64_t rows) const;
   double worth(Cell sum, Bounds bounds) const;
@@ -97,6 +97,7 @@ class SplitRule {
   double l1_;
   double l2_;
   double category_prior_;
+  double set_penalty_;
   std::int64_t min_leaf_rows_;
   bool is_weighted_;
   decltype(&best_score<Isa::baseline>) best_score_ = BOSCAGE_KERNEL(best_score);

@@ -1,7 +1,6 @@
 """The arguments of `fit`, checked and in the form that the core takes."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -89,7 +88,7 @@ def group_codes(groups: Any, rows: int, name: str) -> NDArray[np.int64]:
     return np.argsort(np.argsort(np.unique(codes, return_index=True)[1]))[codes]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Job:
     """Arrays cover the training rows, and then those of a given validation set."""
 
@@ -100,29 +99,27 @@ class Job:
     # Where the training rows were among the user's, if some were dropped.
     kept: NDArray[np.bool_] | None = None
     peers: Peers = ALONE
+    # These two describe all workers' rows.
+    rows: int = field(init=False)
+    has_validation_set: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        rows, validated = zip(*self.peers.gather((len(self.training), len(self.parts) > 1)), strict=True)
+        self.rows, self.has_validation_set = sum(rows), any(validated)
 
     @property
     def training(self) -> Rows:
         return self.parts[0]
 
-    @cached_property
-    def rows(self) -> int:
-        """Training rows, over all workers."""
-        return sum(self.peers.gather(len(self.training)))
-
-    @cached_property
-    def has_validation_set(self) -> bool:
-        return any(self.peers.gather(len(self.parts) > 1))
-
-    def joined(self, field: str, fill: float = 0) -> Any:
-        arrays = [getattr(part, field) for part in self.parts]
+    def joined(self, name: str, fill: float = 0) -> Any:
+        arrays = [getattr(part, name) for part in self.parts]
         if len(arrays) == 1 or all(array is None for array in arrays):
             return arrays[0]
         filled = (
             np.full(len(part), fill) if array is None else array
             for part, array in zip(self.parts, arrays, strict=True)
         )
-        return np.concatenate(list(filled), axis=1 if field == "targets" else 0)
+        return np.concatenate(list(filled), axis=1 if name == "targets" else 0)
 
     def problem(self, threads: int) -> _core.Problem:
         parts = []

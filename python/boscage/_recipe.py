@@ -20,7 +20,7 @@ _PLANS = ((60_000, 4, 5, 5), (200_000, 4, 10, 3), (500_000, 2, 10, 1), (math.inf
 
 # Below this many cells in the table, one thread for each member beats sharing each member among threads.
 _SMALL_CELLS = 2_000_000
-_BLEND_STEPS = 8
+_BLEND_STEPS = 5
 
 
 def cook(workshop: Workshop) -> Outcome:
@@ -123,9 +123,17 @@ class _Kitchen:
             "pair_features": bool(values["pair_features"] and sets.numeric_pairs),
             "category_pairs": bool(values["category_pairs"] and sets.category_pairs),
         }
-        if is_auto(estimator.colsample_bytree) and not (values["pair_features"] or values["category_pairs"]):
-            # Without pairs, which stand in for each other, a tree needs more of the columns.
-            values["colsample_bytree"] = max(values["colsample_bytree"], 0.8)
+        if is_auto(estimator.colsample_bytree):
+            # Pairs stand in for each other, so a tree needs few of them; but it needs some features.
+            pairs = len(sets.numeric_pairs if values["pair_features"] else ()) + 2 * len(
+                sets.category_pairs if values["category_pairs"] else ()
+            )
+            columns = len(self._workshop.job.schema.columns)
+            values["colsample_bytree"] = max(
+                values["colsample_bytree"],
+                min(12, 0.8 * (columns + pairs)) / (columns + pairs),
+                0.0 if pairs else 0.8,
+            )
         self._made += 1
         return self._workshop.member(sets.for_member(values, roles), values, roles, self._made - 1)
 
@@ -136,8 +144,9 @@ def _blend(workshop: Workshop, members: Sequence[Member]) -> list[float]:
         return [1.0]
     scores = [member.trainer.held_out_scores() for member in members]
     losses = np.array([workshop.loss_of(members[0], each) for each in scores])
-    # A gap counts once it is beyond what so few rows could show by chance.
-    margin = 0.01 + sum(workshop.job.peers.gather(len(members[0].held_out))) ** -0.5
+    # A gap counts once it is beyond what so few rows could show by chance. Unbounded targets show more.
+    chance = 1 if workshop.job.objective.labels is not None else 3
+    margin = 0.01 + chance * sum(workshop.job.peers.gather(len(members[0].held_out))) ** -0.5
     kept = np.flatnonzero(losses - losses.min() <= margin * abs(losses.min()))
     counts = np.zeros(len(members))
     counts[kept] = 1

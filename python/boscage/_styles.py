@@ -34,7 +34,7 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
     penalty = _penalty_unit(workshop) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = min(20, rows // 25) if objective.loss in _REFITTED else 0
-    is_sampled = is_auto(estimator.subsample) and objective.loss not in _REFITTED and not shares_trees
+    is_sampled = is_auto(estimator.subsample) and objective.loss not in _REFITTED and rows >= 200
     common = {
         "n_estimators": int(min(250 / min(rate, 0.1), 20_000))
         + (workshop.earlier.rounds if workshop.earlier else 0),
@@ -43,8 +43,8 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
         "tol": 1e-4 * _entropy(workshop)
         if objective.has_classes and estimator.stopping_metric == "loss"
         else 0.0,
-        "subsample": 0.5 if is_sampled and rows >= 200 else 0.8,
-        "gradient_sampling": is_sampled and rows >= 200,
+        "subsample": 0.55 if is_sampled else 0.8,
+        "gradient_sampling": is_sampled,
         "vector_leaves": shares_trees,
         "l2_regularization": penalty,
         "min_samples_leaf": max(leaf_rows, min(5, rows // 100), 1),
@@ -52,19 +52,22 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
     columns = len(job.schema.columns)
     by_split = {"max_features": None if columns <= 2 or not is_auto(estimator.colsample_bytree) else 0.5}
     by_tree = {
-        "colsample_bytree": 0.3 if is_auto(estimator.max_features) else 1.0,
+        "colsample_bytree": (0.1 if objective.link == Link.softmax else 0.3)
+        if is_auto(estimator.max_features)
+        else 1.0,
         "pair_features": True,
         "category_pairs": True,
     }
     depth = int(np.clip(math.log2(rows) - 7.5, 6, 9))
-    symmetric = {"symmetric": _may_be_symmetric(estimator), "l2_regularization": 3 * penalty}
+    symmetric = {"symmetric": _may_be_symmetric(estimator), "l2_regularization": 2 * penalty}
     if symmetric["symmetric"]:
         symmetric["min_samples_leaf"] = max(leaf_rows, 1)
     chosen = [
         by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(rows**0.5 / 3, 8, 255))},
         by_tree | symmetric | {"max_depth": depth - 1 + shares_trees},
         by_split | symmetric | {"max_depth": depth},
-        by_tree | {"random_thresholds": True, "max_depth": depth + 1},
+        (by_split | symmetric if shares_trees else by_tree)
+        | {"random_thresholds": True, "max_depth": depth + 1},
     ]
     return [workshop.values(common | style) for style in chosen]
 

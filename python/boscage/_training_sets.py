@@ -1,6 +1,5 @@
 """The features that members train on. Members share one binning wherever that cannot leak."""
 
-from functools import cached_property
 from itertools import combinations
 from typing import Any
 
@@ -34,6 +33,8 @@ class TrainingSets:
         self._workshop = workshop
         self._probe_roles = probe_roles
         self._made: dict[Any, _core.TrainingSet] = {}
+        # Not a cached_property, whose lock on Python 3.11 is shared by every fit in the process.
+        self._gains: NDArray[np.float64] | None = None
         job = workshop.job
         self._is_summarised = [
             not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
@@ -51,7 +52,7 @@ class TrainingSets:
             )
         return self._made[key]
 
-    @cached_property
+    @property
     def numeric_pairs(self) -> list[tuple[int, int, int]]:
         workshop = self._workshop
         columns, directions = workshop.job.schema.columns, workshop.constraints["monotonic_cst"]
@@ -59,7 +60,7 @@ class TrainingSets:
             not column.levels and not (directions and directions[at]) for at, column in enumerate(columns)
         ]
         # With many classes, each has its own useful columns: more columns pay better than more operations.
-        count, operations = (12, 2) if workshop.job.objective.link == Link.softmax else (6, 4)
+        count, operations = (16, 2) if workshop.job.objective.link == Link.softmax else (6, 4)
         return [
             (FeatureKind.sum + operation, a, b)
             for a, b in combinations(self._most_useful(is_free, count), 2)
@@ -68,7 +69,7 @@ class TrainingSets:
             or columns[a].kind == columns[b].kind == NUMERIC
         ]
 
-    @cached_property
+    @property
     def category_pairs(self) -> list[tuple[int, int]]:
         """Trees find the interactions of few levels by themselves."""
         if not any(self._is_summarised):
@@ -83,11 +84,11 @@ class TrainingSets:
     def _most_useful(self, is_eligible: list[bool], count: int) -> list[int]:
         eligible = np.flatnonzero(is_eligible)
         if len(eligible) > count:
+            self._gains = self._probe() if self._gains is None else self._gains
             eligible = eligible[np.argsort(-self._gains[eligible], kind="stable")[:count]]
         return sorted(eligible.tolist())
 
-    @cached_property
-    def _gains(self) -> NDArray[np.float64]:
+    def _probe(self) -> NDArray[np.float64]:
         workshop = self._workshop
         chosen = {"l2_regularization": 1.0, "vector_leaves": workshop.job.objective.link == Link.softmax}
         values = workshop.values(chosen) | _PROBE | {"pair_features": False, "category_pairs": False}

@@ -21,8 +21,13 @@ dd = pytest.importorskip("dask.dataframe")
 
 
 @contextmanager
-def cluster_of(workers):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1, "silence_logs": 50}
+def cluster_of(workers, **options):
+    options |= {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "threads_per_worker": 1,
+        "silence_logs": 50,
+    }
     with (
         distributed.LocalCluster(n_workers=workers, **options) as cluster,
         distributed.Client(cluster) as client,
@@ -100,7 +105,7 @@ def test_a_class_on_one_worker_and_a_validation_set(client, options, tmp_path):
         X[:2500], labels[:2500], X_val=X[2500:], y_val=labels[2500:]
     )
     assert_same_model(fitted, local)
-    (frame,) = spread(client, [10, 10], X)
+    frame = dd.from_pandas(X, npartitions=3).persist()
     assert_array_equal(fitted.predict(frame).compute(), local.predict(X))
     assert_array_equal(fitted.predict_proba(frame).compute(), local.predict_proba(X))
     fitted.save(tmp_path / "model")
@@ -119,7 +124,7 @@ def test_two_fits_at_once_on_arrays(client):
         )
     for fitted in fits:
         local = boscage.BoscageRegressor(**fitted.get_params()).fit(X, y)
-        assert_array_equal(fitted.predict(arrays[0]).compute(), local.predict(X))
+        assert_array_equal(fitted.predict(arrays[0], offset=arrays[1]).compute(), local.predict(X, offset=y))
 
 
 def test_automatic_defaults(client):
@@ -154,6 +159,15 @@ def test_an_error_on_one_worker_reaches_the_user(client):
         boscage.dask.BoscageRegressor(n_estimators=3).fit(X, y, offset=offset)
 
 
+def test_workers_that_share_a_process():
+    X, y = regression()
+    with cluster_of(2, processes=False, protocol="tcp") as client:
+        fitted = boscage.dask.BoscageRegressor(n_estimators=3).fit(
+            *spread(client, [200], pd.DataFrame(X), pd.Series(y))
+        )
+    assert_same_model(fitted, boscage.BoscageRegressor(n_estimators=3).fit(X, y))
+
+
 def stop_a_worker_during_the_fit(client, how):
     """Waits for a checkpoint, then signals a worker process of this test's own cluster."""
     pids = client.run(os.getpid)
@@ -182,11 +196,11 @@ def test_a_lost_worker_costs_only_time(how):
         dask.config.set({"boscage.checkpoint-seconds": 0.1, "boscage.silence-seconds": 5}),
     ):
         arrays = [da.from_array(each, chunks=500) for each in (X, y)]
-        whole = boscage.dask.BoscageRegressor(**options).fit(*arrays)
         pid = stop_a_worker_during_the_fit(client, how)
         resumed = boscage.dask.BoscageRegressor(**options).fit(*arrays)
         if how == signal.SIGSTOP:
             os.kill(pid, signal.SIGKILL)
+        whole = boscage.dask.BoscageRegressor(**options).fit(*arrays)
     assert resumed.traffic_["exchanges"] < whole.traffic_["exchanges"]
     local = boscage.BoscageRegressor(**options).fit(X, y)
     assert_array_equal(resumed.predict(X), local.predict(X))

@@ -67,3 +67,9 @@ def test_demo(capsys):
     scores = example("demo")()
     assert scores["accuracy"] > 0.92
     assert f"accuracy: {scores['accuracy']:.3f}" in capsys.readouterr().out
+
+
+def test_ensembles_beat_one_tree_and_boosting_beats_bagging():
+    errors = example("ensembles")()
+    assert errors["one tree"] > errors["bagging"] > errors["random forest"] > errors["AdaBoost"]
+    assert errors["bagging"] > max(errors["extra-trees"], errors["gradient boosting"])

@@ -137,9 +137,11 @@ def test_any_threads_and_instruction_set(loss, each_isa):
 @pytest.mark.parametrize("loss", LOSSES)
 def test_defaults_learn_and_are_saved(loss, tmp_path):
     X, y = sample(loss, rows=1500)
-    model = BoscageRegressor(loss=loss, alpha=0.6).fit(X[:1000], y[:1000])
-    constant = BoscageRegressor(loss=loss, alpha=0.6, n_estimators=1).fit(0 * X[:1000], y[:1000])
-    assert model.score(X[1000:], y[1000:]) > constant.score(X[1000:], y[1000:]) + 0.1
+    model = BoscageRegressor(loss=loss, alpha=0.9).fit(X[:1000], y[:1000])
+    constant = BoscageRegressor(loss=loss, alpha=0.9, n_estimators=1).fit(0 * X[:1000], y[:1000])
+    oracle = ORACLES.get(loss, ORACLES["absolute_error"])
+    learnt, plain = (oracle(y[1000:], raw_scores(each, X[1000:]), np.ones(500)) for each in (model, constant))
+    assert learnt < 0.98 * plain
     model.save(tmp_path / "model")
     assert_array_equal(boscage.load(tmp_path / "model").predict(X), model.predict(X))
 

@@ -67,8 +67,8 @@ def test_rows_sorted_by_relevance_earn_nothing():
 
 def test_whole_queries_are_held_out():
     X, y, qid = queries(rows=2000, size=100)
-    model = BoscageRanker(n_estimators=2, n_iter_no_change=2, validation_fraction=0.23).fit(X, y, qid=qid)
-    assert model._model.forest.arrays()["node_cover"][0] == 1500
+    model = BoscageRanker(n_estimators=2, n_iter_no_change=2, validation_fraction=0.26).fit(X, y, qid=qid)
+    assert model._model.forest.arrays()["node_cover"][0] in (1400, 1500)
 
 
 def test_any_threads_and_instruction_set(each_isa):

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRegressor
-from boscage._explain import ExplainMixin
 from boscage.interop import convert
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -172,20 +171,12 @@ def test_frames_of_every_library(backend):
     assert write(houses(), [], []).trees_to_frame(backend=backend).shape == (0, 15)
 
 
-class Regressor(BoscageRegressor, ExplainMixin):
-    pass
-
-
-class Classifier(BoscageClassifier, ExplainMixin):
-    pass
-
-
 @pytest.mark.parametrize("rounds", [15, "auto"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_fitted_classifier_adds_up(rounds, classes):
     X = houses(200)
     y = ((X[PRICE].fillna(0) * X[AREA] + 3 * (X[CITY] == "Oslo")) // 4 % classes).map("class {:.0f}".format)
-    model = Classifier(n_estimators=rounds, random_state=0).fit(X, y)
+    model = BoscageClassifier(n_estimators=rounds, random_state=0).fit(X, y)
     values = model.shap_values(X)
     assert_allclose(model.expected_value_ + values.sum(axis=1), model.decision_function(X), atol=1e-10)
     assert_allclose(model.shap_interaction_values(X[:9]).sum(axis=1), values[:9], atol=1e-10)
@@ -193,7 +184,7 @@ def test_a_fitted_classifier_adds_up(rounds, classes):
 
 def test_a_refitted_model_is_explained_anew():
     X = houses()
-    model = Regressor(n_estimators=5)
+    model = BoscageRegressor(n_estimators=5)
     for method in (model.shap_values, model.shap_interaction_values):
         with pytest.raises(NotFittedError):
             method(X)
@@ -206,7 +197,7 @@ def test_a_refitted_model_is_explained_anew():
 
 def test_the_frame_numbers_nodes_as_apply_does():
     X = houses()
-    model = Regressor(n_estimators=3).fit(X, X[AREA])
+    model = BoscageRegressor(n_estimators=3).fit(X, X[AREA])
     leaves = model.trees_to_frame(2).query("left < 0")
     assert dict(zip(leaves.node, leaves.cover, strict=True)) == Counter(model.apply(X)[:, 2].ravel())
 
@@ -220,7 +211,7 @@ def test_values_and_interactions_match_xgboost():
     X["h"] = pd.Categorical(random.choice(list("uvwxyz"), 400))
     y = (X.sum(axis=1, numeric_only=True) + X.h.cat.codes).astype(int) % 3
     source = xgboost.XGBClassifier(n_estimators=4, max_depth=9, enable_categorical=True, n_jobs=1).fit(X, y)
-    model, X = Classifier._from_model(convert(source)._model), X[:30]
+    model, X = convert(source), X[:30]
     matrix = xgboost.DMatrix(X, enable_categorical=True)
     values = np.moveaxis(source.get_booster().predict(matrix, pred_contribs=True), 1, -1)
     pairs = np.moveaxis(source.get_booster().predict(matrix, pred_interactions=True), 1, -1)

@@ -1,7 +1,5 @@
 """The estimators that take Dask collections."""
 
-from collections.abc import Callable
-from copy import copy
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -16,7 +14,7 @@ import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._fitting import seed_of
 from boscage._settings import is_auto
-from boscage.dask._partitions import delayed_partitions, digest, merge_schemas, whole_rows
+from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
@@ -106,17 +104,28 @@ class _Distributed(BoscageEstimator):
         local = self.to_local()
         if not dask.is_dask_collection(X):
             return getattr(local, method)(X, offset=offset)
-        local = copy(local).set_params(n_jobs=1)  # Dask runs a task on each thread
-        sample = getattr(local, method)(self._state.model.schema.blank_row())
-        pieces = delayed_partitions((X, X, None, offset), "_val")
-        lengths = whole_rows(X).chunks[0] if isinstance(X, da.Array) else [np.nan] * len(pieces)
-        model = dask.delayed(local, traverse=False)
-        call: Callable[..., Any] = dask.delayed(_predict_partition)
-        blocks = [
-            da.from_delayed(call(model, method, piece, sample[:0]), (length, *sample.shape[1:]), sample.dtype)
-            for piece, length in zip(pieces, lengths, strict=True)
-        ]
-        return da.concatenate(blocks, allow_unknown_chunksizes=True)
+        local.set_params(n_jobs=1)  # Dask runs a task on each thread
+        no_rows = getattr(local, method)(self._model.schema.blank_row())[:0]
+        call = partial(_predict_partition, method, no_rows)
+        arguments = [dask.delayed(local, traverse=False), *(() if offset is None else (offset,))]
+        if not isinstance(X, da.Array):
+            return X.map_partitions(call, *arguments, meta=no_rows, enforce_metadata=False)
+        # In blockwise's notation: rows are i, and the axes that are not in the result are joined.
+        offsets = () if offset is None else (offset, "il"[: offset.ndim])
+        new_axes = dict(zip("k", no_rows.shape[1:], strict=False))
+        return da.blockwise(
+            call,
+            "ik"[: no_rows.ndim],
+            X,
+            "ij",
+            arguments[0],
+            None,
+            *offsets,
+            new_axes=new_axes,
+            concatenate=True,
+            meta=no_rows,
+            dtype=no_rows.dtype,
+        )
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
         return self._lazily("predict", X, offset)
@@ -126,8 +135,7 @@ def _row_count(partition: tuple[Any, ...]) -> int:
     return int(partition[0].shape[0])
 
 
-def _predict_partition(model: Any, method: str, partition: tuple[Any, ...], no_rows: Any) -> Any:
-    X, _, _, offset = partition
+def _predict_partition(method: str, no_rows: Any, X: Any, model: Any, offset: Any = None) -> Any:
     return getattr(model, method)(X, offset=offset) if X.shape[0] else no_rows
 
 

@@ -36,7 +36,7 @@ def delayed_partitions(collections: Sequence[Any], suffix: str) -> list[Any]:
                 f"{name}{suffix} must be a Dask array, data frame or series, not {type(each).__name__}."
             )
         if isinstance(each, da.Array):
-            each = whole_rows(each)
+            each = _whole_rows(each)
             if isinstance(X, da.Array) and each.shape[0] == X.shape[0]:
                 each = each.rechunk({0: X.chunks[0]})
         pieces.append(list(np.ravel(each.to_delayed())) if isinstance(each, da.Array) else each.to_delayed())
@@ -47,7 +47,7 @@ def delayed_partitions(collections: Sequence[Any], suffix: str) -> list[Any]:
     return [dask.delayed(_aligned, pure=False)(each, suffix) for each in zip(*pieces, strict=True)]
 
 
-def whole_rows(array: da.Array) -> da.Array:
+def _whole_rows(array: da.Array) -> da.Array:
     return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
 
 
