@@ -2,8 +2,12 @@ cmake_minimum_required(VERSION 3.20)
 project(boscage LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the C++ unit tests" ON)
-option(BOSCAGE_PYTHON "Build the Python module" ${SKBUILD})
+option(BOSCAGE_PYTHON "Build the Python module" OFF)
 option(BOSCAGE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+  message(FATAL_ERROR "Boscage needs g++ 12 or clang 14, or newer. Set CXX to one of them.")
+endif()
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

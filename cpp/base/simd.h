@@ -61,11 +61,7 @@ template <std::size_t Lanes, class Step>
 template <auto Pick, class V>
 inline V shuffle(V a, V b) {
   return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-#ifdef __clang__
     return __builtin_shufflevector(a, b, Pick(Lane)...);
-#else
-    return __builtin_shuffle(a, b, decltype(a < b){Pick(Lane)...});
-#endif
   }(std::make_index_sequence<sizeof(V) / sizeof(a[0])>{});
 }
 

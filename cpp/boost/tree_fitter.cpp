@@ -162,7 +162,7 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
   const auto width = static_cast<std::size_t>(tree.width);
   // The grower counts sampled rows, which is a fair cover only if rows weigh and are drawn alike.
   const bool recounts = data_.is_weighted() || sampled_;
-  const FixedPoint grid(data_.training_weight(), true);
+  const FixedPoint grid(data_.training_weight(), false);
   ThreadSums<std::int64_t> leaf_weights(team, leaf_count(tree));
   const auto update = [&](std::size_t index, int thread) {
     const Block& block = data_.blocks()[index];

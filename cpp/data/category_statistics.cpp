@@ -40,8 +40,11 @@ CategoryStatistics::Levels CategoryStatistics::levels_of(std::int32_t column, st
     return codes;
   };
   std::vector<double> codes = read(column);
-  if (other < 0)
-    return {{codes.begin(), codes.end()}, static_cast<std::size_t>(data_.level_counts()[column]), {}};
+  if (other < 0) {
+    const std::int32_t count = data_.level_counts()[column];
+    std::ranges::replace_if(codes, [](double code) { return code < 0; }, count);
+    return {{codes.begin(), codes.end()}, static_cast<std::size_t>(count), {}};
+  }
 
   const std::vector<double> other_codes = read(other);
   const auto key_of = [&](std::size_t row) {
@@ -50,6 +53,7 @@ CategoryStatistics::Levels CategoryStatistics::levels_of(std::int32_t column, st
   std::vector<std::uint32_t> rows;
   std::vector<double> numbers;
   data_.for_each_training_row([&](std::size_t row) {
+    if (codes[row] < 0 || other_codes[row] < 0) return;
     rows.push_back(row);
     numbers.push_back(codes[row] * data_.level_counts()[other] + other_codes[row]);
   });
@@ -63,7 +67,7 @@ CategoryStatistics::Levels CategoryStatistics::levels_of(std::int32_t column, st
     std::ranges::sort(keys);
     keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
   }
-  Levels levels{std::vector<std::uint32_t>(data_.rows()), keys.size(), std::move(keys)};
+  Levels levels{std::vector<std::uint32_t>(data_.rows(), keys.size()), keys.size(), std::move(keys)};
   std::uint32_t level = 0;
   for (const std::uint32_t at : order) {
     while (levels.keys[level] != key_of(rows[at])) ++level;
@@ -73,12 +77,12 @@ CategoryStatistics::Levels CategoryStatistics::levels_of(std::int32_t column, st
 }
 
 void CategoryStatistics::count_rows(const Levels& levels, TrainingFeature& counts) const {
-  std::vector<std::int64_t> rows(levels.count);
+  std::vector<std::int64_t> rows(levels.count + 1);
   for (const auto& fold : folds_) {
     for (const std::uint32_t row : fold) ++rows[levels.of_row[row]];
   }
   data_.communicator().all_reduce(rows);
-  counts.feature.values.assign(rows.begin(), rows.end());
+  counts.feature.values.assign(rows.begin(), rows.end() - 1);
   for (const auto& fold : folds_) {
     for (const std::uint32_t row : fold)
       counts.out_of_fold[row] = static_cast<float>(rows[levels.of_row[row]] - 1);
@@ -91,7 +95,7 @@ void CategoryStatistics::average(const Levels& levels, const std::vector<float>&
   const double prior = kPriorRows * data_.training_weight() / static_cast<double>(data_.training_rows());
   // Each level has a sum of weights, then a weighted sum of the target.
   const auto sum_fold = [&](const std::vector<std::uint32_t>& fold) {
-    std::vector<std::int64_t> sums(2 * levels.count);
+    std::vector<std::int64_t> sums(2 * (levels.count + 1));
     for (const std::uint32_t row : fold) {
       std::int64_t* sum = &sums[std::size_t{2} * levels.of_row[row]];
       sum[0] += grid.encode(1, data_.weight(row));
@@ -103,7 +107,7 @@ void CategoryStatistics::average(const Levels& levels, const std::vector<float>&
   const auto mean = [&](const std::vector<std::int64_t>& sums, std::size_t level) {
     return static_cast<float>(grid.decode(sums[2 * level + 1]) / (grid.decode(sums[2 * level]) + prior));
   };
-  std::vector<std::int64_t> total(2 * levels.count);
+  std::vector<std::int64_t> total(2 * (levels.count + 1));
   std::vector<std::vector<std::int64_t>> by_fold;
   for (const auto& fold : folds_)
     std::ranges::transform(total, by_fold.emplace_back(sum_fold(fold)), total.begin(), std::plus{});
@@ -125,8 +129,14 @@ std::vector<TrainingFeature> CategoryStatistics::features(std::int32_t column, s
   for (std::size_t target = 0; target < targets_.size(); ++target)
     average(levels, targets_[target], made[1 + target]);
   for (auto& [feature, out_of_fold] : made) {
-    for (const std::uint32_t row : onlookers_)
-      out_of_fold[row] = static_cast<float>(feature.values[levels.of_row[row]]);
+    for (const std::uint32_t row : onlookers_) {
+      if (levels.of_row[row] < levels.count)
+        out_of_fold[row] = static_cast<float>(feature.values[levels.of_row[row]]);
+    }
+    for (const auto& fold : folds_) {
+      for (const std::uint32_t row : fold)
+        out_of_fold[row] = levels.of_row[row] < levels.count ? out_of_fold[row] : 0;
+    }
   }
   return made;
 }

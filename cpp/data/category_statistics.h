@@ -23,6 +23,8 @@ class CategoryStatistics {
 
  private:
   struct Levels {
+    // A level that the model does not know, which only a warm start can meet, is `count`, and gets the
+    // fallback.
     std::vector<std::uint32_t> of_row;
     std::size_t count;
     std::vector<std::int64_t> keys;  // pairs only

@@ -19,7 +19,7 @@ TargetSummary summarise_target(Team& team, const Dataset& data, const double* va
   const std::vector<double> extremes =
       fold_rows<double>(team, data, {-HUGE_VAL, -HUGE_VAL}, widen, std::ranges::max);
   const double lowest = -extremes[0];
-  const FixedPoint weights(data.training_weight(), true);
+  const FixedPoint weights(data.training_weight(), false);
   const FixedPoint excesses((extremes[1] - lowest) * data.training_weight(), data.has_whole_weights());
   const auto add = [&](std::size_t row, std::int64_t* sums) {
     if (role_of(roles, row) != kTrains) return;
@@ -33,7 +33,7 @@ TargetSummary summarise_target(Team& team, const Dataset& data, const double* va
 
 std::vector<double> class_shares(Team& team, const Dataset& data, const double* codes, std::size_t classes,
                                  const std::uint8_t* roles) {
-  const FixedPoint weights(data.training_weight(), true);
+  const FixedPoint weights(data.training_weight(), false);
   const auto add = [&](std::size_t row, std::int64_t* sums) {
     if (role_of(roles, row) != kTrains) return;
     sums[static_cast<std::size_t>(codes[row])] += weights.encode(1, data.weight(row));

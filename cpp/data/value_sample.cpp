@@ -39,7 +39,7 @@ class Sampler {
  public:
   Sampler(const Dataset& data, const std::vector<TrainingFeature>& features,
           std::span<const std::int32_t> chosen)
-      : data_(data), features_(features), chosen_(chosen), grid_(data.training_weight(), true) {}
+      : data_(data), features_(features), chosen_(chosen), grid_(data.training_weight(), false) {}
 
   std::vector<Census> count(const Block& block) const {
     std::vector<Census> found(chosen_.size(), {.weight = weight_of(block)});

@@ -28,11 +28,7 @@ inline Floats narrow(Wide wide) {
     using Half = Vector<float, kLanes<double>>;
     const auto low = __builtin_convertvector(wide.low, Half);
     const auto high = __builtin_convertvector(wide.high, Half);
-#if defined(__clang__) || __GNUC__ >= 12
     return __builtin_shufflevector(low, high, Lane..., (Lane + kLanes<double>)...);
-#else
-    return Floats{low[Lane]..., high[Lane]...};
-#endif
   }(std::make_index_sequence<kLanes<double>>{});
 }
 

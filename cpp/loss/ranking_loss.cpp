@@ -72,7 +72,7 @@ double RankingLoss::evaluate_query(const Query& query, const ModelRows& model, S
     BOSCAGE_KERNEL(order_by_counting)(scores.data(), count, order.data());
   } else {
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](std::uint32_t at) { return scores[at]; });
+    std::ranges::stable_sort(order, std::greater{}, [&](std::uint32_t at) { return scratch.scores[at]; });
   }
   double found = 0;
   for (std::size_t rank = 0; rank < count; ++rank) {

@@ -23,7 +23,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
   }
   const bool has_missing = pooled_at(0).packed != 0;
   for (const bool missing_left : {false, true}) {
-    if (missing_left && !has_missing) break;
+    if (missing_left && (is_category || !has_missing)) break;
     // A node that cannot take a split adds nothing to it, and does not veto it.
     std::vector<double>& gains = scratch.scores;
     gains.assign(bins, 0);
@@ -42,7 +42,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     best = {feature, gains[at], {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
     if (is_category) {
       for (const Candidates& node : candidates) best.left += in_order(node, scratch).sums[at];
-      name_left_set(candidates[0], pooled_at(bins - 1), scratch, best);
+      name_left_set(candidates[0], pooled_at(bins - 1), has_missing, scratch, best);
     } else if (!has_missing) {
       best.missing_left = is_left_larger(pooled_at(at), pooled_at(bins - 1));
     }

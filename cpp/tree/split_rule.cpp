@@ -84,6 +84,7 @@ std::size_t SplitRule::first_with_rows(const Candidates& candidates, std::int64_
 }
 
 SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool missing_left) const {
+  if (candidates.count < 2) return {0, 0};
   const std::size_t end = candidates.count - 1;
   const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
   // Missing values alone on the left would mirror the split that has them alone on the right.
@@ -159,7 +160,7 @@ void SplitRule::consider(const Search& search, std::int32_t feature, const Candi
   if (features_[feature].kind == FeatureKind::category) {
     order_categories(candidates, scratch);
     if (scan(search, feature, in_order(candidates, scratch), false, scratch, best)) {
-      name_left_set(candidates, search.total, scratch, best);
+      name_left_set(candidates, search.total, candidates.sums[0].packed != 0, scratch, best);
     }
     return;
   }
@@ -202,10 +203,11 @@ Candidates SplitRule::in_order(const Candidates& candidates, SplitScratch& scrat
 }
 
 // Levels that the node has not seen go with unknown ones, to the larger side.
-void SplitRule::name_left_set(const Candidates& candidates, Cell total, const SplitScratch& scratch,
-                              Split& split) const {
+void SplitRule::name_left_set(const Candidates& candidates, Cell total, bool has_unknown,
+                              const SplitScratch& scratch, Split& split) const {
   split.is_category = true;
-  split.missing_left = is_left_larger(split.left, total);
+  // Training rows of an unknown level, which a warm start can have, were counted on the right.
+  split.missing_left = !has_unknown && is_left_larger(split.left, total);
   split.left_set.fill(split.missing_left ? ~0U : 0U);
   for (std::size_t place = 0; place < scratch.order.size(); ++place) {
     const std::uint32_t code = candidates.bin(scratch.order[place].second) - 1;

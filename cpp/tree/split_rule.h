@@ -86,7 +86,7 @@ class SplitRule {
   bool is_left_larger(Cell left, Cell total) const;
   void order_categories(const Candidates& candidates, SplitScratch& scratch) const;
   static Candidates in_order(const Candidates& candidates, SplitScratch& scratch);
-  void name_left_set(const Candidates& candidates, Cell total, const SplitScratch& scratch,
+  void name_left_set(const Candidates& candidates, Cell total, bool has_unknown, const SplitScratch& scratch,
                      Split& split) const;
 
   const TreeSettings& settings_;

@@ -17,12 +17,16 @@ class Calibration:
 
     spread: _core.Forest  # predicts the size of an error
     errors: NDArray[np.float64]  # y - prediction over spread, rising, on rows that neither model trained on
+    power: float  # an error also grows as the prediction to this power
+    fingerprint: int  # of the rows that were held out
 
     @cached_property
     def _predictor(self) -> _core.Predictor:
         return _core.Predictor(self.spread)
 
-    def margins(self, table: _core.Table, threads: int, coverage: float) -> NDArray[np.float64]:
+    def margins(
+        self, table: _core.Table, predictions: NDArray[np.float64], threads: int, coverage: float
+    ) -> NDArray[np.float64]:
         """What to add to each prediction for the two ends, of shape (rows, 2)."""
         # A new error is as likely to fall in any gap between the known ones, or past either end.
         outside = math.floor((len(self.errors) + 1) * (1 - coverage) / 2 + 1e-9)
@@ -32,10 +36,19 @@ class Calibration:
                 f"and this model has {len(self.errors)}. Ask for less, or fit on more rows."
             )
         threads = min(threads, self._predictor.useful_threads(table.rows))
-        return self._predictor.predict(table, threads, True) * self.errors[[outside - 1, -outside]]
+        return (
+            self._predictor.predict(table, threads, True)
+            * predictions**self.power
+            * self.errors[[outside - 1, -outside]]
+        )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {"errors": self.errors, **self.spread.arrays()}
+        return {
+            "errors": self.errors,
+            "power": np.array([self.power]),
+            "fingerprint": np.array([self.fingerprint], np.int64),
+            **self.spread.arrays(),
+        }
 
     @staticmethod
     def from_arrays(arrays: dict[str, NDArray[Any]], columns: int) -> "Calibration":
@@ -44,4 +57,7 @@ class Calibration:
             np.isfinite(errors).all() and (np.diff(errors) >= 0).all()
         ):
             raise ValueError("The model's interval calibration is malformed.")
-        return Calibration(spread, errors)
+        match [np.asarray(arrays.get(name, ())).tolist() for name in ("power", "fingerprint")]:
+            case [[float(power)], [int(fingerprint)]] if 0 <= power <= 1:
+                return Calibration(spread, errors, power, fingerprint)
+        raise ValueError("The model's interval calibration is incomplete.")

@@ -23,7 +23,7 @@ def copied_rows(job: Job) -> NDArray[np.int64] | None:
         # Few-valued columns repeat rows by themselves, and go on doing so when each is rotated on its own.
         by_chance += np.roll(mixed, rng.integers(table.rows))
     distinct = _count_distinct(keys)
-    if not max(20, table.rows / 10) <= distinct <= 0.9 * _count_distinct(by_chance):
+    if not max(20, table.rows / 30) <= distinct <= 0.9 * _count_distinct(by_chance):
         return None
     return np.unique(keys, return_inverse=True)[1]
 

@@ -25,6 +25,8 @@ class Fitted:
     # A warm start must hold out the same rows again.
     seed: int = 0
     calibration: Calibration | None = None
+    # A part of the same fit, not an earlier one. A model file never is one.
+    is_checkpoint: bool = False
 
     def after(self, earlier: "Fitted | None") -> "Fitted":
         """With the history of the fit that this one continued in front of its own."""
@@ -48,11 +50,11 @@ class Fitted:
         return _model_file.dumps(header, arrays)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unpickle, (self.to_bytes(), self.model.start)
+        return unpickle, (self.to_bytes(), self.model.start, self.is_checkpoint)
 
 
-def unpickle(data: bytes, start: Any) -> Fitted:
-    return read_fitted(*_model_file.loads(data), start)
+def unpickle(data: bytes, start: Any, is_checkpoint: bool) -> Fitted:
+    return replace(read_fitted(*_model_file.loads(data), start), is_checkpoint=is_checkpoint)
 
 
 def _within(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

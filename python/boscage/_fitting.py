@@ -1,16 +1,17 @@
 """From a checked job to everything that a fit leaves behind."""
 
-from contextlib import closing
 from numbers import Integral
 
+import numpy as np
 from sklearn.utils import check_random_state
 
+from boscage._calibration import Calibration
 from boscage._fitted import Fitted
 from boscage._init_estimator import fit_start, start_from
 from boscage._intervals import calibrate
 from boscage._job import Job
 from boscage._loop import Loop
-from boscage._members import Workshop
+from boscage._members import Outcome, Workshop
 from boscage._model import Model
 from boscage._parameters import Parameters
 from boscage._recipe import cook
@@ -34,23 +35,39 @@ def fit_job(estimator: Parameters, job: Job, loop: Loop, earlier: Fitted | None)
             start, job, seed, holds_out=is_automatic or isinstance(estimator.n_iter_no_change, Integral)
         )
 
-    loop.begin(forest.rounds if forest else 0, None if is_automatic else int(estimator.n_estimators))
-    with closing(loop):
-        outcome = (cook if is_automatic else boost)(Workshop(estimator, job, loop, seed, forest))
-
-    model = Model(outcome.forest, job.schema, job.objective.labels, start)
-    calibration = None
-    if (
-        any(job.peers.gather(outcome.held_out.size))
-        and len(job.training.targets) == 1
-        and model.labels is None
+    total = None if is_automatic else int(estimator.n_estimators)
+    with loop.fitting(
+        forest.rounds if forest else 0, total, reports_complement=estimator.stopping_metric == "ndcg"
     ):
-        calibration = calibrate(
-            job, outcome, model.predictor.invert_link(outcome.held_out_scores)[:, 0], loop, seed
-        )
-    return Fitted(
-        model, outcome.train_score, outcome.validation_score, outcome.recipe, seed, calibration
-    ).after(earlier)
+        workshop = Workshop(estimator, job, loop, seed, forest)
+        outcome = (cook if is_automatic else boost)(workshop)
+        model = Model(outcome.forest, job.schema, job.objective.labels, start)
+        calibration = _calibration(workshop, outcome, model, earlier)
+        return Fitted(
+            model, outcome.train_score, outcome.validation_score, outcome.recipe, seed, calibration
+        ).after(earlier)
+
+
+def _calibration(
+    workshop: Workshop, outcome: Outcome, model: Model, earlier: Fitted | None
+) -> Calibration | None:
+    job = workshop.job
+    if (
+        len(job.training.targets) > 1
+        or model.labels is not None
+        or not any(job.peers.gather(outcome.held_out.size))
+    ):
+        return None
+    # Names the targets that were held out, in any order. A warm start may have trained on any others.
+    own = job.joined("targets")[0, outcome.held_out].view(np.uint64).sum() if outcome.held_out.size else 0
+    fingerprint = sum(job.peers.gather(int(own))) % 2**63
+    if earlier and not job.has_validation_set and not earlier.is_checkpoint:
+        before = earlier.calibration
+        if before is None or before.fingerprint != fingerprint or len(earlier.recipe) > 1:
+            return before if model.forest.rounds == earlier.model.forest.rounds else None
+    return calibrate(
+        workshop, outcome.held_out, model.predictor.invert_link(outcome.held_out_scores)[:, 0], fingerprint
+    )
 
 
 def seed_of(estimator: Parameters) -> int:

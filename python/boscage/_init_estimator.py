@@ -15,7 +15,11 @@ from boscage._splits import HELD_OUT, folds
 
 
 def _init_arguments(init: object, job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    targets, weights = job.training.targets, job.training.weights
+    targets, weights, offsets = job.training.targets, job.training.weights, job.training.offsets
+    if offsets is not None:
+        raise ValueError(
+            "An estimator as init cannot be told about offset. Add its raw predictions to offset instead."
+        )
     if weights is not None and not has_fit_parameter(init, "sample_weight"):
         raise ValueError("The estimator given as init does not take sample_weight.")
     y = targets[0] if len(targets) == 1 or job.objective.link == Link.sorted else targets.T
@@ -35,6 +39,8 @@ def fit_start(estimator: Parameters, job: Job) -> Start | None:
         raise ValueError(
             f"init needs an estimator with {start.method}, and a loss that is not for ranking or survival."
         )
+    if objective.has_classes and len(np.unique(job.training.targets)) < max(objective.outputs, 2):
+        raise ValueError("An estimator as init needs some weight in every class.")
     y, weights = _init_arguments(start.estimator, job)
     start.estimator.fit(job.training.X, y, **weights)
     return start

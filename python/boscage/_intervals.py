@@ -9,7 +9,7 @@ from boscage._columns import NUMERIC_COLUMN
 from boscage._job import Job, Rows
 from boscage._kinds import Link
 from boscage._loop import Loop
-from boscage._members import Outcome, Workshop
+from boscage._members import Workshop
 from boscage._objective import Objective
 from boscage._parameters import Parameters
 from boscage._peers import ALONE
@@ -30,25 +30,42 @@ _SPREAD_SETTINGS = {
 
 
 def calibrate(
-    job: Job, outcome: Outcome, predictions: NDArray[np.float64], loop: Loop, seed: int
+    workshop: Workshop, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
 ) -> Calibration:
-    """`predictions` are for `outcome.held_out`."""
+    job, loop, seed = workshop.job, workshop.loop, workshop.seed
     rng = np.random.default_rng(seed)
     share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
     chosen = np.flatnonzero(rng.random(len(predictions)) < share)
     part = job.parts[-1]
-    rows = outcome.held_out[chosen] - (len(job.training) if len(job.parts) > 1 else 0)
-    errors = part.targets[0, rows] - predictions[chosen]
+    rows = held_out[chosen] - (len(job.training) if len(job.parts) > 1 else 0)
+    # An offset changes the size of a count's error, and no column shows it.
+    variance_powers = {"poisson": 1.0, "gamma": 2.0, "tweedie": (*job.objective.levels, 0.0)[0]}
+    power = (
+        0.0
+        if job.objective.is_custom or part.offsets is None
+        else variance_powers.get(job.objective.loss, 0.0) / 2
+    )
+    errors = (part.targets[0, rows] - predictions[chosen]) / predictions[chosen] ** power
     weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
-    if len(rows) >= _LEAST_ROWS_FOR_WIDTHS and job.peers is ALONE and not loop.is_stopped:
+    has_several_groups = (
+        workshop.groups is None or job.has_validation_set or len(np.unique(workshop.groups[rows])) >= 20
+    )
+    if (
+        len(rows) >= _LEAST_ROWS_FOR_WIDTHS
+        and has_several_groups
+        and job.peers is ALONE
+        and not loop.is_stopped
+    ):
         table = (
             job.tables[-1]
             if len(rows) == len(part)
             else job.schema.table(take_rows(part.X, rows), for_training=True)
         )
-        is_measured = rng.random(len(rows)) < 0.5
+        groups = rows if workshop.groups is None or job.has_validation_set else workshop.groups[rows]
+        distinct, group_of_row = np.unique(groups, return_inverse=True)
+        is_measured = (rng.permutation(len(distinct)) % 2 == 0)[group_of_row]
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
         trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8), loop.threads, seed)
         errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()), weights[is_measured]
@@ -61,7 +78,7 @@ def calibrate(
     order = np.argsort(errors)
     total = np.cumsum(weights[order])
     places = np.searchsorted(total, (np.arange(len(order)) + 0.5) / len(order) * total[-1])
-    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]])
+    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]], power, fingerprint)
 
 
 def _fit_spread(

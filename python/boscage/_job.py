@@ -179,6 +179,8 @@ def make_job(
         table = schema.table(training.X, for_training=True)
     if validation is None:
         return Job(schema, objective, [training], [table], kept, peers)
+    if validation.weights is not None and not validation.weights.all() and peers is ALONE:
+        validation = validation.take(np.flatnonzero(validation.weights))
     try:
         tables = [table, schema.table(validation.X, for_training=True)]
     except (TypeError, ValueError) as error:

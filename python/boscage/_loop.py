@@ -1,10 +1,12 @@
 """Steps the core's trainers, so that callbacks, the time limit and Ctrl-C need no C++."""
 
 import math
+import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from threading import current_thread, main_thread
 
 import numpy as np
 from tqdm import tqdm
@@ -45,20 +47,33 @@ class Loop:
         self._bar: tqdm | None = None
         self._round = 0
         self._has_model = False
+        self._reports_complement = False
 
-    def begin(self, first_round: int, total: int | None) -> None:
-        """Rounds are counted from `first_round`, and on through every later call of `run`."""
-        self._round = first_round
-        if self._verbose:
-            self._bar = tqdm(total=total, initial=first_round, unit="round")
+    @contextmanager
+    def fitting(self, first_round: int, total: int | None, reports_complement: bool) -> Iterator[None]:
+        """Rounds are counted from `first_round`, and on through every call of `run`.
 
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()
+        Once there is a model to keep, Ctrl-C only stops the fit, wherever it strikes.
+        """
+        self._round, self._reports_complement = first_round, reports_complement
+        with ExitStack() as stack:
+            if self._verbose:
+                self._bar = stack.enter_context(tqdm(total=total, initial=first_round, unit="round"))
+            if (
+                current_thread() is main_thread()
+                and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+            ):
+                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._on_interrupt))
+            yield
+
+    def _on_interrupt(self, *_: object) -> None:
+        if self.is_interrupted or not self._has_model:
+            raise KeyboardInterrupt
+        self.is_stopped = self.is_interrupted = True
 
     def run(self, trainers: Sequence[_core.Trainer], is_small: bool = False) -> None:
         """Boosts until the trainers finish or something stops the fit. On small data each takes one thread."""
-        with self.catching_interrupts(trainers):
+        try:
             while not (self.is_stopped and self._has_model) and (
                 busy := [each for each in trainers if not each.is_finished]
             ):
@@ -71,12 +86,6 @@ class Loop:
                 )
                 if self._callbacks or self._verbose:
                     self._report([trainer for trainer in trainers if trainer.rounds])
-
-    @contextmanager
-    def catching_interrupts(self, trainers: Sequence[_core.Trainer] = ()) -> Iterator[None]:
-        """Once there is a model to keep, Ctrl-C only stops the fit, and is raised again when the model is stored."""
-        try:
-            yield
         except KeyboardInterrupt:
             if not (self._has_model or any(trainer.rounds for trainer in trainers)):
                 raise
@@ -94,6 +103,7 @@ class Loop:
 
     def _report(self, trainers: Sequence[_core.Trainer]) -> None:
         held_out = [metrics[-1] for trainer in trainers if (metrics := trainer.held_out_metrics()).size]
+        held_out = [1 - metric for metric in held_out] if self._reports_complement else held_out
         train = float(np.mean([trainer.training_losses()[-1] for trainer in trainers]))
         progress = Progress(self._round, train, float(np.mean(held_out)) if held_out else None)
         if self._bar is not None:

@@ -199,7 +199,9 @@ class Parameters:
         plain=0.0,
         core=True,
     )
-    warm_start: bool = parameter(False, ["boolean"], "Whether `fit` adds rounds to the fitted model.")
+    warm_start: bool = parameter(
+        False, ["boolean"], "Whether `fit` adds rounds to the fitted model. It implies `effort=0`."
+    )
     categorical_features: Any = parameter(
         AUTO,
         ["array-like", _auto, None],

@@ -94,6 +94,8 @@ class BoscageRanker(BoscageEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """The mean NDCG of the queries that have a relevant row."""
         scores, targets = self.predict(X), _relevance_and_query((y, qid), "y")
+        if len(scores) != targets.shape[1]:
+            raise ValueError(f"X has {len(scores)} rows, and y has {targets.shape[1]}.")
         parts = [(_core.Table.from_matrix(scores[:, None]), 0, len(scores), 0, False)]
         weights = sample_weights(sample_weight, len(scores))
         problem = _core.Problem(parts, targets, weights, [0], *self._objective().for_core(targets), None, 1)

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from boscage._copies import copied_rows
+from boscage._job import Job
+from boscage._kinds import Link
 from boscage._members import Member, Outcome, Workshop
 from boscage._peers import ALONE
 from boscage._settings import is_auto
-from boscage._splits import TRAINS, UNUSED, Roles, folds, given_splits, hold_out
+from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, given_splits, hold_out
 from boscage._styles import styles
 from boscage._training_sets import TrainingSets
 
@@ -26,16 +28,19 @@ _BLEND_STEPS = 5
 def cook(workshop: Workshop) -> Outcome:
     job, estimator = workshop.job, workshop.estimator
     # A warm start continues one model, on one hold-out.
-    effort = 0 if estimator.warm_start else estimator.effort
+    effort = 0 if estimator.warm_start else int(estimator.effort)
     if workshop.groups is None and job.peers is ALONE and not job.has_validation_set:
         workshop.groups = copied_rows(job)
     _, style_count, dealt, used = next(plan for plan in _PLANS if job.rows <= plan[0] * max(effort, 1) ** 2)
-    splits = _splits(workshop, dealt, used if effort else 1)
+    splits = [roles for roles in _splits(workshop, dealt, used if effort else 1) if _can_judge(job, roles)]
     candidates = styles(workshop, effort)[: style_count if effort else 1]
     kitchen = _Kitchen(workshop, splits[0] if splits else None)
     if not splits:
         # Nothing can tell when to stop.
-        return workshop.combine(kitchen.train([(candidates[0] | {"n_estimators": 100}, None)]), [1.0])
+        rounds = (100 if job.objective.link == Link.identity else 15) + (
+            workshop.earlier.rounds if workshop.earlier else 0
+        )
+        return workshop.combine(kitchen.train([(candidates[0] | {"n_estimators": rounds}, None)]), [1.0])
 
     trial = kitchen.train([(style, splits[0]) for style in candidates])
     shares = _blend(workshop, trial)
@@ -51,7 +56,7 @@ def cook(workshop: Workshop) -> Outcome:
     weights = np.array([share for share in shares if share] + [1 / max(effort, 1)] * len(others))
     kitchen.restart_stragglers(members)
     refits = []
-    if not is_auto(estimator.cv) and _leaves_rows_out(splits):
+    if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leaves_rows_out(splits):
         rounds = (
             {"n_estimators": member.trainer.kept_rounds, "n_iter_no_change": None} for member in members
         )
@@ -79,6 +84,19 @@ def _splits(workshop: Workshop, dealt: int, used: int) -> Sequence[Roles | None]
     return folds(job, groups, dealt, seed, used)
 
 
+def _can_judge(job: Job, roles: Roles | None) -> bool:
+    """Held-out rows with one class, or without an event, reward a model for ever being surer."""
+    if roles is None or not (
+        job.objective.labels is not None or job.objective.loss in ("poisson", "tweedie")
+    ):
+        return True
+    held_out = job.training.targets[:, roles == HELD_OUT]
+    lowest, highest = zip(
+        *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
+    )
+    return bool(max(highest) > (min(lowest) if job.objective.labels is not None else 0))
+
+
 def _leaves_rows_out(splits: Sequence[Roles | None]) -> bool:
     given = [roles for roles in splits if roles is not None]
     return any((roles == UNUSED).any() for roles in given) or (
@@ -96,17 +114,19 @@ class _Kitchen:
         self._is_small = workshop.job.rows * len(workshop.job.schema.columns) < _SMALL_CELLS
 
     def train(self, orders: Sequence[tuple[dict[str, Any], Roles | None]]) -> list[Member]:
-        """If the fit is stopped, half-trained members are kept only when there are no others."""
+        """If the fit is stopped, half-trained members are kept only in the first batch, where they compete."""
         workshop, is_first = self._workshop, self._made == 0
         members = []
-        with workshop.loop.catching_interrupts():
-            for values, roles in orders:
-                if workshop.loop.is_stopped and self._made:
-                    break
-                members.append(self._member(values, roles))
+        for values, roles in orders:
+            if workshop.loop.is_stopped and self._made:
+                break
+            members.append(self._member(values, roles))
         workshop.loop.run([member.trainer for member in members], self._is_small)
-        finished = [member for member in members if member.trainer.is_finished]
-        return finished or [member for member in members if is_first and member.trainer.rounds]
+        return [
+            member
+            for member in members
+            if (member.trainer.rounds if is_first else member.trainer.is_finished)
+        ]
 
     def restart_stragglers(self, members: Sequence[Member]) -> None:
         """A member that stopped far sooner than the rest was misled by its fold, by an outlier for one."""

@@ -70,10 +70,13 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         if fitted.calibration is None:
             raise ValueError(
                 "predict_interval needs one uncensored target, and rows that the model did not train on. "
-                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
+                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val. "
+                "After a warm start on other rows, only X_val will do."
             )
-        margins = fitted.calibration.margins(fitted.model.schema.table(X), self._threads(), coverage)
-        ends = fitted.model.scores(X, self.n_jobs, True, offset) + margins
+        predictions = fitted.model.scores(X, self.n_jobs, True, offset)
+        ends = predictions + fitted.calibration.margins(
+            fitted.model.schema.table(X), predictions, self._threads(), coverage
+        )
         return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

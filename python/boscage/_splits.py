@@ -94,11 +94,15 @@ def given_splits(job: Job, cv: Any) -> list[Roles]:
     """The user's splitter or list, which number the rows as the user gave them."""
     training = job.training
     kept = np.ones(len(training), bool) if job.kept is None else job.kept
+    splits = cv
     if not isinstance(cv, list):
-        splits = cv.split(np.empty((len(training), 0)), training.targets[0], training.groups)
-        kept = kept[kept]
-    else:
-        splits = cv
+        # A dropped row stands in as the one before it.
+        rows = np.maximum(np.cumsum(kept) - 1, 0)
+        splits = cv.split(
+            np.empty((len(rows), 0)),
+            training.targets[0, rows],
+            None if training.groups is None else training.groups[rows],
+        )
     found = []
     for train, test in splits:
         roles = np.full(len(kept), UNUSED, np.uint8)
@@ -110,6 +114,13 @@ def given_splits(job: Job, cv: Any) -> list[Roles]:
         except IndexError as error:
             raise ValueError(f"cv has indices that are not rows of X: {error}") from error
         found.append(roles[kept])
+        if (
+            training.groups is not None
+            and np.intersect1d(*(training.groups[found[-1] == role] for role in (TRAINS, HELD_OUT))).size
+        ):
+            raise ValueError(
+                "cv puts rows of one group or query on both sides of a split. Use a splitter for groups."
+            )
     if not found or len(_usable(job, found)) < len(found):
         raise ValueError("cv must give at least one split, each with training rows and test rows.")
     return found

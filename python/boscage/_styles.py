@@ -35,6 +35,10 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = min(20, rows // 25) if objective.loss in _REFITTED else 0
     is_sampled = is_auto(estimator.subsample) and objective.loss not in _REFITTED and rows >= 200
+    # Sampling must not leave too few rows for the leaves that the user asks for.
+    least = 0 if is_auto(estimator.min_samples_leaf) else float(estimator.min_samples_leaf)
+    has_large_leaves = max(least if least < 1 else least / rows, estimator.min_weight_fraction_leaf) > 0.05
+    is_sampled &= not has_large_leaves
     common = {
         "n_estimators": int(min(250 / min(rate, 0.1), 20_000))
         + (workshop.earlier.rounds if workshop.earlier else 0),
@@ -43,7 +47,7 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
         "tol": 1e-4 * _entropy(workshop)
         if objective.has_classes and estimator.stopping_metric == "loss"
         else 0.0,
-        "subsample": 0.55 if is_sampled else 0.8,
+        "subsample": 0.55 if is_sampled else 1.0 if has_large_leaves else 0.8,
         "gradient_sampling": is_sampled,
         "vector_leaves": shares_trees,
         "l2_regularization": penalty,
@@ -55,8 +59,8 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
         "colsample_bytree": (0.1 if objective.link == Link.softmax else 0.3)
         if is_auto(estimator.max_features)
         else 1.0,
-        "pair_features": True,
-        "category_pairs": True,
+        # Stumps ask for an additive model.
+        **dict.fromkeys(("pair_features", "category_pairs"), estimator.max_depth != 1),
     }
     depth = int(np.clip(math.log2(rows) - 7.5, 6, 9))
     symmetric = {"symmetric": _may_be_symmetric(estimator), "l2_regularization": 2 * penalty}

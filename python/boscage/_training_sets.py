@@ -45,7 +45,8 @@ class TrainingSets:
         categorical = self.category_pairs if values["category_pairs"] else []
         # Statistics that had seen a member's held-out targets would flatter it, even out of fold.
         roles = roles if any(self._is_summarised) else None
-        key = (bool(numeric), bool(categorical), None if roles is None else roles.tobytes())
+        # By identity, which all workers agree on even where two splits look alike in their own rows.
+        key = (bool(numeric), bool(categorical), id(roles))
         if key not in self._made:
             self._made[key] = self._workshop.training_set(
                 values["max_bins"], roles, numeric_pairs=numeric, category_pairs=categorical

@@ -91,3 +91,18 @@ def test_real_categories_score_no_worse_than_lightgbm(name, shared_data):
     ours = BoscageClassifier(**options).fit(X, y)
     theirs = lightgbm.LGBMClassifier(num_leaves=64, verbose=-1, **options).fit(X, y)
     assert log_loss(y_test, ours.predict_proba(X_test)) <= log_loss(y_test, theirs.predict_proba(X_test))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"max_bins": None}, {"symmetric": True}, {"category_pairs": True}], ids=str
+)
+@pytest.mark.parametrize("levels", [6, 200])
+def test_a_warm_start_may_meet_new_levels(levels, options, rng):
+    def sample(count):
+        X = pd.DataFrame(rng.integers(count, size=(2000, 2)).astype(str), columns=["a", "b"])
+        return X, X.a.astype(int) % 3 + 5.0 * (X.a.astype(int) >= levels)
+
+    model = BoscageRegressor(n_estimators=3, warm_start=True, **options).fit(*sample(levels))
+    X, y = sample(levels * 3 // 2)
+    model.set_params(n_estimators=40).fit(X, y)
+    assert model.score(X, y) > 0.8

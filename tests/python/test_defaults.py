@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_same_model, classification, forest_arrays, leaf_counts, regression
 from scipy.special import expit
 from sklearn.metrics import log_loss
-from sklearn.model_selection import GroupKFold, TimeSeriesSplit
+from sklearn.model_selection import GroupKFold, PredefinedSplit, TimeSeriesSplit
 
 
 def error(model, X, y):
@@ -164,3 +164,23 @@ def test_pairs_find_what_single_columns_hide(rng):
             for on in (False, True)
         )
         assert including < 0.2 * without
+
+
+@pytest.mark.parametrize("positives", [1, 2, 3])
+def test_a_class_of_a_few_rows_is_not_overfitted(positives, rng):
+    X, share = rng.normal(size=(1300, 4)), positives / 300
+    predicted = BoscageClassifier().fit(X[:300], np.arange(300) < positives).predict_proba(X[300:])
+    prior = np.array([1 - share, share])
+    assert (-np.log(predicted) @ prior).mean() < 1.1 * -np.log(prior) @ prior
+
+
+def test_large_leaves_are_not_starved_by_sampling():
+    X, y = regression(rows=300)
+    assert BoscageRegressor(min_samples_leaf=80).fit(X, y).score(X, y) > 0.3
+
+
+def test_a_splitter_numbers_the_rows_as_they_were_given():
+    X, y = regression(rows=300)
+    cv, weights = PredefinedSplit(np.arange(300) % 3), np.arange(300) % 7 > 0
+    expected = BoscageRegressor(cv=list(cv.split())).fit(X, y, weights)
+    assert_same_model(BoscageRegressor(cv=cv).fit(X, y, weights), expected)

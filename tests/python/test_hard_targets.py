@@ -52,7 +52,7 @@ def test_whole_weights_are_dropped_or_repeated_rows(classes, max_bins, rng):
 @pytest.mark.parametrize("kind", ["sum to one", "one huge", "all huge"])
 def test_extreme_weights_still_learn(kind, rounds):
     X, y = classification(rows=2000)
-    weights = np.full(1000, {"sum to one": 1e-3, "one huge": 1.0, "all huge": 1e12}[kind])
+    weights = np.full(1000, {"sum to one": 1e-3, "one huge": 1.0, "all huge": 1e15}[kind])
     weights[0] *= 1e6 if kind == "one huge" else 1
     model = BoscageClassifier(n_estimators=rounds).fit(X[:1000], y[:1000], weights)
     assert model.score(X[1000:], y[1000:]) > 0.8

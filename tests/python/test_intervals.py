@@ -45,3 +45,36 @@ def test_errors_say_what_to_do():
         model.predict_interval(X, 0.99)
     with pytest.raises(ValueError, match="coverage"):
         model.predict_interval(X, 90)
+
+
+def covered(model, X, y, **offset):
+    low, high = model.predict_interval(X, **offset).T
+    return (low <= y) & (y <= high)
+
+
+def test_a_warm_start_never_calibrates_on_rows_that_it_has_seen():
+    X, y = regression(rows=3000)
+    model = BoscageRegressor().fit(X[:600], y[:600]).set_params(warm_start=True).fit(X[:600], y[:600])
+    assert covered(model, X[600:], y[600:]).mean() > 0.85
+    model = (
+        BoscageRegressor(n_estimators=5, warm_start=True)
+        .fit(X, y)
+        .set_params(n_estimators=50, n_iter_no_change=5)
+    )
+    with pytest.raises(ValueError, match="warm start"):
+        model.fit(X, y).predict_interval(X)
+
+
+def test_repeated_rows_do_not_narrow_the_intervals():
+    X, y = regression(rows=2300)
+    assert (
+        covered(BoscageRegressor().fit(X[:300].repeat(5, 0), y[:300].repeat(5)), X[300:], y[300:]).mean()
+        > 0.83
+    )
+
+
+def test_intervals_grow_with_the_exposure(rng):
+    X, offset = rng.normal(size=(6000, 3)), rng.uniform(1, 7, 6000)
+    y = rng.poisson(np.exp(offset + 0.2 * (X[:, 0] > 0)))
+    model = BoscageRegressor(loss="poisson").fit(X[:2000], y[:2000], offset=offset[:2000])
+    assert covered(model, X[2000:], y[2000:], offset=offset[2000:])[offset[2000:] > 6].mean() > 0.8

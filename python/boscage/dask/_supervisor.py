@@ -6,7 +6,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
@@ -29,6 +29,7 @@ class Supervisor:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._silence = _setting("silence-seconds", 25)
+        self._keys: set[Any] = set()  # of this fit's data and tasks
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         self._await_data(futures)
@@ -91,15 +92,23 @@ class Supervisor:
 
     def _attempt(self, order: Order, shares: list[tuple[Any, ...]]) -> list[Report]:
         try:
-            self._client.run(open_mailbox, workers=order.addresses)
+            self._in_time(self._client.run, open_mailbox, workers=order.addresses)
         except (OSError, KeyError) as error:
             raise PeerLostError from error
         tasks = [
             self._client.submit(train, order, *share, workers=[address], pure=False, retries=0)
             for address, share in zip(order.addresses, shares, strict=True)
         ]
+        self._keys.update(task.key for task in tasks)
+        all_running_at = time.monotonic()
         try:
             while not _finishes(tasks):
+                if not self._client.run_on_scheduler(_has_paused_worker, order.addresses):
+                    all_running_at = time.monotonic()
+                elif time.monotonic() - all_running_at > self._silence and not order.checkpoint.get():
+                    raise MemoryError(
+                        "Dask has paused a worker that is short of memory. Add workers, or memory."
+                    )
                 errors = [task.exception() for task in tasks if task.status == "error"]
                 for error in errors:
                     if not isinstance(error, PeerLostError | KilledWorker):
@@ -110,11 +119,23 @@ class Supervisor:
                     or not self._live_workers().keys() >= set(order.addresses)
                 ):
                     raise PeerLostError
-            return list(self._client.gather(tasks))
+            return list(self._in_time(self._client.gather, tasks))
         finally:
             self._client.cancel(tasks)
 
+    def _in_time(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """A worker that freezes during a call to it must not hold the client for ever."""
+        pool = ThreadPoolExecutor(1)
+        try:
+            return pool.submit(call, *arguments, **options).result(2 * self._silence)
+        except TimeoutError as error:
+            self._live_workers()
+            raise PeerLostError from error
+        finally:
+            pool.shutdown(wait=False)
+
     def _await_data(self, futures: Sequence[Future]) -> None:
+        self._keys.update(future.key for future in futures)
         last_busy = time.monotonic()
         while not _finishes(futures):
             for future in futures:
@@ -130,15 +151,24 @@ class Supervisor:
                 )
 
     def _live_workers(self) -> dict[str, bool]:
-        """Whether each is busy. A worker that has frozen is removed, so that Dask computes its data elsewhere."""
-        return dict(self._client.run_on_scheduler(_remove_silent_workers, self._silence))
+        """Whether each is busy. One that froze with this fit's work is removed, so that Dask redoes it."""
+        return dict(self._client.run_on_scheduler(_remove_silent_workers, self._keys, self._silence))
 
 
-async def _remove_silent_workers(seconds: float, dask_scheduler: Any) -> dict[str, bool]:
+async def _remove_silent_workers(keys: set[Any], seconds: float, dask_scheduler: Any) -> dict[str, bool]:
     for address, worker in list(dask_scheduler.workers.items()):
-        if time.time() - worker.last_seen > seconds:
+        if time.time() - worker.last_seen > seconds and any(
+            task.key in keys for task in (*worker.has_what, *worker.processing)
+        ):
             await dask_scheduler.remove_worker(address, stimulus_id=f"boscage-silent-{time.time()}")
     return {address: bool(worker.processing) for address, worker in dask_scheduler.workers.items()}
+
+
+def _has_paused_worker(addresses: list[str], dask_scheduler: Any) -> bool:
+    return any(
+        address in addresses and worker.status.name == "paused"
+        for address, worker in dask_scheduler.workers.items()
+    )
 
 
 def _finishes(futures: Sequence[Future]) -> bool:

@@ -78,6 +78,7 @@ class _Lockstep(Loop):
             trainer.training_losses()[:rounds],
             trainer.held_out_metrics()[:rounds],
             seed=order.estimator.random_state,
+            is_checkpoint=order.earlier is None or order.earlier.is_checkpoint,
         )
         order.checkpoint.set(pickle.dumps(fitted.after(order.earlier)))
         self._saved_at = time.monotonic()
