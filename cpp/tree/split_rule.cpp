@@ -191,8 +191,8 @@ void SplitRule::order_categories(const Candidates& candidates, SplitScratch& scr
 }
 
 Candidates SplitRule::in_order(const Candidates& candidates, SplitScratch& scratch) {
-  scratch.sums.assign(1, Cell{});
-  scratch.weights.assign(1, 0);
+  scratch.sums.assign(1, candidates.sums[0]);
+  scratch.weights.assign(1, candidates.weights != nullptr ? candidates.weights[0] : 0);
   for (const auto& [mean, at] : scratch.order) {
     scratch.sums.push_back(scratch.sums.back() + (candidates.sums[at] - candidates.sums[at - 1]));
     if (candidates.weights == nullptr) continue;

@@ -1,6 +1,7 @@
 """The estimator for classes."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -24,6 +25,7 @@ _METRICS = ("accuracy", "auc")
 
 
 @declare
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoscageClassifier(ClassifierMixin, BoscageEstimator):
     """Gradient-boosted trees for two or more classes, with labels of any type, or for several labels a row."""
 

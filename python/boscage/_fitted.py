@@ -32,9 +32,10 @@ class Fitted:
         """With the history of the fit that this one continued in front of its own."""
         if earlier is None:
             return self
-        return replace(
-            self, **{name: np.append(getattr(earlier, name), getattr(self, name)) for name in _ARRAYS}
-        )  # type: ignore[arg-type]
+        joined: dict[str, Any] = {
+            name: np.append(getattr(earlier, name), getattr(self, name)) for name in _ARRAYS
+        }
+        return replace(self, **joined)
 
     def to_bytes(self, **header: Any) -> bytes:
         labels = self.model.labels

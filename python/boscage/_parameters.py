@@ -29,8 +29,7 @@ def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO, cor
 
 
 def declare(cls: Declared) -> Declared:
-    """Gives a class its constructor, scikit-learn's validation table, and its parameters' documentation."""
-    dataclass(kw_only=True, eq=False, repr=False)(cls)
+    """Gives a dataclass scikit-learn's validation table, and its parameters' documentation."""
     declared = fields(cls)
     cls._parameter_constraints = {each.name: each.metadata["allowed"] for each in declared}  # type: ignore[attr-defined]
     entries = (
@@ -42,6 +41,7 @@ def declare(cls: Declared) -> Declared:
 
 
 @declare
+@dataclass(kw_only=True, eq=False, repr=False)
 class Parameters:
     """The parameters that all estimators share."""
 

@@ -1,6 +1,7 @@
 """The estimator that orders the rows of each query."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ _HIGHEST_RELEVANCE = 31
 
 
 @declare
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoscageRanker(BoscageEstimator):
     """LambdaMART: gradient-boosted trees that maximise NDCG within each query."""
 

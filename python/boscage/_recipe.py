@@ -57,11 +57,11 @@ def cook(workshop: Workshop) -> Outcome:
     kitchen.restart_stragglers(members)
     refits = []
     if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leaves_rows_out(splits):
-        rounds = (
+        counts = (
             {"n_estimators": member.trainer.kept_rounds, "n_iter_no_change": None} for member in members
         )
         refits = kitchen.train(
-            [(member.values | each, None) for member, each in zip(members, rounds, strict=True)]
+            [(member.values | each, None) for member, each in zip(members, counts, strict=True)]
         )
     return workshop.combine(
         members, (weights / weights.sum()).tolist(), refits if len(refits) == len(members) else ()

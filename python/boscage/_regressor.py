@@ -1,6 +1,7 @@
 """The estimator for numeric targets."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -22,6 +23,7 @@ from boscage._targets import sample_weights
 
 
 @declare
+@dataclass(kw_only=True, eq=False, repr=False)
 class BoscageRegressor(RegressorMixin, BoscageEstimator):
     """Gradient-boosted trees for one or several numeric targets, quantiles, counts or survival times."""
 

@@ -26,7 +26,7 @@ def resolve(estimator: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]:
     elif not is_auto(estimator.max_leaf_nodes) and estimator.max_leaf_nodes is not None:
         chosen["max_depth"] = None
     values: dict[str, Any] = {}
-    for each in fields(estimator):  # type: ignore[arg-type]
+    for each in fields(estimator):
         value = getattr(estimator, each.name)
         values[each.name] = chosen.get(each.name, each.metadata["plain"]) if is_auto(value) else value
     return values

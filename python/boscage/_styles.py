@@ -39,7 +39,7 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
     least = 0 if is_auto(estimator.min_samples_leaf) else float(estimator.min_samples_leaf)
     has_large_leaves = max(least if least < 1 else least / rows, estimator.min_weight_fraction_leaf) > 0.05
     is_sampled &= not has_large_leaves
-    common = {
+    common: dict[str, Any] = {
         "n_estimators": int(min(250 / min(rate, 0.1), 20_000))
         + (workshop.earlier.rounds if workshop.earlier else 0),
         "learning_rate": rate,
@@ -54,8 +54,10 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
         "min_samples_leaf": max(leaf_rows, min(5, rows // 100), 1),
     }
     columns = len(job.schema.columns)
-    by_split = {"max_features": None if columns <= 2 or not is_auto(estimator.colsample_bytree) else 0.5}
-    by_tree = {
+    by_split: dict[str, Any] = {
+        "max_features": None if columns <= 2 or not is_auto(estimator.colsample_bytree) else 0.5
+    }
+    by_tree: dict[str, Any] = {
         "colsample_bytree": (0.1 if objective.link == Link.softmax else 0.3)
         if is_auto(estimator.max_features)
         else 1.0,
@@ -63,7 +65,7 @@ def styles(workshop: Workshop, effort: int) -> list[dict[str, Any]]:
         **dict.fromkeys(("pair_features", "category_pairs"), estimator.max_depth != 1),
     }
     depth = int(np.clip(math.log2(rows) - 7.5, 6, 9))
-    symmetric = {"symmetric": _may_be_symmetric(estimator), "l2_regularization": 2 * penalty}
+    symmetric: dict[str, Any] = {"symmetric": _may_be_symmetric(estimator), "l2_regularization": 2 * penalty}
     if symmetric["symmetric"]:
         symmetric["min_samples_leaf"] = max(leaf_rows, 1)
     chosen = [

@@ -13,7 +13,7 @@ from boscage._members import Workshop
 from boscage._splits import Roles
 
 # A quick model, only to rank the columns.
-_PROBE = {
+_PROBE: dict[str, Any] = {
     "n_estimators": 30,
     "learning_rate": 0.3,
     "max_depth": 5,

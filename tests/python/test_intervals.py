@@ -54,7 +54,7 @@ def covered(model, X, y, **offset):
 
 def test_a_warm_start_never_calibrates_on_rows_that_it_has_seen():
     X, y = regression(rows=3000)
-    model = BoscageRegressor().fit(X[:600], y[:600]).set_params(warm_start=True).fit(X[:600], y[:600])
+    model = BoscageRegressor(warm_start=True).fit(X[:600], y[:600]).fit(X[:600], y[:600])
     assert covered(model, X[600:], y[600:]).mean() > 0.85
     model = (
         BoscageRegressor(n_estimators=5, warm_start=True)

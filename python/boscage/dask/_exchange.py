@@ -68,7 +68,7 @@ class DaskPeers(Peers):
     def all_reduce(self, values: NDArray[np.int64]) -> NDArray[np.int64]:
         count = len(self._addresses)
         if count <= 2 or values.nbytes * count <= _DIRECT_BYTES:
-            return sum(self._swap([values] * count))  # type: ignore[no-any-return]
+            return np.asarray(sum(self._swap([values] * count)))
         # Each worker sums one slice, so that what a worker sends does not grow with their number.
         own_slice = sum(self._swap(np.array_split(values, count)))
         return np.concatenate(self._swap([own_slice] * count))
@@ -82,9 +82,10 @@ class DaskPeers(Peers):
         self.steps += 1
         others = [rank for rank in range(len(outgoing)) if rank != self.rank]
         self.bytes_sent += sum(outgoing[rank].nbytes for rank in others)
+        loop: Any = self._worker.loop
         sending = asyncio.run_coroutine_threadsafe(
-            self._send({rank: outgoing[rank] for rank in others}), self._worker.loop.asyncio_loop
-        )  # type: ignore[attr-defined]
+            self._send({rank: outgoing[rank] for rank in others}), loop.asyncio_loop
+        )
         sending.add_done_callback(lambda _: self._mailbox(self._fit, -1, -1, None))
         with self._mailbox.arrived:
             letters = self._mailbox.letters[self._fit]

@@ -26,7 +26,7 @@ _NAMES = ("X", "y", "sample_weight", "offset")
 
 def delayed_partitions(collections: Sequence[Any], suffix: str) -> list[Any]:
     X = collections[0]
-    pieces = []
+    pieces: list[list[Any]] = []
     for name, each in zip(_NAMES, collections, strict=True):
         if each is None and name not in ("X", "y"):
             pieces.append([None] * len(pieces[0]))

@@ -110,9 +110,9 @@ class Supervisor:
                         "Dask has paused a worker that is short of memory. Add workers, or memory."
                     )
                 errors = [task.exception() for task in tasks if task.status == "error"]
-                for error in errors:
-                    if not isinstance(error, PeerLostError | KilledWorker):
-                        raise error
+                for raised in errors:
+                    if not isinstance(raised, PeerLostError | KilledWorker):
+                        raise raised
                 if (
                     errors
                     or any(task.cancelled() for task in tasks)
