@@ -23,7 +23,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # A fused multiply-add rounds once, so allowing it would make results depend on the instruction set.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-psabi)
 if(BOSCAGE_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
 include_directories(cpp)

@@ -25,13 +25,14 @@ test: $(BIN)/ninja
 	$(BIN)/ctest --test-dir build/release --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest --quiet
 
-# clang-tidy reads the compile commands that `make test` leaves.
+# clang-tidy reads the compile commands that `make test` leaves, and borrows the compiler's omp.h.
 lint: $(BIN)/ruff
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
-	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 4 $(BIN)/clang-tidy --quiet -p build/release
+	printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -P $(JOBS) -n 4 $(BIN)/clang-tidy --quiet -p build/release \
+	    --extra-arg=-idirafter$$($(CXX) -print-file-name=include)
 
 format: $(BIN)/ruff
 	$(BIN)/ruff format

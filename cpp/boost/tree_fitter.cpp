@@ -129,6 +129,7 @@ SplitRule TreeFitter::rule_for(Target target) const {
 void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
   const std::size_t leaves = leaf_count(tree);
   std::vector<RowSource> sources;
+  sources.reserve(loss_.outputs());
   for (std::size_t output = 0; output < loss_.outputs(); ++output)
     sources.push_back(source_for({rows_.gradients(output), rows_.mass(output)}));
   const std::vector<Cell> sums = sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);

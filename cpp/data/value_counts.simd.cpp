@@ -14,7 +14,7 @@ ValueCounts count_values(const double* values, std::size_t count) {
   for_each_vector<kLanes<double>>(count, [&](std::size_t at, auto lanes) {
     const auto x = load<Doubles>(values + at, lanes * sizeof(double));
     nonzero -= x != 0;
-    missing -= x != x;  // NOLINT(misc-redundant-expression)
+    missing -= x != x;
     const auto zero_as_nan = (Doubles)((Longs)x | (x == 0));
     lowest = lesser(zero_as_nan, lowest);
     highest = greater(zero_as_nan, highest);
