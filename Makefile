@@ -20,10 +20,13 @@ demo: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release .
 	$(BIN)/python examples/demo.py
 
+# The last two lines try the oldest scikit-learn that pyproject.toml allows.
 test: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release -Ccmake.define.BUILD_TESTING=ON '.[test]'
 	$(BIN)/ctest --test-dir build/release --output-on-failure --parallel $(JOBS)
 	$(BIN)/pytest --quiet
+	$(BIN)/pip install --quiet --no-deps --upgrade --target build/oldest 'scikit-learn==1.6.*'
+	PYTHONPATH=build/oldest $(BIN)/pytest --quiet tests/python/test_ecosystem.py tests/python/test_sklearn.py -k 'not auto and not onnx'
 
 # clang-tidy reads the compile commands that `make test` leaves, and borrows the compiler's omp.h.
 lint: $(BIN)/ruff
@@ -40,7 +43,7 @@ format: $(BIN)/ruff
 
 # The C++ tests, and the Python tests that feed the loader damaged files, under ASan and UBSan (GCC, Linux).
 sanitize: $(BIN)/ninja
-	$(BIN)/pip install --quiet numpy scipy scikit-learn narwhals tqdm pytest pandas polars pyarrow
+	$(BIN)/pip install --quiet numpy scipy scikit-learn narwhals tqdm pytest pytest-timeout pandas polars pyarrow
 	$(INSTALL) --no-deps --upgrade --target build/sanitized -Cbuild-dir=build/sanitize \
 	    -Ccmake.define.BUILD_TESTING=ON -Ccmake.define.BOSCAGE_SANITIZE=ON .
 	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --parallel $(JOBS)

@@ -73,7 +73,12 @@ std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
         for (int code = 1; code < data.level_counts()[feature.column]; ++code)
           bins.edges.push_back(code - 0.5);
       } else if (sample.lowest <= sample.highest) {
-        bins.edges = cut(group_values(sample, max_bins), max_bins);
+        // Pairs are many, and on few rows the search over their bins would cost more than all the rest.
+        const auto most = static_cast<std::size_t>(max_bins);
+        const std::size_t count = feature.kind < FeatureKind::sum
+                                      ? most
+                                      : std::min(most, std::max<std::size_t>(data.training_rows() / 45, 24));
+        bins.edges = cut(group_values(sample, count), count);
       }
     });
   }
