@@ -11,12 +11,12 @@ from boscage._init_estimator import fit_start, start_from
 from boscage._intervals import calibrate
 from boscage._job import Job
 from boscage._loop import Loop
-from boscage._members import Outcome, Workshop
+from boscage._members import MemberFactory, Outcome
 from boscage._model import Model
 from boscage._parameters import Parameters
-from boscage._recipe import cook
+from boscage._recipe import fit_automatically
 from boscage._settings import is_auto
-from boscage._textbook import boost
+from boscage._textbook import fit_textbook
 
 
 def fit_job(estimator: Parameters, job: Job, loop: Loop, earlier: Fitted | None) -> Fitted:
@@ -39,19 +39,19 @@ def fit_job(estimator: Parameters, job: Job, loop: Loop, earlier: Fitted | None)
     with loop.fitting(
         forest.rounds if forest else 0, total, reports_complement=estimator.stopping_metric == "ndcg"
     ):
-        workshop = Workshop(estimator, job, loop, seed, forest)
-        outcome = (cook if is_automatic else boost)(workshop)
+        factory = MemberFactory(estimator, job, loop, seed, forest)
+        outcome = (fit_automatically if is_automatic else fit_textbook)(factory)
         model = Model(outcome.forest, job.schema, job.objective.labels, start)
-        calibration = _calibration(workshop, outcome, model, earlier)
+        calibration = _calibration(factory, outcome, model, earlier)
         return Fitted(
             model, outcome.train_score, outcome.validation_score, outcome.recipe, seed, calibration
         ).after(earlier)
 
 
 def _calibration(
-    workshop: Workshop, outcome: Outcome, model: Model, earlier: Fitted | None
+    factory: MemberFactory, outcome: Outcome, model: Model, earlier: Fitted | None
 ) -> Calibration | None:
-    job = workshop.job
+    job = factory.job
     if (
         len(job.training.targets) > 1
         or model.labels is not None
@@ -66,7 +66,7 @@ def _calibration(
         if before is None or before.fingerprint != fingerprint or len(earlier.recipe) > 1:
             return before if model.forest.rounds == earlier.model.forest.rounds else None
     return calibrate(
-        workshop, outcome.held_out, model.predictor.invert_link(outcome.held_out_scores)[:, 0], fingerprint
+        factory, outcome.held_out, model.predictor.invert_link(outcome.held_out_scores)[:, 0], fingerprint
     )
 
 

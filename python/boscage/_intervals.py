@@ -9,7 +9,7 @@ from boscage._columns import NUMERIC_COLUMN
 from boscage._job import Job, Rows
 from boscage._kinds import Link
 from boscage._loop import Loop
-from boscage._members import Workshop
+from boscage._members import MemberFactory
 from boscage._objective import Objective
 from boscage._parameters import Parameters
 from boscage._peers import ALONE
@@ -30,9 +30,9 @@ _SPREAD_SETTINGS = {
 
 
 def calibrate(
-    workshop: Workshop, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
+    factory: MemberFactory, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
 ) -> Calibration:
-    job, loop, seed = workshop.job, workshop.loop, workshop.seed
+    job, loop, seed = factory.job, factory.loop, factory.seed
     rng = np.random.default_rng(seed)
     share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
     chosen = np.flatnonzero(rng.random(len(predictions)) < share)
@@ -50,7 +50,7 @@ def calibrate(
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
     has_several_groups = (
-        workshop.groups is None or job.has_validation_set or len(np.unique(workshop.groups[rows])) >= 20
+        factory.groups is None or job.has_validation_set or len(np.unique(factory.groups[rows])) >= 20
     )
     if (
         len(rows) >= _LEAST_ROWS_FOR_WIDTHS
@@ -63,7 +63,7 @@ def calibrate(
             if len(rows) == len(part)
             else job.schema.table(take_rows(part.X, rows), for_training=True)
         )
-        groups = rows if workshop.groups is None or job.has_validation_set else workshop.groups[rows]
+        groups = rows if factory.groups is None or job.has_validation_set else factory.groups[rows]
         distinct, group_of_row = np.unique(groups, return_inverse=True)
         is_measured = (rng.permutation(len(distinct)) % 2 == 0)[group_of_row]
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
@@ -88,9 +88,9 @@ def _fit_spread(
     objective = Objective("gamma", Link.log, 1, job.objective.encode)
     # A blank row has no categories to summarise.
     schema = job.schema.with_columns([NUMERIC_COLUMN] * table.columns) if roles is None else job.schema
-    workshop = Workshop(
+    factory = MemberFactory(
         settings, Job(schema, objective, [Rows(None, sizes[None])], [table]), Loop(threads), seed
     )
-    member = workshop.member(workshop.training_set(settings.max_bins, roles), workshop.values({}), roles)
-    workshop.loop.run([member.trainer])
+    member = factory.member(factory.training_set(settings.max_bins, roles), factory.values({}), roles)
+    factory.loop.run([member.trainer])
     return member.trainer

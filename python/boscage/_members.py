@@ -34,7 +34,7 @@ class Outcome:
     held_out_scores: NDArray[np.float64]
 
 
-class Workshop:
+class MemberFactory:
     """Makes members from one job, obeying what the user set."""
 
     def __init__(
@@ -45,6 +45,7 @@ class Workshop:
         self.loop = loop
         self.seed = seed
         self.earlier = earlier
+        self.first_round = earlier.rounds if earlier else 0
         self.constraints = constraint_settings(estimator, job.schema, job.objective)
         self.metric = job.objective.metric_for_core(estimator.stopping_metric)
         self.problem = job.problem(loop.threads)

@@ -124,7 +124,12 @@ class Parameters:
         255, [whole(2, 255), None], "Bins for each column. `None` tries every threshold."
     )
     symmetric: bool | str = parameter(
-        AUTO, ["boolean", _auto], "Whether all nodes of a level share one split.", plain=False, core=True
+        AUTO,
+        ["boolean", _auto],
+        "Whether all nodes of a level share one split. "
+        "A side with under `min_samples_leaf` rows keeps its parent's value.",
+        plain=False,
+        core=True,
     )
     random_thresholds: bool | str = parameter(
         AUTO,

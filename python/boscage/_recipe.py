@@ -10,7 +10,7 @@ import numpy as np
 from boscage._copies import copied_rows
 from boscage._job import Job
 from boscage._kinds import Link
-from boscage._members import Member, Outcome, Workshop
+from boscage._members import Member, MemberFactory, Outcome
 from boscage._peers import ALONE
 from boscage._settings import is_auto
 from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, given_splits, hold_out
@@ -25,27 +25,25 @@ _SMALL_CELLS = 2_000_000
 _BLEND_STEPS = 5
 
 
-def cook(workshop: Workshop) -> Outcome:
-    job, estimator = workshop.job, workshop.estimator
+def fit_automatically(factory: MemberFactory) -> Outcome:
+    job, estimator = factory.job, factory.estimator
     # A warm start continues one model, on one hold-out.
     effort = 0 if estimator.warm_start else int(estimator.effort)
-    if workshop.groups is None and job.peers is ALONE and not job.has_validation_set:
-        workshop.groups = copied_rows(job)
+    if factory.groups is None and job.peers is ALONE and not job.has_validation_set:
+        factory.groups = copied_rows(job)
     _, style_count, dealt, used = next(plan for plan in _PLANS if job.rows <= plan[0] * max(effort, 1) ** 2)
-    splits = [roles for roles in _splits(workshop, dealt, used if effort else 1) if _can_judge(job, roles)]
-    candidates = styles(workshop, effort)[: style_count if effort else 1]
-    kitchen = _Kitchen(workshop, splits[0] if splits else None)
+    splits = [roles for roles in _splits(factory, dealt, used if effort else 1) if _can_judge(job, roles)]
+    candidates = styles(factory, effort)[: style_count if effort else 1]
+    batches = _Batches(factory, splits[0] if splits else None)
     if not splits:
         # Nothing can tell when to stop.
-        rounds = (100 if job.objective.link == Link.identity else 15) + (
-            workshop.earlier.rounds if workshop.earlier else 0
-        )
-        return workshop.combine(kitchen.train([(candidates[0] | {"n_estimators": rounds}, None)]), [1.0])
+        rounds = factory.first_round + (100 if job.objective.link == Link.identity else 15)
+        return factory.combine(batches.train([(candidates[0] | {"n_estimators": rounds}, None)]), [1.0])
 
-    trial = kitchen.train([(style, splits[0]) for style in candidates])
-    shares = _blend(workshop, trial)
+    trial = batches.train([(style, splits[0]) for style in candidates])
+    shares = _blend(factory, trial)
     places = [roles for roles in splits[1:] for _ in range(max(effort, 1))]
-    others = kitchen.train(
+    others = batches.train(
         [
             (trial[style].values, roles)
             for style, roles in zip(_deal(shares, len(places)), places, strict=True)
@@ -54,23 +52,23 @@ def cook(workshop: Workshop) -> Outcome:
 
     members = [member for member, share in zip(trial, shares, strict=True) if share] + others
     weights = np.array([share for share in shares if share] + [1 / max(effort, 1)] * len(others))
-    kitchen.restart_stragglers(members)
+    batches.restart_stragglers(members)
     refits = []
     if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leaves_rows_out(splits):
         counts = (
             {"n_estimators": member.trainer.kept_rounds, "n_iter_no_change": None} for member in members
         )
-        refits = kitchen.train(
+        refits = batches.train(
             [(member.values | each, None) for member, each in zip(members, counts, strict=True)]
         )
-    return workshop.combine(
+    return factory.combine(
         members, (weights / weights.sum()).tolist(), refits if len(refits) == len(members) else ()
     )
 
 
-def _splits(workshop: Workshop, dealt: int, used: int) -> Sequence[Roles | None]:
+def _splits(factory: MemberFactory, dealt: int, used: int) -> Sequence[Roles | None]:
     """The same split more than once asks for more members on it."""
-    job, estimator, groups, seed = workshop.job, workshop.estimator, workshop.groups, workshop.seed
+    job, estimator, groups, seed = factory.job, factory.estimator, factory.groups, factory.seed
     if job.has_validation_set:
         return [None] * min(used, 3)
     if isinstance(estimator.cv, Integral):
@@ -104,24 +102,24 @@ def _leaves_rows_out(splits: Sequence[Roles | None]) -> bool:
     )
 
 
-class _Kitchen:
+class _Batches:
     """Trains members in batches."""
 
-    def __init__(self, workshop: Workshop, first_split: Roles | None) -> None:
-        self._workshop = workshop
-        self._sets = TrainingSets(workshop, first_split)
+    def __init__(self, factory: MemberFactory, first_split: Roles | None) -> None:
+        self._factory = factory
+        self._sets = TrainingSets(factory, first_split)
         self._made = 0
-        self._is_small = workshop.job.rows * len(workshop.job.schema.columns) < _SMALL_CELLS
+        self._is_small = factory.job.rows * len(factory.job.schema.columns) < _SMALL_CELLS
 
     def train(self, orders: Sequence[tuple[dict[str, Any], Roles | None]]) -> list[Member]:
         """If the fit is stopped, half-trained members are kept only in the first batch, where they compete."""
-        workshop, is_first = self._workshop, self._made == 0
+        factory, is_first = self._factory, self._made == 0
         members = []
         for values, roles in orders:
-            if workshop.loop.is_stopped and self._made:
+            if factory.loop.is_stopped and self._made:
                 break
             members.append(self._member(values, roles))
-        workshop.loop.run([member.trainer for member in members], self._is_small)
+        factory.loop.run([member.trainer for member in members], self._is_small)
         return [
             member
             for member in members
@@ -132,41 +130,37 @@ class _Kitchen:
         """A member that stopped far sooner than the rest was misled by its fold, by an outlier for one."""
         least = int(np.median([member.trainer.kept_rounds for member in members]) / 3)
         stragglers = [member.trainer for member in members if member.trainer.kept_rounds < least]
-        if not self._workshop.loop.is_stopped:
+        if not self._factory.loop.is_stopped:
             for trainer in stragglers:
                 trainer.go_on_to(least)
-            self._workshop.loop.run(stragglers, self._is_small)
+            self._factory.loop.run(stragglers, self._is_small)
 
     def _member(self, values: dict[str, Any], roles: Roles | None) -> Member:
-        sets, estimator = self._sets, self._workshop.estimator
+        sets, estimator = self._sets, self._factory.estimator
         values = values | {
             "pair_features": bool(values["pair_features"] and sets.numeric_pairs),
             "category_pairs": bool(values["category_pairs"] and sets.category_pairs),
         }
         if is_auto(estimator.colsample_bytree):
             # Pairs stand in for each other, so a tree needs few of them; but it needs some features.
-            pairs = len(sets.numeric_pairs if values["pair_features"] else ()) + 2 * len(
-                sets.category_pairs if values["category_pairs"] else ()
-            )
-            columns = len(self._workshop.job.schema.columns)
-            values["colsample_bytree"] = max(
-                values["colsample_bytree"],
-                min(12, 0.8 * (columns + pairs)) / (columns + pairs),
-                0.0 if pairs else 0.8,
-            )
+            pairs = len(sets.numeric_pairs) if values["pair_features"] else 0
+            pairs += 2 * len(sets.category_pairs) if values["category_pairs"] else 0
+            features = len(self._factory.job.schema.columns) + pairs
+            least_share = min(12 / features, 0.8) if pairs else 0.8
+            values["colsample_bytree"] = max(values["colsample_bytree"], least_share)
         self._made += 1
-        return self._workshop.member(sets.for_member(values, roles), values, roles, self._made - 1)
+        return self._factory.member(sets.for_member(values, roles), values, roles, self._made - 1)
 
 
-def _blend(workshop: Workshop, members: Sequence[Member]) -> list[float]:
+def _blend(factory: MemberFactory, members: Sequence[Member]) -> list[float]:
     """Weights for members with the same held-out rows: none for the weak, and more for those that help most."""
     if len(members) == 1:
         return [1.0]
     scores = [member.trainer.held_out_scores() for member in members]
-    losses = np.array([workshop.loss_of(members[0], each) for each in scores])
+    losses = np.array([factory.loss_of(members[0], each) for each in scores])
     # A gap counts once it is beyond what so few rows could show by chance. Unbounded targets show more.
-    chance = 1 if workshop.job.objective.labels is not None else 3
-    margin = 0.01 + chance * sum(workshop.job.peers.gather(len(members[0].held_out))) ** -0.5
+    chance = 1 if factory.job.objective.labels is not None else 3
+    margin = 0.01 + chance * sum(factory.job.peers.gather(len(members[0].held_out))) ** -0.5
     kept = np.flatnonzero(losses - losses.min() <= margin * abs(losses.min()))
     counts = np.zeros(len(members))
     counts[kept] = 1
@@ -174,7 +168,7 @@ def _blend(workshop: Workshop, members: Sequence[Member]) -> list[float]:
     # Forward selection with replacement (Caruana and others, 2004), from equal weights.
     for _ in range(_BLEND_STEPS if len(kept) > 1 else 0):
         best = min(
-            kept, key=lambda at: workshop.loss_of(members[0], (total + scores[at]) / (counts.sum() + 1))
+            kept, key=lambda at: factory.loss_of(members[0], (total + scores[at]) / (counts.sum() + 1))
         )
         counts[best] += 1
         total = total + scores[best]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._cells import NUMERIC
 from boscage._kinds import FeatureKind, Link
-from boscage._members import Workshop
+from boscage._members import MemberFactory
 from boscage._splits import Roles
 
 # A quick model, only to rank the columns.
@@ -29,13 +29,13 @@ _PAIRED_CATEGORIES = 9
 class TrainingSets:
     """`probe_roles` are those of the model that decides which columns are worth pairing."""
 
-    def __init__(self, workshop: Workshop, probe_roles: Roles | None) -> None:
-        self._workshop = workshop
+    def __init__(self, factory: MemberFactory, probe_roles: Roles | None) -> None:
+        self._factory = factory
         self._probe_roles = probe_roles
         self._made: dict[Any, _core.TrainingSet] = {}
         # Not a cached_property, whose lock on Python 3.11 is shared by every fit in the process.
         self._gains: NDArray[np.float64] | None = None
-        job = workshop.job
+        job = factory.job
         self._is_summarised = [
             not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
         ]
@@ -48,20 +48,20 @@ class TrainingSets:
         # By identity, which all workers agree on even where two splits look alike in their own rows.
         key = (bool(numeric), bool(categorical), id(roles))
         if key not in self._made:
-            self._made[key] = self._workshop.training_set(
+            self._made[key] = self._factory.training_set(
                 values["max_bins"], roles, numeric_pairs=numeric, category_pairs=categorical
             )
         return self._made[key]
 
     @property
     def numeric_pairs(self) -> list[tuple[int, int, int]]:
-        workshop = self._workshop
-        columns, directions = workshop.job.schema.columns, workshop.constraints["monotonic_cst"]
+        factory = self._factory
+        columns, directions = factory.job.schema.columns, factory.constraints["monotonic_cst"]
         is_free = [
             not column.levels and not (directions and directions[at]) for at, column in enumerate(columns)
         ]
         # With many classes, each has its own useful columns: more columns pay better than more operations.
-        count, operations = (16, 2) if workshop.job.objective.link == Link.softmax else (6, 4)
+        count, operations = (16, 2) if factory.job.objective.link == Link.softmax else (6, 4)
         return [
             (FeatureKind.sum + operation, a, b)
             for a, b in combinations(self._most_useful(is_free, count), 2)
@@ -75,7 +75,7 @@ class TrainingSets:
         """Trees find the interactions of few levels by themselves."""
         if not any(self._is_summarised):
             return []
-        job = self._workshop.job
+        job = self._factory.job
         count = _PAIRED_CATEGORIES if job.objective.outputs == 1 else 4
         columns = self._most_useful([levels > 1 for levels in job.schema.level_counts], count)
         return [
@@ -90,12 +90,12 @@ class TrainingSets:
         return sorted(eligible.tolist())
 
     def _probe(self) -> NDArray[np.float64]:
-        workshop = self._workshop
-        chosen = {"l2_regularization": 1.0, "vector_leaves": workshop.job.objective.link == Link.softmax}
-        values = workshop.values(chosen) | _PROBE | {"pair_features": False, "category_pairs": False}
-        values["n_estimators"] += workshop.earlier.rounds if workshop.earlier else 0
-        trainer = workshop.member(
+        factory = self._factory
+        chosen = {"l2_regularization": 1.0, "vector_leaves": factory.job.objective.link == Link.softmax}
+        values = factory.values(chosen) | _PROBE | {"pair_features": False, "category_pairs": False}
+        values["n_estimators"] += factory.first_round
+        trainer = factory.member(
             self.for_member(values, self._probe_roles), values, self._probe_roles
         ).trainer
-        workshop.loop.run_aside(trainer)
+        factory.loop.run_aside(trainer)
         return trainer.forest(trainer.rounds).column_gains()
