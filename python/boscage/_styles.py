@@ -13,6 +13,9 @@ from boscage._settings import is_auto
 
 _REFITTED = ("absolute_error", "huber", "quantile")
 
+# A symmetric level searches every bin of every column in every node, however few entries they have.
+_WIDE_COLUMNS = 500
+
 
 def styles(factory: MemberFactory, effort: int) -> list[dict[str, Any]]:
     """Each style's parameters, with the user's own in force. The first is the one to use alone."""
@@ -33,7 +36,8 @@ def styles(factory: MemberFactory, effort: int) -> list[dict[str, Any]]:
     # Stumps ask for an additive model.
     with_pairs["pair_features"] = with_pairs["category_pairs"] = estimator.max_depth != 1
     symmetric: dict[str, Any] = {"l2_regularization": 2 * penalty}
-    if _may_be_symmetric(estimator):
+    is_wide = len(job.schema.columns) > _WIDE_COLUMNS
+    if _may_be_symmetric(estimator) and not is_wide:
         symmetric |= {"symmetric": True, "min_samples_leaf": leaf_rows}
 
     depth = int(np.clip(math.log2(job.rows) - 7.5, 6, 9))
@@ -44,7 +48,7 @@ def styles(factory: MemberFactory, effort: int) -> list[dict[str, Any]]:
         by_split | symmetric | {"max_depth": depth},
         random_base | {"random_thresholds": True, "max_depth": depth + 1},
     ]
-    return [factory.values(common | style) for style in chosen]
+    return [factory.values(common | style) for style in chosen[: 2 if is_wide else None]]
 
 
 def _shares_trees(factory: MemberFactory) -> bool:

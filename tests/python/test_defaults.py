@@ -4,6 +4,7 @@ import boscage
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from boscage import BoscageClassifier, BoscageRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_same_model, classification, forest_arrays, leaf_counts, regression
@@ -184,3 +185,11 @@ def test_a_splitter_numbers_the_rows_as_they_were_given():
     cv, weights = PredefinedSplit(np.arange(300) % 3), np.arange(300) % 7 > 0
     expected = BoscageRegressor(cv=list(cv.split())).fit(X, y, weights)
     assert_same_model(BoscageRegressor(cv=cv).fit(X, y, weights), expected)
+
+
+def test_a_wide_sparse_table_learns_without_symmetric_trees(rng):
+    X = scipy.sparse.random_array((900, 600), density=0.05, random_state=0, format="csr")
+    y = X[:, :5].sum(1) + rng.normal(0, 0.1, 900)
+    model = BoscageRegressor().fit(X[:600], y[:600])
+    assert model.score(X[600:], y[600:]) > 0.6
+    assert not any(member["symmetric"] for member in model.recipe_)
