@@ -19,6 +19,7 @@ from boscage._splits import Roles
 # More rows than this would cost time and add nothing; with fewer than that, one width serves all rows.
 _MOST_ROWS = 20_000
 _LEAST_ROWS_FOR_WIDTHS = 200
+_LEAST_GROUPS_FOR_WIDTHS = 20
 
 _SPREAD_SETTINGS = {
     "learning_rate": 0.15,
@@ -49,12 +50,11 @@ def calibrate(
     weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
-    has_several_groups = (
-        factory.groups is None or job.has_validation_set or len(np.unique(factory.groups[rows])) >= 20
-    )
+    groups = rows if factory.groups is None or job.has_validation_set else factory.groups[rows]
+    distinct, group_of_row = np.unique(groups, return_inverse=True)
     if (
         len(rows) >= _LEAST_ROWS_FOR_WIDTHS
-        and has_several_groups
+        and len(distinct) >= _LEAST_GROUPS_FOR_WIDTHS
         and job.peers is ALONE
         and not loop.is_stopped
     ):
@@ -63,8 +63,6 @@ def calibrate(
             if len(rows) == len(part)
             else job.schema.table(take_rows(part.X, rows), for_training=True)
         )
-        groups = rows if factory.groups is None or job.has_validation_set else factory.groups[rows]
-        distinct, group_of_row = np.unique(groups, return_inverse=True)
         is_measured = (rng.permutation(len(distinct)) % 2 == 0)[group_of_row]
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
         trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8), loop.threads, seed)

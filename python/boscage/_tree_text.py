@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._display import cell_text, format_number, one_line, output_names, round_cell
+from boscage._kinds import FeatureKind
 from boscage._model import Model
 from boscage._schema import Column
 
-# The values of FeatureKind in cpp/model/feature.h.
-_NUMERIC, _CATEGORY, _LOOKUP = range(3)
+# Names are in the order of FeatureKind.
 _FEATURE_NAMES = (
     "{}",
     "{}",
@@ -149,15 +149,15 @@ class TreeReader:
         kind, index = arrays["feature_kind"][feature], arrays["feature_column"][feature]
         threshold = float(arrays["node_threshold"][split.position])
         missing_left = bool(arrays["node_missing_left"][split.position])
-        if kind == _CATEGORY:
+        if kind == FeatureKind.category:
             return self._set_rule(index, self._codes_in_set(split, self._columns[index]), missing_left)
-        if kind == _LOOKUP:
+        if kind == FeatureKind.lookup:
             start = self._lookup_starts[feature]
             values = arrays["feature_values"][start : start + arrays["feature_value_count"][feature]]
             values = np.append(values, arrays["feature_fallback"][feature])
             left = np.where(np.isnan(values), missing_left, values <= threshold)
             return self._set_rule(index, np.flatnonzero(left[:-1]), bool(left[-1]))
-        text, shown = round_cell(self._columns[index] if kind == _NUMERIC else None, threshold)
+        text, shown = round_cell(self._columns[index] if kind == FeatureKind.numeric else None, threshold)
         # A value equal to the rounded threshold must still go the way that the rule says.
         yes, no = ("<=", ">") if shown <= threshold else ("<", ">=")
         return Rule(one_line(self.feature_name(split)), yes, no, text, "missing", missing_left)
