@@ -46,7 +46,7 @@ class Sampler {
     for_each_run(features_, chosen_, block, [&](std::size_t at, const Run& run) {
       const ValueCounts counts = BOSCAGE_KERNEL(count_values)(run.values, run.count);
       std::int64_t weight = counts.nonzero * grid_.encode(1, 1);
-      if (data_.weights() != nullptr) {
+      if (data_.is_weighted()) {
         weight = 0;
         for (std::size_t i = 0; i < run.count; ++i)
           weight += run.values[i] != 0 ? weight_of(block, run.row(i)) : 0;
@@ -128,7 +128,7 @@ class Sampler {
   }
 
   std::int64_t weight_of(const Block& block) const {
-    if (data_.weights() == nullptr) return static_cast<std::int64_t>(block.rows) * grid_.encode(1, 1);
+    if (!data_.is_weighted()) return static_cast<std::int64_t>(block.rows) * grid_.encode(1, 1);
     std::int64_t sum = 0;
     for (std::size_t row = 0; row < block.rows; ++row) sum += weight_of(block, row);
     return sum;

@@ -16,9 +16,9 @@ constexpr std::size_t kScratchBudget = 1 << 22;
 constexpr std::size_t kWorkPerThread = 1 << 15;
 constexpr std::size_t kWorkPerPoll = 1 << 24;
 
-// Grows on demand, and starts on a cache line.
+// Grows on demand, holds zeros at first, and starts on a cache line.
 template <class T>
-class Buffer {
+class Workspace {
  public:
   T* reserve(std::size_t count) {
     if (count * sizeof(T) > lines_.size() * sizeof(Line))
@@ -35,8 +35,8 @@ class Buffer {
 };
 
 struct Scratch {
-  Buffer<double> features, curves, surprises, factors;
-  Buffer<std::int64_t> on_path;
+  Workspace<double> features, curves, surprises, factors;
+  Workspace<std::int64_t> on_path;
   std::vector<const PathSplit*> ancestors;
 };
 
@@ -95,7 +95,7 @@ class Batch {
   }
 
   void share_tiles(Team& team, std::size_t tiles) {
-    std::vector<Buffer<double>> credits(team.size());
+    std::vector<Workspace<double>> credits(team.size());
     team.for_each(tiles, [&](std::size_t index, int thread) {
       for (const Job& job : jobs_) {
         compute(job, tile(index), thread, credits[thread]);
@@ -107,7 +107,7 @@ class Batch {
   // For few rows: threads take the jobs of one tile, a wave at a time, and the credits are delivered in
   // order.
   void share_jobs(Team& team, Tile tile) {
-    std::vector<Buffer<double>> credits(4 * static_cast<std::size_t>(team.size()));
+    std::vector<Workspace<double>> credits(4 * static_cast<std::size_t>(team.size()));
     for (std::size_t first = 0; first < jobs_.size(); first += credits.size()) {
       const auto wave = std::span(jobs_).subspan(first, std::min(credits.size(), jobs_.size() - first));
       team.for_each(wave.size(),
@@ -116,7 +116,7 @@ class Batch {
     }
   }
 
-  void compute(const Job& job, Tile tile, int thread, Buffer<double>& credits) {
+  void compute(const Job& job, Tile tile, int thread, Workspace<double>& credits) {
     const PlanGroup& group = job.group;
     const std::size_t stride = tile.stride();
     if (thread == 0 && (work_since_poll_ += group.splits.size() * stride) > kWorkPerPoll) {

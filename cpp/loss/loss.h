@@ -95,8 +95,8 @@ class Loss {
 struct LossSettings {
   std::string name;
   std::size_t outputs = 1;
-  std::vector<double>
-      levels{};  // LossShape::levels, or for ranking the depth of NDCG; empty if there are none
+  // LossShape::levels, or for ranking the depth of NDCG; empty if there are none.
+  std::vector<double> levels{};
 
   template <class Visitor>
   void for_each(const Visitor& visit) {

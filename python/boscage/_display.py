@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._cells import TEMPORAL_KINDS, Moment
+from boscage._columns import Column
 from boscage._model import Model
-from boscage._schema import Column, Schema
+from boscage._schema import Schema
 
 # Control characters, line separators, and the surrogates that stand for undecodable bytes.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")

@@ -16,14 +16,14 @@ from boscage import _model_file, _stored_parameters
 from boscage._explain import ExplainMixin
 from boscage._fitted import Fitted
 from boscage._fitting import fit_job
-from boscage._job import group_codes, make_job, read_rows, read_validation_rows
+from boscage._job import make_job
 from boscage._loop import Callback, Loop
 from boscage._model import Model
 from boscage._objective import Columns, Objective
 from boscage._parameters import Parameters
-from boscage._schema import count_rows
-from boscage._sources import open_table
-from boscage._targets import sample_weights
+from boscage._rows import read_rows, read_validation_rows
+from boscage._sources import count_rows, open_table
+from boscage._targets import group_codes, sample_weights
 from boscage._threads import thread_count
 
 

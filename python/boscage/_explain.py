@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._display import display_cells, output_names
 from boscage._model import Model
-from boscage._tree_text import TreeReader, trees_to_frame, trees_to_text
+from boscage._tree_reader import TreeReader
+from boscage._tree_text import trees_to_frame, trees_to_text
 
 # Kept apart from the estimators, so that explaining one changes neither its attributes nor its pickle.
 _EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()

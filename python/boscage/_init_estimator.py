@@ -10,22 +10,18 @@ from boscage._job import Job
 from boscage._kinds import Link
 from boscage._offsets import Start
 from boscage._parameters import Parameters
-from boscage._schema import take_rows
+from boscage._sources import take_rows
 from boscage._splits import HELD_OUT, folds
 
 
 def _init_arguments(init: object, job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-    targets, weights, offsets = job.training.targets, job.training.weights, job.training.offsets
-    if offsets is not None:
-        raise ValueError(
-            "An estimator as init cannot be told about offset. Add its raw predictions to offset instead."
-        )
+    targets, weights = job.training.targets, job.training.weights
     if weights is not None and not has_fit_parameter(init, "sample_weight"):
         raise ValueError("The estimator given as init does not take sample_weight.")
     y = targets[0] if len(targets) == 1 or job.objective.link == Link.sorted else targets.T
-    return y if job.objective.labels is None else y.astype(np.intp), {} if weights is None else {
-        "sample_weight": weights
-    }
+    if job.objective.labels is not None:
+        y = y.astype(np.intp)
+    return y, {} if weights is None else {"sample_weight": weights}
 
 
 def fit_start(estimator: Parameters, job: Job) -> Start | None:
@@ -47,7 +43,11 @@ def fit_start(estimator: Parameters, job: Job) -> Start | None:
 
 
 def start_from(start: Start, job: Job, seed: int, holds_out: bool) -> Job:
-    """Adds the start's scores to the offsets. Rows that may be held out get scores made without them."""
+    """Makes the start's scores the offsets. Rows that may be held out get scores made without them."""
+    if job.training.offsets is not None:
+        raise ValueError(
+            "An estimator as init cannot be told about offset. Add its raw predictions to offset instead."
+        )
     scores = [start.scores(part.X) for part in job.parts]
     if holds_out and not job.has_validation_set and (splits := folds(job, job.training.groups, 5, seed)):
         y, weights = _init_arguments(start.estimator, job)
@@ -58,10 +58,8 @@ def start_from(start: Start, job: Job, seed: int, holds_out: bool) -> Job:
                 take_rows(job.training.X, ~is_out), y[~is_out], **inside
             )
             scores[0][is_out] = replace(start, estimator=fitted).scores(take_rows(job.training.X, is_out))
-    offsets = (
-        np.ascontiguousarray(each + (0 if part.offsets is None else part.offsets))
+    parts = [
+        replace(part, offsets=np.ascontiguousarray(each))
         for part, each in zip(job.parts, scores, strict=True)
-    )
-    return replace(
-        job, parts=[replace(part, offsets=each) for part, each in zip(job.parts, offsets, strict=True)]
-    )
+    ]
+    return replace(job, parts=parts)

@@ -6,14 +6,15 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._calibration import Calibration
 from boscage._columns import NUMERIC_COLUMN
-from boscage._job import Job, Rows
+from boscage._job import Job
 from boscage._kinds import Link
 from boscage._loop import Loop
 from boscage._members import MemberFactory
 from boscage._objective import Objective
 from boscage._parameters import Parameters
 from boscage._peers import ALONE
-from boscage._schema import take_rows
+from boscage._rows import Rows
+from boscage._sources import take_rows
 from boscage._splits import Roles
 
 # More rows than this would cost time and add nothing; with fewer than that, one width serves all rows.

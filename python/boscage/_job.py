@@ -1,4 +1,4 @@
-"""The arguments of `fit`, checked and in the form that the core takes."""
+"""The rows of a fit, in the form that the core takes."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -7,85 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._cells import to_cell
-from boscage._objective import Columns, Objective
-from boscage._offsets import read_offsets
+from boscage._objective import Objective
 from boscage._peers import ALONE, Peers, steady
-from boscage._schema import Schema, count_rows, take_rows
-from boscage._targets import read_vectors, sample_weights
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A training or validation set. X is as the user gave it."""
-
-    X: Any
-    targets: Columns
-    weights: NDArray[np.float64] | None = None
-    offsets: NDArray[np.float64] | None = None
-    groups: NDArray[np.int64] | None = None
-    # On a worker: the length of each run of rows, and its first row's number over all workers.
-    runs: tuple[tuple[int, int], ...] = ()
-
-    def __len__(self) -> int:
-        return int(self.targets.shape[1])
-
-    @property
-    def numbered_runs(self) -> tuple[tuple[int, int], ...]:
-        return self.runs or ((len(self), 0),)
-
-    def numbers(self) -> NDArray[np.int64]:
-        return np.concatenate([np.arange(first, first + length) for length, first in self.numbered_runs])
-
-    def take(self, rows: NDArray[np.intp]) -> "Rows":
-        others = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
-        return Rows(take_rows(self.X, rows), np.ascontiguousarray(self.targets[:, rows]), *others)  # type: ignore[arg-type]
-
-
-def read_rows(
-    objective: Objective, X: Any, targets: Columns, weights: Any, offset: Any, suffix: str = ""
-) -> Rows:
-    count = count_rows(X)
-    if count != targets.shape[1]:
-        raise ValueError(
-            f"Found inconsistent numbers of samples: X{suffix} has {count} rows, and y{suffix} has {targets.shape[1]}."
-        )
-    offsets = read_offsets(offset, count, objective.outputs, f"offset{suffix}")
-    return Rows(X, targets, objective.reweigh(targets, weights), offsets)
-
-
-def read_validation_rows(
-    objective: Objective, training: Rows, X: Any, y: Any, sample_weight: Any, offset: Any
-) -> Rows | None:
-    if all(each is None for each in (X, y, sample_weight, offset)):
-        return None
-    if X is None or y is None:
-        raise ValueError("A validation set needs both X_val and y_val.")
-    if (offset is None) != (training.offsets is None):
-        raise ValueError("With a validation set, give both offset and offset_val, or neither.")
-    targets = objective.encode(y, "y_val")
-    if len(targets) != len(training.targets):
-        raise ValueError(f"y_val has {len(targets)} columns, but y has {len(training.targets)}.")
-    return read_rows(
-        objective,
-        X,
-        targets,
-        sample_weights(sample_weight, count_rows(X), "sample_weight_val"),
-        offset,
-        "_val",
-    )
-
-
-def group_codes(groups: Any, rows: int, name: str) -> NDArray[np.int64]:
-    """Numbers the groups in order of first appearance, whatever their type."""
-    (vector,), _ = read_vectors(groups, name, 1)
-    if len(vector) != rows:
-        raise ValueError(f"{name} has {len(vector)} values, expected {rows}: one for each row.")
-    numbers: dict[Any, int] = {}
-    codes = vector.coded().map(lambda value: numbers.setdefault(to_cell(value), len(numbers)), np.int64)
-    if None in numbers:
-        raise ValueError(f"{name} has a missing value.")
-    return np.argsort(np.argsort(np.unique(codes, return_index=True)[1]))[codes]
+from boscage._rows import Rows
+from boscage._schema import Schema
 
 
 @dataclass
@@ -172,9 +97,7 @@ def make_job(
     if training.weights is not None:
         training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
     if schema is None:
-        schema, table = Schema.learn(
-            training.X, "auto" if categorical_features is None else categorical_features
-        )
+        schema, table = Schema.learn(training.X, categorical_features)
     else:
         table = schema.table(training.X, for_training=True)
     if validation is None:

@@ -59,7 +59,7 @@ def _listing(title: str, names: set[str], limit: int = 20) -> str:
 
 def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[int]:
     """The positions that `categorical_features` selects."""
-    if marks is None or (isinstance(marks, str) and marks in ("auto", "from_dtype")):
+    if marks is None or (isinstance(marks, str) and marks == "auto"):
         return set()
     if isinstance(marks, str | bytes | dict) or not isinstance(marks, Iterable):
         raise ValueError(

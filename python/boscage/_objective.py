@@ -43,15 +43,11 @@ class Objective:
         return by_class if weights is None else by_class * weights
 
     def for_core(self, targets: Columns) -> tuple[dict[str, Any], tuple[int, Callable[..., Any]] | None]:
-        settings = {
-            "name": "" if self.is_custom else self.loss,
-            "outputs": self.outputs,
-            "levels": self.levels,
-        }
-        return settings, (
-            self.link,
-            partial(_call_loss, self.loss, self._as_given(targets)),
-        ) if self.is_custom else None
+        """The loss's settings, and for a custom loss its link and function."""
+        settings = {"outputs": self.outputs, "levels": self.levels}
+        if self.is_custom:
+            return settings, (self.link, partial(_call_loss, self.loss, self._as_given(targets)))
+        return settings | {"name": self.loss}, None
 
     def metric_for_core(self, metric: Any) -> str | Callable[..., float]:
         if callable(metric):
@@ -105,6 +101,5 @@ def _call_loss(loss: Any, y: NDArray[Any], scores: Columns) -> tuple[NDArray[Any
     ):
         raise ValueError("A custom loss and its gradient must be finite, and its Hessian positive.")
     per_row = values.sum(1) if values.ndim > 1 else values
-    return per_row, *(
-        np.ascontiguousarray(np.broadcast_to(part, raw.shape).T) for part in (gradient, hessian)
-    )
+    by_output = (np.ascontiguousarray(np.broadcast_to(part, raw.shape).T) for part in (gradient, hessian))
+    return per_row, *by_output

@@ -10,13 +10,12 @@ from sklearn.utils import Tags
 
 from boscage import _core
 from boscage._estimator import BoscageEstimator
-from boscage._job import group_codes
 from boscage._kinds import Link
 from boscage._loop import Callback
 from boscage._model import Model
 from boscage._objective import Columns, Objective
 from boscage._parameters import declare, parameter, whole
-from boscage._targets import numeric_target, sample_weights
+from boscage._targets import group_codes, numeric_target, sample_weights
 
 # The gain is 2^relevance - 1.
 _HIGHEST_RELEVANCE = 31

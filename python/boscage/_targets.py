@@ -1,4 +1,4 @@
-"""Numeric targets and sample weights."""
+"""What is given for each row beside X: numeric targets, weights and groups."""
 
 import math
 import warnings
@@ -92,3 +92,15 @@ def sample_weights(weights: Any, rows: int, name: str = "sample_weight") -> NDAr
         if math.isinf(numbers.sum()):
             raise ValueError(f"The sum of {name} is beyond the range of float64.")
     return numbers
+
+
+def group_codes(groups: Any, rows: int, name: str) -> NDArray[np.int64]:
+    """Numbers the groups in order of first appearance, whatever their type."""
+    (vector,), _ = read_vectors(groups, name, 1)
+    if len(vector) != rows:
+        raise ValueError(f"{name} has {len(vector)} values, expected {rows}: one for each row.")
+    numbers: dict[Any, int] = {}
+    codes = vector.coded().map(lambda value: numbers.setdefault(to_cell(value), len(numbers)), np.int64)
+    if None in numbers:
+        raise ValueError(f"{name} has a missing value.")
+    return np.argsort(np.argsort(np.unique(codes, return_index=True)[1]))[codes]

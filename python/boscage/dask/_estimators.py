@@ -13,6 +13,7 @@ from sklearn.base import clone, is_classifier
 import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._fitting import seed_of
+from boscage._rows import is_validation_given
 from boscage._settings import is_auto
 from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
 from boscage.dask._supervisor import Supervisor
@@ -40,9 +41,9 @@ class _Distributed(BoscageEstimator):
         """Trains on Dask arrays or data frames, through the current `distributed.Client`."""
         self._validate_params()
         self._refuse_unsupported(sample_weight is not None or sample_weight_val is not None)
-        has_validation_set = X_val is not None or y_val is not None
-        if has_validation_set and (offset is None) != (offset_val is None):
-            raise ValueError("With a validation set, give both offset and offset_val, or neither.")
+        has_validation_set = is_validation_given(
+            X_val, y_val, sample_weight_val, offset_val, offset is not None
+        )
         client = get_client()
         supervisor = Supervisor(client)
         training = client.compute(delayed_partitions((X, y, sample_weight, offset), ""))

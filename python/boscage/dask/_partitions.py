@@ -14,8 +14,8 @@ from boscage._cells import NUMERIC, in_order
 from boscage._columns import CATEGORICAL, EMPTY, NUMERIC_COLUMN, Column, may_tie
 from boscage._labels import Labels
 from boscage._objective import as_columns
-from boscage._schema import Schema, take_rows
-from boscage._sources import open_table
+from boscage._schema import Schema
+from boscage._sources import open_table, take_rows
 from boscage._targets import numeric_target, sample_weights
 from boscage._vectors import Plain
 
@@ -90,7 +90,7 @@ def digest(partition: Partition, categorical_features: Any, is_classifier: bool)
     X, y, weights, _ = partition
     if not X.shape[0]:
         return Digest(0)
-    schema, _ = Schema.learn(X, "auto" if categorical_features is None else categorical_features)
+    schema, _ = Schema.learn(X, categorical_features)
     _refuse_ties(X, schema)
     weights = sample_weights(weights, X.shape[0])
     if is_classifier and np.prod(y.shape[1:]) == 1:
@@ -130,12 +130,10 @@ def merge_schemas(schemas: Sequence[Schema]) -> Schema:
                 f"Column {name!r} holds {' and '.join(sorted(kinds))} values in different partitions."
             )
         (kind,) = kinds
-        levels = (level for column in columns for level in column.levels or [None])
-        merged.append(
-            Column(kind, tuple(in_order(levels)))
-            if kind == CATEGORICAL
-            else NUMERIC_COLUMN
-            if kind == NUMERIC
-            else Column(kind)
-        )
+        if kind == CATEGORICAL:
+            # A partition with no levels had only missing values.
+            levels = (level for column in columns for level in column.levels or [None])
+            merged.append(Column(kind, tuple(in_order(levels))))
+        else:
+            merged.append(NUMERIC_COLUMN if kind == NUMERIC else Column(kind))
     return first.with_columns(merged)

@@ -77,18 +77,18 @@ class Supervisor:
     ) -> dict[str, tuple[list[int], list[Future]]]:
         """Each training partition stays where it is. A validation partition goes to a worker that trains."""
         holders = self._client.who_has([*training, *validation])
-        places: defaultdict[str, tuple[list[int], list[Future]]] = defaultdict(lambda: ([], []))
+        trains: defaultdict[str, list[int]] = defaultdict(list)
         for at, future in enumerate(training):
             if not holders[future.key]:
                 raise PeerLostError
-            places[min(holders[future.key], key=lambda address: len(places.get(address, ([],))[0]))][
-                0
-            ].append(at)
+            trains[min(holders[future.key], key=lambda address: len(trains.get(address, ())))].append(at)
+        scores: dict[str, list[Future]] = {address: [] for address in trains}
         for future in validation:
-            places[
-                min(places, key=lambda address: (address not in holders[future.key], len(places[address][1])))
-            ][1].append(future)
-        return dict(places)
+            chosen = min(
+                scores, key=lambda address: (address not in holders[future.key], len(scores[address]))
+            )
+            scores[chosen].append(future)
+        return {address: (trains[address], scores[address]) for address in trains}
 
     def _attempt(self, order: Order, shares: list[tuple[Any, ...]]) -> list[Report]:
         try:

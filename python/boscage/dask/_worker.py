@@ -12,11 +12,12 @@ from distributed import Variable, get_worker, secede
 from boscage import _core
 from boscage._fitted import Fitted
 from boscage._fitting import fit_job
-from boscage._job import Rows, make_job, read_rows
+from boscage._job import make_job
 from boscage._loop import Loop
 from boscage._model import Model
 from boscage._objective import Objective
 from boscage._parameters import Parameters
+from boscage._rows import Rows, read_rows
 from boscage._schema import Schema
 from boscage._settings import is_auto
 from boscage._targets import sample_weights
@@ -89,18 +90,13 @@ def _read(
 ) -> Rows:
     X, y, weights, offset = join(partitions)
     # One worker's validation rows may all weigh nothing.
-    weights = (
-        np.zeros(X.shape[0])
-        if weights is not None and not np.any(weights)
-        else sample_weights(weights, X.shape[0], f"sample_weight{suffix}")
-    )
+    if weights is not None and not np.any(weights):
+        weights = np.zeros(X.shape[0])
+    else:
+        weights = sample_weights(weights, X.shape[0], f"sample_weight{suffix}")
     rows = read_rows(objective, X, objective.encode(y, f"a partition of y{suffix}"), weights, offset, suffix)
-    return replace(
-        rows,
-        runs=tuple(
-            (partition[0].shape[0], first) for partition, first in zip(partitions, first_numbers, strict=True)
-        ),
-    )
+    lengths = (partition[0].shape[0] for partition in partitions)
+    return replace(rows, runs=tuple(zip(lengths, first_numbers, strict=True)))
 
 
 def train(order: Order, training: list[Any], first_numbers: list[int], validation: list[Any]) -> Report:

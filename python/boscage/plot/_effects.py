@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
+from boscage._columns import Column
 from boscage._display import cell_text, format_number, output_names
 from boscage._explain import explainer_of
 from boscage._model import Model
-from boscage._schema import Column, count_rows, take_rows
+from boscage._sources import count_rows, take_rows
 from boscage.plot._canvas import PLAIN, add_legend, axes_or_new, axes_with_rows, require_positive, shorten
 
 _GRID_POINTS = 60

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.axes import Axes
 
 from boscage._display import format_number
-from boscage._tree_text import Node, TreeReader
+from boscage._tree_reader import Node, TreeReader
 from boscage.plot._canvas import PLAIN, axes_or_new, shorten
 
 _MAX_ENDS = 128
