@@ -37,15 +37,18 @@ enum class LeafRule : std::uint8_t { newton, quantile, huber };
 // Whether the best constant is simply the link of the target's mean.
 enum class StartRule : std::uint8_t { mean, search };
 
+// The defaults are right for any smooth loss. The other values are faster, or more precise.
 struct LossKind {
   const char* name;
-  Link link;
-  LeafRule leaves;
-  StartRule start;
-  // The loss, and the gradient, grow as these powers of LossShape::unit.
-  int loss_power;
-  int gradient_power;
   void (*evaluate)(const LossRows&, const LossShape&);
+  Link link = Link::identity;
+  LeafRule leaves = LeafRule::newton;
+  StartRule start = StartRule::search;
+  // Whether the second derivative is 1 in every row.
+  bool has_constant_hessian = false;
+  // The loss, and the gradient, grow as these powers of LossShape::unit. With 0, the unit is 1.
+  int loss_power = 0;
+  int gradient_power = 0;
 };
 
 // Null past the last one.

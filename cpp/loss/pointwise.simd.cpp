@@ -1,4 +1,5 @@
-// A loss is a function from targets and scores to its value and two derivatives, and a line in the registry.
+// A loss is a function from targets and scores to its value and two derivatives, and an entry in the
+// registry.
 
 #include "base/simd_math.h"
 #include "loss/gradient_vectors.h"
@@ -169,18 +170,39 @@ void cross_entropy(const LossRows& shared_rows, const LossShape& shape) {
 }
 
 constexpr LossKind kRegistry[] = {
-    {"squared_error", Link::identity, LeafRule::newton, StartRule::mean, 2, 1, each_output<squared_error>},
-    {"absolute_error", Link::identity, LeafRule::quantile, StartRule::search, 1, 0,
-     each_output<absolute_error>},
-    {"quantile", Link::sorted, LeafRule::quantile, StartRule::search, 1, 0, each_output<quantile>},
-    {"huber", Link::identity, LeafRule::huber, StartRule::search, 2, 1, each_output<huber>},
-    {"poisson", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<poisson>},
-    {"gamma", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<gamma>},
-    {"tweedie", Link::log, LeafRule::newton, StartRule::mean, 0, 0, each_output<tweedie>},
-    {"aft", Link::log, LeafRule::newton, StartRule::search, 0, 0, log_logistic},
-    {"log_loss", Link::logit, LeafRule::newton, StartRule::mean, 0, 0, each_output<log_loss>},
-    {"exponential", Link::half_logit, LeafRule::newton, StartRule::mean, 0, 0, each_output<exponential_loss>},
-    {"cross_entropy", Link::softmax, LeafRule::newton, StartRule::mean, 0, 0, cross_entropy},
+    {.name = "squared_error",
+     .evaluate = each_output<squared_error>,
+     .start = StartRule::mean,
+     .has_constant_hessian = true,
+     .loss_power = 2,
+     .gradient_power = 1},
+    {.name = "absolute_error",
+     .evaluate = each_output<absolute_error>,
+     .leaves = LeafRule::quantile,
+     .has_constant_hessian = true,
+     .loss_power = 1},
+    {.name = "quantile",
+     .evaluate = each_output<quantile>,
+     .link = Link::sorted,
+     .leaves = LeafRule::quantile,
+     .has_constant_hessian = true,
+     .loss_power = 1},
+    {.name = "huber",
+     .evaluate = each_output<huber>,
+     .leaves = LeafRule::huber,
+     .has_constant_hessian = true,
+     .loss_power = 2,
+     .gradient_power = 1},
+    {.name = "poisson", .evaluate = each_output<poisson>, .link = Link::log, .start = StartRule::mean},
+    {.name = "gamma", .evaluate = each_output<gamma>, .link = Link::log, .start = StartRule::mean},
+    {.name = "tweedie", .evaluate = each_output<tweedie>, .link = Link::log, .start = StartRule::mean},
+    {.name = "aft", .evaluate = log_logistic, .link = Link::log},
+    {.name = "log_loss", .evaluate = each_output<log_loss>, .link = Link::logit, .start = StartRule::mean},
+    {.name = "exponential",
+     .evaluate = each_output<exponential_loss>,
+     .link = Link::half_logit,
+     .start = StartRule::mean},
+    {.name = "cross_entropy", .evaluate = cross_entropy, .link = Link::softmax, .start = StartRule::mean},
 };
 
 }  // namespace

@@ -11,7 +11,7 @@ class PointwiseLoss final : public Loss {
                 std::span<const double> targets);
 
   LossShape shape() const override { return {outputs(), unit_, levels_.data()}; }
-  bool has_constant_hessian() const override { return kind().loss_power > 0; }
+  bool has_constant_hessian() const override { return kind().has_constant_hessian; }
   double gradient_unit() const override;
   double loss_unit() const override;
   Guess guess_constant(Team& team, const std::uint8_t* roles) const override;

@@ -41,12 +41,7 @@ def calibrate(
     part = job.parts[-1]
     rows = held_out[chosen] - (len(job.training) if len(job.parts) > 1 else 0)
     # An offset changes the size of a count's error, and no column shows it.
-    variance_powers = {"poisson": 1.0, "gamma": 2.0, "tweedie": (*job.objective.levels, 0.0)[0]}
-    power = (
-        0.0
-        if job.objective.is_custom or part.offsets is None
-        else variance_powers.get(job.objective.loss, 0.0) / 2
-    )
+    power = 0.0 if part.offsets is None else job.objective.variance_power / 2
     errors = (part.targets[0, rows] - predictions[chosen]) / predictions[chosen] ** power
     weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
 

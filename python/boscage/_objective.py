@@ -19,13 +19,18 @@ class Objective:
     loss: Any  # the core's name for it, or the user's object
     link: Link
     outputs: int
-    encode: Callable[[Any, str], Columns]  # reads a target, given its name for messages
+    # Reads a target, given its name for messages. Checks that need all rows run only for "y" and "y_val".
+    encode: Callable[[Any, str], Columns]
     metrics: tuple[str, ...] = ()  # the named stopping metrics that make sense, beside the loss
     levels: tuple[float, ...] = ()
     labels: Labels | None = None
     class_weights: NDArray[np.float64] | None = None
     # Whether Hessians can vanish, so that leaves need an L2 penalty to stay in bounds.
     needs_penalty: bool = False
+    # The target's variance is its mean to this power, where the loss says so.
+    variance_power: float = 0.0
+    # Undoes a change of scale that `encode` makes.
+    decode: Callable[[Columns], Columns] | None = None
 
     @property
     def is_custom(self) -> bool:
@@ -63,7 +68,8 @@ class Objective:
 
     def _as_given(self, targets: Columns) -> NDArray[Any]:
         """Targets for the user's own code, with classes as their positions in `classes_`."""
-        values = _rows_first(targets) if self.labels is None else _rows_first(targets).astype(np.intp)
+        values = _rows_first(targets if self.decode is None else self.decode(targets))
+        values = values if self.labels is None else values.astype(np.intp)
         values.flags.writeable = False
         return values
 

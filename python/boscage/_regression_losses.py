@@ -63,46 +63,81 @@ def _log_times(y: Any, name: str) -> Columns:
     return np.stack([np.log(times), events])
 
 
+def _times(log_times: Columns) -> Columns:
+    return np.stack([np.exp(log_times[0]), log_times[1]])
+
+
+def _cox_columns(y: Any, name: str) -> Columns:
+    targets = survival_columns(y, name)
+    if name == "y_val" and not targets[1].any():
+        raise ValueError("Every row of y_val is censored, so loss='cox' cannot score it.")
+    return targets
+
+
 @dataclass(frozen=True)
 class RegressionLoss:
-    link: Link = Link.identity
+    link: Link = Link.identity  # as in the core's registry
     encode: Callable[[Any, str], Columns] = _any_numbers
+    decode: Callable[[Columns], Columns] | None = None
     level: str | None = None  # the parameter that shapes it
-    is_survival: bool = False
+    # Under a log link: the target's variance is its mean to this power, or to that of this parameter.
+    variance_power: float | str = 0.0
+    # For survival: 1 if a higher prediction means an earlier event, and -1 if a later one.
+    risk_sign: int = 0
+    # Whether it sorts rows, which the workers of a distributed fit cannot do together.
+    needs_all_rows: bool = False
 
 
 LOSSES = {
     "squared_error": RegressionLoss(),
-    "absolute_error": RegressionLoss(),
-    "huber": RegressionLoss(level="alpha"),
-    "quantile": RegressionLoss(level="alpha"),
-    "poisson": RegressionLoss(Link.log, partial(_means, "poisson", True)),
-    "gamma": RegressionLoss(Link.log, partial(_means, "gamma", False)),
-    "tweedie": RegressionLoss(Link.log, partial(_means, "tweedie", True), "tweedie_power"),
-    "cox": RegressionLoss(Link.log, survival_columns, is_survival=True),
-    "aft": RegressionLoss(Link.log, _log_times, "aft_scale", is_survival=True),
+    "absolute_error": RegressionLoss(needs_all_rows=True),
+    "huber": RegressionLoss(level="alpha", needs_all_rows=True),
+    "quantile": RegressionLoss(level="alpha", needs_all_rows=True),
+    "poisson": RegressionLoss(Link.log, partial(_means, "poisson", True), variance_power=1.0),
+    "gamma": RegressionLoss(Link.log, partial(_means, "gamma", False), variance_power=2.0),
+    "tweedie": RegressionLoss(
+        Link.log, partial(_means, "tweedie", True), level="tweedie_power", variance_power="tweedie_power"
+    ),
+    "cox": RegressionLoss(Link.log, _cox_columns, risk_sign=1, needs_all_rows=True),
+    "aft": RegressionLoss(Link.log, _log_times, _times, level="aft_scale", risk_sign=-1),
 }
 
 
+def describe_loss(loss: Any) -> RegressionLoss:
+    """Also takes a custom loss, and what a model file has in its place."""
+    return LOSSES[loss] if isinstance(loss, str) else RegressionLoss(link_of_custom(loss))
+
+
 def regression_objective(estimator: "BoscageRegressor", y: Any) -> tuple[Objective, Columns]:
-    loss = estimator.loss
-    kind = LOSSES[loss] if isinstance(loss, str) else RegressionLoss(link_of_custom(loss))
-    link, encode = kind.link, kind.encode
-    levels = _quantile_levels(estimator.alpha) if np.ndim(estimator.alpha) else ()
-    if levels and loss != "quantile":
+    def number(given: float | str) -> float:
+        return float(getattr(estimator, given) if isinstance(given, str) else given)
+
+    loss, kind = estimator.loss, describe_loss(estimator.loss)
+    link, encode, levels = kind.link, kind.encode, _quantile_levels(estimator.alpha)
+    if not np.ndim(estimator.alpha):
+        levels = () if kind.level is None else (number(kind.level),)
+    elif loss != "quantile":
         raise ValueError("A list of levels in alpha needs loss='quantile'.")
-    if len(levels) > 1:
+    elif len(levels) > 1:
         link, encode = Link.sorted, partial(_repeated, len(levels))
-    elif kind.level is not None:
-        levels = levels or (float(getattr(estimator, kind.level)),)
     targets = encode(y, "y")
-    if kind.is_survival:
-        return Objective(loss, link, 1, encode, levels=levels, needs_penalty=True), targets
-    return Objective(loss, link, len(targets), encode, ("mae", "rmse"), levels), targets
+    is_survival = kind.risk_sign != 0
+    objective = Objective(
+        loss,
+        link,
+        1 if is_survival else len(targets),
+        encode,
+        () if is_survival else ("mae", "rmse"),
+        levels,
+        needs_penalty=is_survival,
+        variance_power=number(kind.variance_power),
+        decode=kind.decode,
+    )
+    return objective, targets
 
 
 def _quantile_levels(alpha: Any) -> tuple[float, ...]:
-    levels = numeric_target(alpha, "alpha")
+    levels = numeric_target(np.atleast_1d(alpha), "alpha")
     if levels.ndim > 1 or not levels.size or not (np.diff(levels, prepend=0, append=1) > 0).all():
         raise ValueError(f"The levels in alpha must rise, and lie between 0 and 1. Got {alpha!r}.")
     return tuple(levels.tolist())

@@ -18,7 +18,8 @@ from boscage._kinds import Link
 from boscage._model import Model, squeeze
 from boscage._objective import Columns, Objective
 from boscage._parameters import custom_loss, declare, parameter
-from boscage._regression_losses import LOSSES, regression_objective, survival_columns
+from boscage._regression_losses import LOSSES, describe_loss, regression_objective, survival_columns
+from boscage._sources import open_table
 from boscage._targets import sample_weights
 
 
@@ -75,6 +76,7 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
                 "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val. "
                 "After a warm start on other rows, only X_val will do."
             )
+        X = open_table(X).data  # a lazy frame is collected only once
         predictions = fitted.model.scores(X, self.n_jobs, True, offset)
         ends = predictions + fitted.calibration.margins(
             fitted.model.schema.table(X), predictions, self._threads(), coverage
@@ -83,21 +85,17 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R². For survival it is Harrell's C, and for several quantiles the mean D² of the pinball loss."""
-        if self.loss in ("cox", "aft"):
-            risks = self.predict(X) * (1 if self.loss == "cox" else -1)
-            return _core.concordance(
-                risks, *survival_columns(y, "the scored y"), sample_weights(sample_weight, len(risks))
-            )  # type: ignore[call-arg]
+        if risk_sign := describe_loss(self.loss).risk_sign:
+            risks, (times, events) = risk_sign * self.predict(X), survival_columns(y, "the scored y")
+            if len(risks) != len(times):
+                raise ValueError(f"X has {len(risks)} rows, and y has {len(times)}.")
+            return _core.concordance(risks, times, events, sample_weights(sample_weight, len(risks)))
         if self._model.forest.link == Link.sorted:
-            levels = zip(self.predict(X).T, self.alpha, strict=True)
-            return float(
-                np.mean(
-                    [
-                        d2_pinball_score(y, each, sample_weight=sample_weight, alpha=level)
-                        for each, level in levels
-                    ]
-                )
-            )
+            by_level = [
+                d2_pinball_score(y, quantile, sample_weight=sample_weight, alpha=level)
+                for quantile, level in zip(self.predict(X).T, self.alpha, strict=True)
+            ]
+            return float(np.mean(by_level))
         return float(super().score(X, y, sample_weight))
 
     def __sklearn_tags__(self) -> Tags:

@@ -57,6 +57,7 @@ TEST(derivatives_match_finite_differences) {
       for (std::size_t row = 0; row < kRows; ++row) {
         CHECK_NEAR(at.gradients[row].first * (is_doubled ? 2 : 1),
                    (above.losses[row] - below.losses[row]) / (2 * kStep), 2e-3);
+        CHECK(!kind->has_constant_hessian || at.gradients[row].second == 1);
         if (kind->leaves != LeafRule::newton) continue;
         CHECK_NEAR(at.gradients[row].second,
                    (above.gradients[row].first - below.gradients[row].first) / (2 * kStep), 2e-3);

@@ -50,7 +50,7 @@ def sample(loss, rows=400, seed=0):
     X, signal = regression(rows=rows, seed=seed)
     rng = np.random.default_rng(seed)
     mean = np.exp(signal / 2)
-    if LOSSES[loss].is_survival:
+    if LOSSES[loss].risk_sign:
         time, end = rng.exponential(mean).round(1) + 0.1, rng.exponential(4, rows).round(1) + 0.1
         return X, np.column_stack([np.minimum(time, end), time <= end])
     targets = {
@@ -98,7 +98,7 @@ def test_the_start_is_the_best_constant(loss, has_offset, rng):
     assert model._model.forest.base_scores()[0] == pytest.approx(best.x, abs=1e-4)
 
 
-@pytest.mark.parametrize("loss", ["squared_error", "poisson", "gamma", "tweedie", "cox", "aft"])
+@pytest.mark.parametrize("loss", sorted(set(ORACLES) - {"absolute_error", "quantile"}))
 def test_a_leaf_is_the_newton_step_by_finite_differences(loss, rng):
     X, y = sample(loss, rows=60)
     X, weights, offset = X[:, 3:4] > 0, rng.uniform(1, 3, 60), rng.normal(0, 0.3, 60)
@@ -142,6 +142,7 @@ def test_defaults_learn_and_are_saved(loss, tmp_path):
     oracle = ORACLES.get(loss, ORACLES["absolute_error"])
     learnt, plain = (oracle(y[1000:], raw_scores(each, X[1000:]), np.ones(500)) for each in (model, constant))
     assert learnt < 0.98 * plain
+    assert model._model.forest.link == LOSSES[loss].link
     model.save(tmp_path / "model")
     assert_array_equal(boscage.load(tmp_path / "model").predict(X), model.predict(X))
 
@@ -293,6 +294,24 @@ def test_stopping_follows_the_metric(metric, classes, oracle, rng):
     assert model.set_params(n_iter_no_change=25).fit(**data).n_estimators_ == best + 1
 
 
+@pytest.mark.parametrize("loss", ["cox", "aft"])
+def test_a_metric_function_sees_survival_times_as_they_were_given(loss):
+    X, y = sample(loss)
+    seen = []
+    model = BoscageRegressor(loss=loss, n_estimators=1, stopping_metric=lambda y, *_: seen.append(y) or 0)
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert_allclose(seen[0], y[300:])
+
+
+def test_survival_targets_that_cannot_be_scored():
+    X, y = sample("cox")
+    model = BoscageRegressor(loss="cox", n_estimators=1)
+    with pytest.raises(ValueError, match="y_val is censored"):
+        model.fit(X, y, X_val=X, y_val=y * [1, 0])
+    with pytest.raises(ValueError, match="400 rows, and y has 5"):
+        model.fit(X, y).score(X, y[:5])
+
+
 def test_concordance_by_brute_force():
     X, y = sample("cox", rows=150)
     model = BoscageRegressor(loss="cox", n_estimators=2, max_depth=2).fit(X, y)
@@ -326,6 +345,7 @@ def test_the_trees_of_a_round_are_averaged(loss):
         ({"loss": "aft"}, [[0, 1]] * 4, "positive"),
         ({"loss": "huber", "alpha": [0.1, 0.9]}, [1, 2, 3, 4], "needs loss='quantile'"),
         ({"loss": "quantile", "alpha": [0.9, 0.1]}, [1, 2, 3, 4], "must rise"),
+        ({"loss": "quantile", "alpha": np.array(7.0)}, [1, 2, 3, 4], "between 0 and 1"),
         ({"stopping_metric": "auc"}, [1, 2, 3, 4], "does not suit"),
         ({"symmetric": True, "max_bins": None}, [1, 2, 3, 4], "max_bins"),
     ],

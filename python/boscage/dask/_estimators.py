@@ -13,13 +13,14 @@ from sklearn.base import clone, is_classifier
 import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._fitting import seed_of
+from boscage._regression_losses import LOSSES
 from boscage._rows import is_validation_given
 from boscage._settings import is_auto
 from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
-_LOSSES = ("squared_error", "poisson", "gamma", "tweedie", "aft", "log_loss", "exponential")
+_REFUSED_LOSSES = [name for name, kind in LOSSES.items() if kind.needs_all_rows]
 
 
 class _Distributed(BoscageEstimator):
@@ -82,7 +83,7 @@ class _Distributed(BoscageEstimator):
         class_weight = getattr(self, "class_weight", None)
         unsupported = {
             "exact splits (max_bins=None)": self.max_bins is None,
-            f"loss={self.loss!r}": self.loss not in _LOSSES,
+            f"loss={self.loss!r}": not isinstance(self.loss, str) or self.loss in _REFUSED_LOSSES,
             "an estimator as init": hasattr(self.init, "fit"),
             "a splitter as cv": not (is_auto(self.cv) or isinstance(self.cv, Integral)),
             f"stopping_metric={self.stopping_metric!r}": self.stopping_metric != "loss",
