@@ -50,10 +50,9 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
             isinstance(y, list | tuple) and np.size(y[:1]) > 1
         ):
             return self._read_indicators(y)
+        labels, codes = _learn_labels(y, weights)
         if earlier is not None and earlier.labels is not None:
-            labels, codes = earlier.labels, earlier.labels.encode(y)
-        else:
-            labels, codes = _learn_labels(y, weights)
+            labels, codes = earlier.labels, earlier.labels.encode(labels.classes)[codes]
         count = len(labels.classes)
         if count < 2:
             raise ValueError(f"y has {count} class with any weight; a classifier needs more than one class.")
@@ -78,9 +77,10 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
             raise ValueError("A multi-label y takes neither class_weight nor loss='exponential'.")
         targets = _indicators(y, "y")
         labels = Labels(np.arange(len(targets)))
-        return Objective(
+        objective = Objective(
             self.loss, Link.logit, len(targets), _indicators, _METRICS, labels=labels, needs_penalty=True
-        ), targets
+        )
+        return objective, targets
 
     def _class_weights(
         self, labels: Labels, codes: NDArray[np.int32], weights: NDArray[np.float64] | None

@@ -1,11 +1,14 @@
 """Monotonic and interaction constraints, from names to positions."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from numbers import Integral
 from typing import Any
 
+import numpy as np
+
 from boscage._kinds import Link
+from boscage._names import keyed_values
 from boscage._objective import Objective
 from boscage._parameters import Parameters
 from boscage._schema import Schema
@@ -40,14 +43,12 @@ def _position(column: Any, schema: Schema, parameter: str) -> int:
 def _directions(given: Any, schema: Schema) -> list[int]:
     if given is None:
         return []
-    if isinstance(given, Mapping) or all(
-        isinstance(key, str) for key in getattr(given, "keys", lambda: [0])()
-    ):
+    if (keyed := keyed_values(given)) is not None:
         directions = [0] * len(schema.columns)
-        for column, direction in given.items():
+        for column, direction in keyed.items():
             directions[_position(column, schema, "monotonic_cst")] = direction
     else:
-        directions = list(given)
+        directions = [] if isinstance(given, set | frozenset) or np.ndim(given) > 1 else list(given)
     if len(directions) != len(schema.columns) or any(direction not in (-1, 0, 1) for direction in directions):
         raise ValueError(
             f"monotonic_cst must give -1, 0 or 1 for each of the {len(schema.columns)} columns of X."

@@ -114,7 +114,10 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
 
     @property
     def validation_score_(self) -> NDArray[np.float64]:
-        """The stopping metric on the validation rows after each round; empty if there were none."""
+        """The stopping metric on the validation rows after each round; empty if there were none.
+
+        After a warm start, the rounds of a fit that had none are NaN.
+        """
         return self._state.validation_score
 
     @property

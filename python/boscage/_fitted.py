@@ -32,9 +32,14 @@ class Fitted:
         """With the history of the fit that this one continued in front of its own."""
         if earlier is None:
             return self
-        joined: dict[str, Any] = {
-            name: np.append(getattr(earlier, name), getattr(self, name)) for name in _ARRAYS
-        }
+        before = earlier.model.forest.rounds
+        added = self.model.forest.rounds - before
+        joined: dict[str, Any] = {}
+        for name in _ARRAYS:
+            old, new = getattr(earlier, name), getattr(self, name)
+            # Each value keeps the place of its round, even if only one of the fits has this history.
+            gaps = (before - len(old), added - len(new)) if len(old) or len(new) else (0, 0)
+            joined[name] = np.pad(np.append(old, new), np.maximum(gaps, 0), constant_values=np.nan)
         return replace(self, **joined)
 
     def to_bytes(self, **header: Any) -> bytes:

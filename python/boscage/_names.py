@@ -1,10 +1,12 @@
 """Finding columns by name, position or mask."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+
+from boscage._frames import is_from
 
 
 def to_keys(labels: Iterable[Any]) -> list[str]:
@@ -57,10 +59,22 @@ def _listing(title: str, names: set[str], limit: int = 20) -> str:
     return f"{title}:\n{''.join(lines)}" if names else ""
 
 
+def keyed_values(given: Any) -> Mapping[Any, Any] | None:
+    """A value for each of some columns, from a dict or from a pandas Series that is indexed by their names."""
+    if is_from("pandas", given, "Series") and all(
+        isinstance(label, str) and not isinstance(value, str) for label, value in given.items()
+    ):
+        return given.to_dict()
+    return given if isinstance(given, Mapping) else None
+
+
 def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[int]:
     """The positions that `categorical_features` selects."""
     if marks is None or (isinstance(marks, str) and marks == "auto"):
         return set()
+    mask = keyed_values(marks)
+    if mask and len(mask) == len(marks) and all(isinstance(mark, bool | np.bool_) for mark in mask.values()):
+        marks = [name for name, mark in mask.items() if mark] if keys else mask.values()
     if isinstance(marks, str | bytes | dict) or not isinstance(marks, Iterable):
         raise ValueError(
             f"categorical_features must be 'auto' or a list of names, positions or booleans, not {marks!r}."

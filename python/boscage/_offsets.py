@@ -14,6 +14,10 @@ from boscage._targets import numeric_target
 _LEAST_PROBABILITY = 1e-7
 
 
+def _by_output(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return values[:, None] if values.ndim == 1 else values
+
+
 def read_offsets(offset: Any, rows: int, outputs: int, name: str) -> NDArray[np.float64] | None:
     """Shape (rows, outputs). One number for a row applies to all its outputs."""
     if offset is None:
@@ -21,7 +25,7 @@ def read_offsets(offset: Any, rows: int, outputs: int, name: str) -> NDArray[np.
     values = numeric_target(offset, name)
     if values.shape not in ((rows,), (rows, outputs)):
         raise ValueError(f"{name} has shape {values.shape}, expected ({rows},) or ({rows}, {outputs}).")
-    return np.ascontiguousarray(np.broadcast_to(values.reshape(rows, -1), (rows, outputs)))
+    return np.ascontiguousarray(np.broadcast_to(_by_output(values), (rows, outputs)))
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,8 @@ class Start:
         return "predict_proba" if self.is_classifier else "predict"
 
     def scores(self, X: Any) -> NDArray[np.float64]:
-        return self.to_scores(getattr(self.estimator, self.method)(X))
-
-    def to_scores(self, predictions: Any) -> NDArray[np.float64]:
-        values = numeric_target(predictions, "the prediction of init")
-        values = values.reshape(len(values), -1)
+        predictions = getattr(self.estimator, self.method)(X)
+        values = _by_output(numeric_target(predictions, "the prediction of init"))
         if self.link == Link.log:
             if not (values > 0).all():
                 raise ValueError("With this loss, the estimator given as init must predict positive values.")

@@ -93,12 +93,14 @@ class BoscageRanker(BoscageEstimator):
         return (scores.ravel() for scores in self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
-        """The mean NDCG of the queries that have a relevant row."""
+        """The mean NDCG of the queries that have a relevant row, or NaN if none has."""
         scores, targets = self.predict(X), _relevance_and_query((y, qid), "y")
         if len(scores) != targets.shape[1]:
             raise ValueError(f"X has {len(scores)} rows, and y has {targets.shape[1]}.")
         parts = [(_core.Table.from_matrix(scores[:, None]), 0, len(scores), 0, False)]
         weights = sample_weights(sample_weight, len(scores))
+        if not targets[0].any(where=True if weights is None else weights > 0):
+            return np.nan
         problem = _core.Problem(parts, targets, weights, [0], *self._objective().for_core(targets), None, 1)
         return 1 - problem.mean_loss(scores, None, self._threads())
 
@@ -114,6 +116,8 @@ def _relevance_and_query(pair: tuple[Any, Any], name: str) -> Columns:
         raise ValueError(f"{name} must be one column of relevance, from 0 to {_HIGHEST_RELEVANCE}.")
     if pair[1] is None:
         raise ValueError(f"A ranker needs {qid_name}: the query of each row.")
+    if name == "y_val" and not relevance.any():
+        raise ValueError("No row of y_val is relevant, so it has no NDCG.")
     # A validation set's queries are its own, even if their ids are not.
     return np.stack(
         [relevance, group_codes(pair[1], len(relevance), qid_name) + (2.0**32 if name == "y_val" else 0)]

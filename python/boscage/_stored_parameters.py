@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from boscage._names import keyed_values
+
 
 @dataclass(frozen=True)
 class NotSaved:
@@ -15,7 +17,7 @@ class NotSaved:
 
 
 def to_json(value: Any) -> Any:
-    if isinstance(value, np.generic):
+    if isinstance(value, np.generic | np.ndarray) and value.ndim == 0:
         value = value.item()
     if (
         value is None
@@ -23,8 +25,8 @@ def to_json(value: Any) -> Any:
         or (isinstance(value, float) and math.isfinite(value))
     ):
         return value
-    if isinstance(value, dict):
-        return {"dict": [[to_json(key), to_json(item)] for key, item in value.items()]}
+    if (keyed := keyed_values(value)) is not None:
+        return {"dict": [[to_json(key), to_json(item)] for key, item in keyed.items()]}
     if isinstance(value, tuple):
         return {"tuple": to_json(list(value))}
     if isinstance(value, list | set | frozenset | range) or hasattr(value, "__array__"):

@@ -1,12 +1,13 @@
 """Constraints hold exactly, for every loss and style."""
 
+import boscage
 import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
 from boscage._regression_losses import LOSSES
 from numpy.testing import assert_allclose
-from samples import classification, regression
+from samples import assert_same_model, classification, regression
 
 STYLES = [
     {},
@@ -82,6 +83,7 @@ def test_constraints_by_name():
     ("options", "message"),
     [
         ({"monotonic_cst": [1, 0]}, "each of the 6 columns"),
+        ({"monotonic_cst": np.ones((6, 2), int).tolist()}, "each of the 6 columns"),
         ({"monotonic_cst": {0: 2}}, "-1, 0 or 1"),
         ({"monotonic_cst": {"age": 1}}, "'age'"),
         ({"monotonic_cst": {0: 1}, "categorical_features": [0]}, "no order"),
@@ -95,3 +97,19 @@ def test_a_bad_constraint_is_named(options, message):
     X, y = classification(3)
     with pytest.raises(ValueError, match=message):
         BoscageClassifier(**options).fit(X.round(), y)
+
+
+def test_a_series_names_its_columns_in_any_order_and_after_loading(tmp_path):
+    X, y = regression(columns=4)
+    frame = pd.DataFrame(X.round(), columns=list("abcd"))
+    model = BoscageRegressor(
+        n_estimators=3,
+        monotonic_cst=pd.Series({"d": -1, "c": 0, "b": 0, "a": 0}),
+        categorical_features=pd.Series({"b": True, "a": False, "c": False, "d": False}),
+    )
+    expected = BoscageRegressor(n_estimators=3, monotonic_cst=[0, 0, 0, -1], categorical_features=[1]).fit(
+        frame, y
+    )
+    assert_same_model(model.fit(frame, y), expected)
+    model.save(tmp_path / "model")
+    assert_same_model(boscage.load(tmp_path / "model").fit(frame, y), expected)

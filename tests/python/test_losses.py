@@ -210,6 +210,15 @@ def test_an_estimator_as_init_matches_gradient_boosting(tmp_path):
     assert_allclose(BoscageClassifier(**options).fit(X, y > 0).predict_proba(X), expected, atol=1e-5)
 
 
+def test_an_init_estimator_refuses_an_offset_in_a_warm_start_too():
+    X, y = regression()
+    model = BoscageRegressor(n_estimators=1, init=LinearRegression(), warm_start=True)
+    with pytest.raises(ValueError, match="offset"):
+        model.fit(X, y, offset=y)
+    with pytest.raises(ValueError, match="offset"):
+        model.fit(X, y).set_params(n_estimators=2).fit(X, y, offset=y)
+
+
 def test_an_init_that_memorises_does_not_fool_the_validation_score():
     X, y = regression(noise=1)
     assert BoscageRegressor(init=DecisionTreeRegressor(random_state=0)).fit(X, y).validation_score_[-1] > 1

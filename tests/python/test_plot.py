@@ -6,9 +6,11 @@ import pandas as pd
 import pytest
 from boscage import BoscageRegressor
 from numpy.testing import assert_allclose
+from samples import regression
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
 from written_models import (
     AREA,
     CATEGORY,
@@ -72,13 +74,20 @@ def test_importance_is_sorted_and_says_what_it_leaves_out():
 
 
 def test_learning_curve():
-    model = house_regressor()
     with pytest.raises(ValueError, match="no record"):
-        plot.learning_curve(model)
-    model.train_score_, model.validation_score_ = np.array([3.0, 2, 1]), np.array([])
-    assert texts(plot.learning_curve(model).get_legend().get_texts()) == ["training"]
-    model.validation_score_ = np.array([4.0, 3, 3.5])
-    assert_allclose(plot.learning_curve(model).lines[1].get_xydata(), [[1, 4], [2, 3], [3, 3.5]])
+        plot.learning_curve(BoscageRegressor._from_model(house_regressor()._model))
+    X, y = regression()
+    model = BoscageRegressor(n_estimators=3, stopping_metric="mae")
+    assert texts(plot.learning_curve(model.fit(X, y)).get_legend().get_texts()) == ["training"]
+    ax = plot.learning_curve(model.fit(X, y, X_val=X, y_val=y))
+    assert texts(ax.get_legend().get_texts()) == ["training loss", "validation mae"]
+    assert_allclose(ax.lines[1].get_xydata().T, [[1, 2, 3], model.validation_score_])
+
+
+def test_partial_dependence_does_not_leave_out_an_init_estimator():
+    X, y = regression()
+    with pytest.raises(ValueError, match="init"):
+        plot.partial_dependence(BoscageRegressor(n_estimators=2, init=LinearRegression()).fit(X, y), X, 3)
 
 
 def test_partial_dependence_is_the_mean_probability():

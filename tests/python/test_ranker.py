@@ -91,3 +91,11 @@ def test_any_threads_and_instruction_set(each_isa):
 def test_bad_queries_are_named(y, qid, message):
     with pytest.raises(ValueError, match=message):
         BoscageRanker().fit(np.eye(4), y, qid=qid)
+
+
+def test_queries_without_a_relevant_row_are_not_a_perfect_score():
+    X, y, qid = np.eye(4), np.array([0, 1, 0, 1]), [1, 1, 2, 2]
+    model = BoscageRanker(n_estimators=1).fit(X, y, qid=qid)
+    assert np.isnan(model.score(X, 0 * y, qid=qid))
+    with pytest.raises(ValueError, match="No row of y_val"):
+        model.fit(X, y, qid=qid, X_val=X, y_val=0 * y, qid_val=qid)

@@ -90,6 +90,31 @@ def test_a_warm_start_continues_with_early_stopping():
     assert 5 < model.n_estimators_ < 500
 
 
+def test_scores_keep_their_rounds_when_only_some_fits_validate():
+    X, y = regression()
+    model = BoscageRegressor(n_estimators=2, warm_start=True).fit(X, y)
+    model.set_params(n_estimators=5).fit(X, y, X_val=X[:99], y_val=y[:99])
+    model.set_params(n_estimators=6).fit(X, y)
+    errors = [np.mean((stage - y[:99]) ** 2) for stage in model.staged_predict(X[:99])]
+    np.testing.assert_allclose(model.validation_score_, [np.nan, np.nan, *errors[2:5], np.nan], rtol=1e-5)
+
+
+def test_a_warm_start_ignores_a_class_without_weight():
+    X, y = classification(4)
+    model = BoscageClassifier(n_estimators=2, warm_start=True).fit(X, y, y != 1)
+    whole = BoscageClassifier(n_estimators=4).fit(X, y, y != 1)
+    assert_array_equal(
+        model.set_params(n_estimators=4).fit(X, y, y != 1).predict_proba(X), whole.predict_proba(X)
+    )
+    with pytest.raises(ValueError, match="label 1, unseen"):
+        model.fit(X, y)
+
+
+def test_no_rows_with_an_offset():
+    X, y = regression()
+    assert BoscageRegressor(n_estimators=1).fit(X, y).predict(X[:0], offset=y[:0]).shape == (0,)
+
+
 def test_class_weight_is_a_weight_on_rows():
     X, y = regression()
     labels = np.where(y > 1, "rare", "common")

@@ -13,6 +13,8 @@ SOFTMAX = 3
 
 
 class Written(ExplainMixin):
+    stopping_metric, train_score_, validation_score_ = "loss", (), ()
+
     def __init__(self, model):
         self._model = model
         gains = model.forest.column_gains()

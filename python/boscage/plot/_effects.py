@@ -92,7 +92,7 @@ def partial_dependence(
     output by position.
     """
     require_positive(max_rows=max_rows, max_levels=max_levels)
-    model = estimator._model
+    model = estimator._model.alone("Partial dependence")
     position = _find_column(model, column)
     outputs = list(range(model.forest.outputs)) if output is None else [_find_output(model, output)]
     if len(outputs) > _MAX_CURVES:

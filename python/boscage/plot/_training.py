@@ -26,21 +26,19 @@ def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None)
 
 
 def learning_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The loss after each round, on the training rows and on the validation rows if there were any."""
-    rounds = estimator._model.forest.rounds
-    curves = {
-        "training": getattr(estimator, "train_score_", ()),
-        "validation": getattr(estimator, "validation_score_", ()),
-    }
+    """The loss after each round on the training rows, and the stopping metric on any validation rows."""
+    metric = estimator.stopping_metric
+    metric = metric if isinstance(metric, str) else "metric"
+    is_loss = metric == "loss" or not len(estimator.validation_score_)
+    names = ("training", "validation") if is_loss else ("training loss", f"validation {metric}")
+    curves = dict(zip(names, (estimator.train_score_, estimator.validation_score_), strict=True))
     if not any(map(len, curves.values())):
         raise ValueError("this model has no record of its losses in training")
     ax = axes_or_new(ax)
     for name, losses in curves.items():
         if len(losses):
             ax.plot(np.arange(1, len(losses) + 1), losses, marker="." if len(losses) < 30 else "", label=name)
-    if rounds < max(map(len, curves.values())):
-        ax.axvline(rounds, color="0.5", linestyle=":", label=f"{rounds} rounds kept")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.set(xlabel="Round", ylabel="Loss")
+    ax.set(xlabel="Round", ylabel="Loss" if is_loss else "Score")
     ax.legend()
     return ax
