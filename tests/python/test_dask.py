@@ -151,6 +151,23 @@ def test_what_is_unsupported_is_refused_by_name(options, name):
         boscage.dask.BoscageRegressor(**options).fit(da.ones((4, 2)), da.ones(4))
 
 
+@pytest.mark.parametrize(
+    ("change", "error", "message"),
+    [
+        ({"y": np.ones(4)}, TypeError, "y must be a Dask"),
+        ({"y": da.ones(6, chunks=2)}, ValueError, "y has 3 partitions"),
+        ({"y": da.ones(6, chunks=3)}, ValueError, "partition of y has 3 rows"),
+        ({"sample_weight": da.zeros(4)}, ValueError, "no rows with any weight"),
+        ({"sample_weight_val": da.ones(4)}, ValueError, "both X_val and y_val"),
+        ({"X": da.full((4, 2), 2**60)}, ValueError, "beyond 2.53"),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_bad_collections_are_named(client, change, error, message):
+    with pytest.raises(error, match=message):
+        boscage.dask.BoscageRegressor().fit(**{"X": da.ones((4, 2), chunks=2), "y": da.ones(4)} | change)
+
+
 def test_an_error_on_one_worker_reaches_the_user(client):
     X, y, _ = messy_frame(600)
     offset = pd.Series(np.where(X.index == 599, np.nan, 0))
@@ -166,6 +183,34 @@ def test_workers_that_share_a_process():
             *spread(client, [200], pd.DataFrame(X), pd.Series(y))
         )
     assert_same_model(fitted, boscage.BoscageRegressor(n_estimators=3).fit(X, y))
+
+
+def test_a_paused_worker_is_an_error_only_if_it_holds_up_the_fit(monkeypatch):
+    X, y = regression()
+    arrays = [da.from_array(each) for each in (X, y)]
+    model, silence = boscage.dask.BoscageRegressor(n_estimators=3), 1.5
+    fit_job = boscage.dask._worker.fit_job
+
+    def fit_while_paused(*arguments):
+        worker = distributed.get_worker()
+        worker.loop.add_callback(setattr, worker, "status", distributed.Status.paused)
+        time.sleep(2 * silence)
+        return fit_job(*arguments)
+
+    settings = {"boscage.silence-seconds": silence, "distributed.worker.memory.pause": False}
+    with dask.config.set(settings), cluster_of(1, processes=False, protocol="tcp") as client:
+        monkeypatch.setattr(boscage.dask._worker, "fit_job", fit_while_paused)
+        assert_same_model(model.fit(*arrays), boscage.BoscageRegressor(n_estimators=3).fit(X, y))
+        with pytest.raises(MemoryError, match="paused"):  # before it has read the data
+            model.fit(*arrays)
+        client.run(lambda dask_worker: setattr(dask_worker, "status", distributed.Status.running))
+        monkeypatch.setattr(
+            boscage.dask._supervisor,
+            "open_mailbox",
+            lambda dask_worker: setattr(dask_worker, "status", distributed.Status.paused),
+        )
+        with pytest.raises(MemoryError, match="paused"):  # after that, and before it trains
+            model.fit(*arrays)
 
 
 def stop_a_worker_during_the_fit(client, how):

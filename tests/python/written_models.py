@@ -13,7 +13,7 @@ SOFTMAX = 3
 
 
 class Written(ExplainMixin):
-    stopping_metric, train_score_, validation_score_ = "loss", (), ()
+    stopping_metric = "loss"
 
     def __init__(self, model):
         self._model = model

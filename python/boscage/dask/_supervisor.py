@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 import dask
 from distributed import Client, Future, KilledWorker, Variable, wait
@@ -19,6 +19,9 @@ from boscage.dask._worker import Order, Report, train
 
 _POLL_SECONDS = 0.5
 _MOST_ATTEMPTS = 10
+_PAUSED = "Dask has paused a worker that is short of memory. Add workers, or memory."
+
+Activity = Literal["busy", "idle", "paused"]
 
 
 def _setting(name: str, default: float) -> float:
@@ -100,25 +103,20 @@ class Supervisor:
             for address, share in zip(order.addresses, shares, strict=True)
         ]
         self._keys.update(task.key for task in tasks)
-        all_running_at = time.monotonic()
+        last_running = time.monotonic()
         try:
             while not _finishes(tasks):
-                if not self._client.run_on_scheduler(_has_paused_worker, order.addresses):
-                    all_running_at = time.monotonic()
-                elif time.monotonic() - all_running_at > self._silence and not order.checkpoint.get():
-                    raise MemoryError(
-                        "Dask has paused a worker that is short of memory. Add workers, or memory."
-                    )
                 errors = [task.exception() for task in tasks if task.status == "error"]
                 for raised in errors:
                     if not isinstance(raised, PeerLostError | KilledWorker):
                         raise raised
-                if (
-                    errors
-                    or any(task.cancelled() for task in tasks)
-                    or not self._live_workers().keys() >= set(order.addresses)
-                ):
+                workers = self._live_workers()
+                if errors or any(task.cancelled() for task in tasks) or set(order.addresses) - workers.keys():
                     raise PeerLostError
+                if all(workers[address] != "paused" for address in order.addresses):
+                    last_running = time.monotonic()
+                elif time.monotonic() - last_running > self._silence:
+                    raise MemoryError(_PAUSED)
             return list(self._in_time(self._client.gather, tasks))
         finally:
             self._client.cancel(tasks)
@@ -141,34 +139,37 @@ class Supervisor:
             for future in futures:
                 if future.status == "error" and not isinstance(future.exception(), KilledWorker):
                     future.result()
-            if any(self._live_workers().values()):
+            activities = self._live_workers().values()
+            if "busy" in activities:
                 last_busy = time.monotonic()
             is_stuck = time.monotonic() - last_busy > self._silence
+            if is_stuck and "paused" in activities:
+                raise MemoryError(_PAUSED)
             if is_stuck or any(future.status in ("cancelled", "error") for future in futures):
                 raise RuntimeError(
                     "Some of the data was lost with a worker, and Dask cannot compute it again. "
                     "Build the collections from files or functions, not from scattered data, and keep a worker running."
                 )
 
-    def _live_workers(self) -> dict[str, bool]:
-        """Whether each is busy. One that froze with this fit's work is removed, so that Dask redoes it."""
+    def _live_workers(self) -> dict[str, Activity]:
+        """What each is doing. One that froze with this fit's work is removed, so that Dask redoes it."""
         return dict(self._client.run_on_scheduler(_remove_silent_workers, self._keys, self._silence))
 
 
-async def _remove_silent_workers(keys: set[Any], seconds: float, dask_scheduler: Any) -> dict[str, bool]:
+async def _remove_silent_workers(keys: set[Any], seconds: float, dask_scheduler: Any) -> dict[str, Activity]:
     for address, worker in list(dask_scheduler.workers.items()):
         if time.time() - worker.last_seen > seconds and any(
             task.key in keys for task in (*worker.has_what, *worker.processing)
         ):
             await dask_scheduler.remove_worker(address, stimulus_id=f"boscage-silent-{time.time()}")
-    return {address: bool(worker.processing) for address, worker in dask_scheduler.workers.items()}
+    return {address: _activity(worker) for address, worker in dask_scheduler.workers.items()}
 
 
-def _has_paused_worker(addresses: list[str], dask_scheduler: Any) -> bool:
-    return any(
-        address in addresses and worker.status.name == "paused"
-        for address, worker in dask_scheduler.workers.items()
-    )
+def _activity(worker: Any) -> Activity:
+    """A worker that Dask has paused starts no task, but does finish those that it has begun."""
+    if worker.status.name == "paused" and not worker.executing:
+        return "paused"
+    return "busy" if worker.processing else "idle"
 
 
 def _finishes(futures: Sequence[Future]) -> bool:
