@@ -5,12 +5,12 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import boscage
 import numpy as np
 import pandas as pd
 import pytest
+from clusters import cluster_of
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_same_model, regression
 
@@ -18,21 +18,6 @@ distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
-
-
-@contextmanager
-def cluster_of(workers, **options):
-    options |= {
-        "host": "127.0.0.1",
-        "dashboard_address": "127.0.0.1:0",
-        "threads_per_worker": 1,
-        "silence_logs": 50,
-    }
-    with (
-        distributed.LocalCluster(n_workers=workers, **options) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
 
 
 @pytest.fixture(scope="module")

@@ -5,16 +5,51 @@ import runpy
 from pathlib import Path
 
 import pytest
+from clusters import cluster_of
 
 ROOT = Path(__file__).parents[2]
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PAGES = [
+    page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())
+]
+EXTRAS = ("distributed", "onnx", "onnxruntime", "pandas", "shap")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/training.md", "docs/losses.md", "docs/defaults.md"])
-def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
+@pytest.fixture
+def figures():
+    plt = pytest.importorskip("matplotlib.pyplot")
+    plt.switch_backend("agg")
+    yield
+    plt.close("all")
+
+
+@pytest.fixture
+def scheduler():
+    """Where a `Client` that is given no address will connect."""
+    dask = pytest.importorskip("dask")
+    with (
+        cluster_of(2, processes=False, protocol="tcp") as client,
+        dask.config.set({"scheduler-address": client.scheduler.address}),
+    ):
+        yield
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, request):
+    """The blocks of a page share their names."""
+    text = page.read_text()
+    code = "".join(BLOCK.findall(text))
+    for extra in EXTRAS:
+        if re.search(rf"^(import|from) .*\b{extra}\b", code, re.MULTILINE):
+            pytest.importorskip(extra)
+    for sign, fixture in {"plot": "figures", "Client(": "scheduler"}.items():
+        if sign in code:
+            request.getfixturevalue(fixture)
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+    names = {}
+    for block in BLOCK.finditer(text):
+        # The blank lines make a traceback show the line of the page.
+        exec(compile("\n" * text.count("\n", 0, block.start(1)) + block[1], page, "exec"), names)
 
 
 def test_the_parameter_reference_is_current():
