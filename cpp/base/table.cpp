@@ -31,6 +31,20 @@ std::int64_t Compressed::seek(std::size_t line, std::size_t index) const {
          indices;
 }
 
+bool Compressed::is_well_formed(std::size_t lines, std::size_t length, std::int64_t entries) const {
+  if (starts[0] != 0 || !std::is_sorted(starts, starts + lines + 1) || starts[lines] > entries) return false;
+  for (std::size_t line = 0; line < lines; ++line) {
+    const std::int64_t first = starts[line];
+    const std::int64_t end = starts[line + 1];
+    if (first == end) continue;
+    int falls = 0;  // Without an early exit, the compiler vectorises the loop.
+    for (std::int64_t at = first + 1; at < end; ++at) falls |= indices[at] <= indices[at - 1] ? 1 : 0;
+    if (falls != 0 || indices[first] < 0 || static_cast<std::size_t>(indices[end - 1]) >= length)
+      return false;
+  }
+  return true;
+}
+
 void Strided::read(std::size_t first, std::size_t count, double* out) const {
   static constexpr decltype(&widen<float>) kReaders[] = {
       widen<float>,         widen<double>,       widen<std::int8_t>,  widen<std::int16_t>,
@@ -39,12 +53,26 @@ void Strided::read(std::size_t first, std::size_t count, double* out) const {
   kReaders[static_cast<int>(type)](data + static_cast<std::ptrdiff_t>(first) * stride, stride, count, out);
 }
 
+bool Table::is_row_major(Scalar type) const {
+  if (layout != Layout::dense) return false;
+  const std::size_t size = type == Scalar::f32 ? sizeof(float) : sizeof(double);
+  const auto start = reinterpret_cast<std::uintptr_t>(dense[0].data);
+  for (std::size_t column = 0; column < columns; ++column) {
+    const Strided& cells = dense[column];
+    if (cells.type != type || cells.stride != dense[0].stride ||
+        reinterpret_cast<std::uintptr_t>(cells.data) != start + column * size) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void Table::read(std::size_t column, std::size_t first, std::size_t count, double* out) const {
   if (layout == Layout::dense) {
     dense[column].read(first, count, out);
     return;
   }
-  std::fill_n(out, count, 0.0);
+  std::fill_n(out, count, sparse.absent);
   if (layout == Layout::sparse_columns) {
     const std::int64_t end = sparse.seek(column, first + count);
     for (std::int64_t at = sparse.seek(column, first); at < end; ++at) {

@@ -18,14 +18,18 @@ struct Strided {
   void read(std::size_t first, std::size_t count, double* out) const;
 };
 
-// A compressed sparse matrix. Indices rise within each line, and an absent entry is zero.
+// A compressed sparse matrix. Indices rise within each line.
 struct Compressed {
   const std::int64_t* starts = nullptr;
   const std::int32_t* indices = nullptr;
   Strided values;
+  double absent = 0;  // the value of an entry that is not stored; prediction also takes NaN
 
   // The position of the first entry of `line` whose index is `index` or more.
   std::int64_t seek(std::size_t line, std::size_t index) const;
+
+  // Whether `lines` lines of this length, with at most this many entries in all, are as described above.
+  bool is_well_formed(std::size_t lines, std::size_t length, std::int64_t entries) const;
 };
 
 // Missing is NaN. A categorical column holds codes from 0, and a negative code for an unknown level.
@@ -38,6 +42,9 @@ struct Table {
   Layout layout = Layout::dense;
   std::vector<Strided> dense;
   Compressed sparse;
+
+  // Whether the cells of each row lie side by side, and are all of this floating-point type.
+  bool is_row_major(Scalar type) const;
 
   // Writes `count` values of one column, from row `first`.
   void read(std::size_t column, std::size_t first, std::size_t count, double* out) const;

@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <bit>
-#include <functional>
+#include <cmath>
 
 #include "base/require.h"
 #include "base/transpose.h"
@@ -51,26 +51,17 @@ HeldTable from_columns(const std::vector<py::array>& columns) {
 
 HeldTable from_sparse(std::pair<std::size_t, std::size_t> shape, bool by_rows,
                       const Array<std::int64_t>& starts, const Array<std::int32_t>& indices,
-                      const py::array& values) {
+                      const py::array& values, bool absent_is_missing) {
   constexpr const char* kMalformed = "the sparse matrix's index arrays are malformed";
   const auto [lines, length] = by_rows ? shape : std::pair(shape.second, shape.first);
-  const std::int64_t* start = starts.data();
-  require(values.ndim() == 1 && static_cast<std::size_t>(starts.size()) == lines + 1 && start[0] == 0 &&
-              std::is_sorted(start, start + lines + 1) &&
-              start[lines] <= std::min(indices.size(), values.size()),
-          kMalformed);
-  for (std::size_t line = 0; line < lines; ++line) {
-    const std::int32_t* first = indices.data() + start[line];
-    const std::int32_t* last = indices.data() + start[line + 1];
-    require(first == last || (*first >= 0 && static_cast<std::size_t>(last[-1]) < length &&
-                              std::adjacent_find(first, last, std::greater_equal{}) == last),
-            kMalformed);
-  }
+  require(values.ndim() == 1 && static_cast<std::size_t>(starts.size()) == lines + 1, kMalformed);
   HeldTable table;
   table.rows = shape.first;
   table.columns = shape.second;
   table.layout = by_rows ? Table::Layout::sparse_rows : Table::Layout::sparse_columns;
-  table.sparse = {start, indices.data(), view_along_rows(values)};
+  table.sparse = {starts.data(), indices.data(), view_along_rows(values),
+                  absent_is_missing ? std::nan("") : 0};
+  require(table.sparse.is_well_formed(lines, length, std::min(indices.size(), values.size())), kMalformed);
   table.arrays = {starts, indices, values};
   return table;
 }
@@ -84,7 +75,7 @@ HeldTable by_columns(const HeldTable& table, int threads) {
   py::array values(table.arrays.back().dtype(), std::vector{entries});
   HeldTable columns = table;
   columns.layout = Table::Layout::sparse_columns;
-  columns.sparse = {starts.data(), rows.data(), view_along_rows(values)};
+  columns.sparse = {starts.data(), rows.data(), view_along_rows(values), table.sparse.absent};
   columns.arrays = {starts, rows, values};
   Team::assemble(threads, [&](Team& team) {
     transpose(team, table, values.itemsize(), starts.mutable_data(), rows.mutable_data(),

@@ -30,7 +30,8 @@ BOSCAGE_EMIT_KERNEL(masks_from_bits);
 
 template <Isa>
 bool masks_from_moves(int usual_bin, int count, RowMask* masks) {
-  Mask above = get(masks[count - 1]);
+  Mask above = get(masks[count - 1]) ^ (count == usual_bin ? all_rows() : no_rows());
+  put(masks[count - 1], above);
   const bool last_has_rows = has_rows(above);
   for (int k = count - 2; k >= 0; --k) {
     above = above ^ get(masks[k]) ^ (k + 1 == usual_bin ? all_rows() : no_rows());

@@ -3,17 +3,17 @@
 namespace boscage {
 
 void RankedSet::insert(std::size_t number) {
-  if (number + 1 >= ranks_.size()) ranks_.resize(number + 2, kAbsent);
-  ranks_[number] = 0;
+  if (number + 1 >= ranks_.size()) ranks_.resize(number + 2);
+  ranks_[number] = 1;
 }
 
 std::vector<std::uint32_t> RankedSet::seal() {
   std::vector<std::uint32_t> members;
   for (std::uint32_t number = 0; number < ranks_.size(); ++number) {
-    if (ranks_[number] == kAbsent) continue;
-    ranks_[number] = members.size();
-    members.push_back(number);
+    if (ranks_[number] != 0) members.push_back(number);
   }
+  std::ranges::fill(ranks_, members.size());
+  for (std::uint32_t rank = 0; rank < members.size(); ++rank) ranks_[members[rank]] = rank;
   return members;
 }
 

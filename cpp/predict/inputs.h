@@ -14,7 +14,8 @@
 namespace boscage {
 
 // Reads one number, without a call for the usual types.
-inline double read_number(const Strided& numbers, std::size_t index) {
+template <class T = double>
+T read_number(const Strided& numbers, std::size_t index) {
   const char* from = numbers.data + static_cast<std::ptrdiff_t>(index) * numbers.stride;
   if (numbers.type == Scalar::f32) {
     float value = 0;
@@ -27,7 +28,7 @@ inline double read_number(const Strided& numbers, std::size_t index) {
   } else {
     numbers.read(index, 1, &value);
   }
-  return value;
+  return static_cast<T>(value);
 }
 
 // Where a category's value belongs in a table that starts with missing values, and has code 0 at
@@ -44,13 +45,12 @@ class RankedSet {
   // Ends the insertions, and returns the members.
   std::vector<std::uint32_t> seal();
 
-  bool contains(std::size_t number) const { return ranks_[std::min(number, ranks_.size() - 1)] != kAbsent; }
-  std::uint32_t rank(std::size_t member) const { return ranks_[member]; }
+  // A member's place, and for any other number the count of members.
+  std::uint32_t rank(std::size_t number) const { return ranks_[std::min(number, ranks_.size() - 1)]; }
 
  private:
-  static constexpr std::uint32_t kAbsent = UINT32_MAX;
-
-  std::vector<std::uint32_t> ranks_ = {kAbsent};  // the last is always absent
+  std::vector<std::uint32_t> ranks_ = {
+      0};  // Until the set is sealed, 1 marks a member. The last never is one.
 };
 
 // Inputs are numbered: first the plain numeric columns, rising, and then the features of other kinds.
@@ -63,9 +63,12 @@ class Inputs {
   const Feature& other(std::size_t input) const { return features_[others_[input - columns_.size()]]; }
 
   std::uint32_t of(std::int32_t feature) const {
-    return features_[feature].kind == FeatureKind::numeric ? column_set_.rank(features_[feature].column)
+    return features_[feature].kind == FeatureKind::numeric ? of_column(features_[feature].column)
                                                            : columns_.size() + other_set_.rank(feature);
   }
+
+  // The input that is this plain numeric column, or `columns().size()` if there is none.
+  std::uint32_t of_column(std::size_t column) const { return column_set_.rank(column); }
 
   // Calls visit(input, place in the matrix) for each entry of a sparse row that is a plain numeric input.
   template <class Visit>
@@ -77,9 +80,9 @@ class Inputs {
       int count = 0;
       for (; at < end && count < kBatch; ++at) {
         picked[count] = at;
-        count += static_cast<int>(column_set_.contains(matrix.indices[at]));
+        count += static_cast<int>(of_column(matrix.indices[at]) < columns_.size());
       }
-      for (int i = 0; i < count; ++i) visit(column_set_.rank(matrix.indices[picked[i]]), picked[i]);
+      for (int i = 0; i < count; ++i) visit(of_column(matrix.indices[picked[i]]), picked[i]);
     }
   }
 

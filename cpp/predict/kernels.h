@@ -43,6 +43,7 @@ constexpr std::uint32_t kNever = 0;
 constexpr int kMaxTwigHeight = 4;
 constexpr int kMaxCodeBits = 16;
 constexpr std::size_t kMaxGroupTrees = 16;
+constexpr int kSliceValues = 8;           // a cache line
 constexpr std::size_t kSpareValues = 64;  // may be read past the last tree's values
 
 // A split that has the twigs [low, middle) on its left, and [middle, high) on its right.
@@ -53,10 +54,15 @@ struct Cut {
 // A tree is a crown of cuts, of any shape, that ends in twigs: low subtrees, padded with kNever until they
 // are complete. A leaf's code is its twig's number from the left, followed by `path_bits` for its path in the
 // twig. The questions are those of the cuts, parents first, and then those of each twig in preorder, low
-// twigs first. A symmetric tree is one twig of any height, with a question for each level from the bottom.
+// twigs first. A symmetric tree is one twig of any height, with a question for each level from the bottom,
+// padded with kNever to whole bytes of code.
+//
+// Leaf values are cut into slices of kSliceValues outputs, and each slice is a table by code. So a pass over
+// one slice of several trees stays in the first-level cache.
 struct PackedTree {
   bool symmetric = false;
   int path_bits = 0, code_bits = 0;
+  std::uint32_t codes = 0;
   std::uint16_t cuts = 0;
   std::uint16_t twigs[kMaxTwigHeight] = {};  // how many have each height from 1
   std::size_t first_question = 0, first_cut = 0, first_twig = 0, first_value = 0;  // in a TreeBlock's arrays
@@ -66,7 +72,8 @@ struct PackedTree {
 struct TreeGroup {
   std::size_t first_tree, trees;
   int output, width;
-  int code_bits;  // the most of any tree
+  int code_bits;                               // the most of any tree
+  std::size_t first_fetched = 0, fetched = 0;  // values to bring into the cache meanwhile
 };
 
 struct TreeBlock {
@@ -74,7 +81,7 @@ struct TreeBlock {
   const std::uint32_t* questions;  // byte offsets in `answers`
   const Cut* cuts;
   const std::uint16_t* twig_numbers;
-  const double* values;  // codes x width for each tree
+  const double* values;  // codes x width for each tree, in slices
   const RowMask* answers;
   RowMask* scratch;  // two more than the cuts of any tree
   double* scores;    // rows x outputs

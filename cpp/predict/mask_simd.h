@@ -69,19 +69,24 @@ inline void exchange_bits(Words* lines, std::uint64_t low_bits) {
   }
 }
 
-// Turns a byte for each row into a mask for each of the eight bits, or back.
-inline void transpose_bits(const void* from, void* to) {
+// Turns a byte for each row into a mask for each of the eight bits, or back. Reads line(i) for each i
+// below 8.
+template <class Line>
+inline void transpose_lines(const Line& line, void* to) {
   for (std::size_t part = 0; part < kMaskBytes; part += kVectorBytes) {
     Words lines[8];
 #pragma GCC unroll 8
-    for (int i = 0; i < 8; ++i)
-      lines[i] = load<Words>(static_cast<const char*>(from) + i * kMaskBytes + part);
+    for (int i = 0; i < 8; ++i) lines[i] = load<Words>(line(i) + part);
     exchange_bits<4>(lines, 0x0f0f0f0f0f0f0f0f);
     exchange_bits<2>(lines, 0x3333333333333333);
     exchange_bits<1>(lines, 0x5555555555555555);
 #pragma GCC unroll 8
     for (int i = 0; i < 8; ++i) store(static_cast<char*>(to) + i * kMaskBytes + part, lines[i]);
   }
+}
+
+inline void transpose_bits(const void* from, void* to) {
+  transpose_lines([&](int i) { return static_cast<const char*>(from) + i * kMaskBytes; }, to);
 }
 
 }  // namespace

@@ -5,11 +5,14 @@
 #include <numeric>
 #include <utility>
 
+#include "base/team.h"
+
 namespace boscage {
 namespace {
 
 constexpr std::size_t kMaxQuestions = 1 << 16;
-constexpr std::size_t kGroupValues = 4096;  // as many as a first-level cache holds
+constexpr std::size_t kGroupValues = 8192;  // in a slice; those that rows often reach fit a first-level cache
+constexpr std::size_t kMostFetchedValues = 1 << 16;  // as many as a second-level cache holds
 
 // Rough processor cycles for a block.
 constexpr std::size_t kMaskCost = 8;
@@ -17,6 +20,11 @@ constexpr std::size_t kTwigSplitCost = 5;
 constexpr std::size_t kCutCost = 13;
 constexpr std::size_t kTreeCost = 150;
 constexpr std::size_t kWideCodeCost = 700;
+
+// Each tree's values start a cache line.
+std::size_t value_count(const PackedTree& tree, int width) {
+  return kSliceValues * divide_up(std::size_t{tree.codes} * width, kSliceValues);
+}
 
 }  // namespace
 
@@ -98,7 +106,7 @@ PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : o
   const std::span<const Tree> taken = trees.first(packed.size());
   trees = trees.subspan(packed.size());
   group(taken, packed);
-  values_.resize(values_.size() + kSpareValues);
+  order_values();
   answerer_.emplace(Inputs(forest, taken), list);
   questions_[1] = questions_[0];
   for (const bool any_missing : {false, true}) {
@@ -116,9 +124,10 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
                     .first_question = questions.size(),
                     .first_cut = cuts_.size(),
                     .first_twig = twig_numbers_.size(),
-                    .first_value = values_.size()};
+                    .first_value = ungrouped_values_.size()};
   packed.path_bits = packed.symmetric ? heights[0] : outline.cheapest_twig_height();
   questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
+  questions.resize(packed.first_question + 8 * divide_up(outline.levels.size(), 8), kNever);
 
   std::vector<std::uint16_t> twigs_below(heights.size(), 1);
   for (std::size_t at = outline.splits.size(); at-- > 0;) {
@@ -129,7 +138,8 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   packed.cuts = twigs_below[0] - 1;
   packed.code_bits = packed.path_bits + static_cast<int>(std::bit_width(packed.cuts));
   most_cuts_ = std::max<std::size_t>(most_cuts_, packed.cuts);
-  values_.resize(values_.size() + (std::size_t{twigs_below[0]} << packed.path_bits) * tree.width);
+  packed.codes = twigs_below[0] << packed.path_bits;
+  ungrouped_values_.resize(packed.first_value + value_count(packed, tree.width));
 
   // The crown is visited level by level, so that successive cuts seldom wait for each other.
   std::vector<std::pair<int, std::uint16_t>> places = {{0, 0}};  // a node and its first twig
@@ -165,10 +175,13 @@ void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, in
   const Node& node = tree.nodes[index];
   const std::size_t codes = std::size_t{1} << height;
   if (node.is_leaf()) {
-    double* const values = &values_[packed.first_value + first_code * tree.width];
-    for (int k = 0; k < tree.width; ++k) {
-      for (std::size_t code = 0; code < codes; ++code)
-        values[code * tree.width + k] = tree.leaf_values(node)[k];
+    for (int first = 0; first < tree.width; first += kSliceValues) {
+      const int span = std::min(tree.width - first, kSliceValues);
+      double* const slice = &ungrouped_values_[packed.first_value + std::size_t{packed.codes} * first];
+      for (int k = 0; k < span; ++k) {
+        const double value = tree.leaf_values(node)[first + k];
+        for (std::size_t code = first_code; code < first_code + codes; ++code) slice[code * span + k] = value;
+      }
     }
     return;
   }
@@ -198,10 +211,32 @@ void PackedTrees::group(std::span<const Tree> trees, const std::vector<PackedTre
       values = 0;
     }
     trees_.push_back(packed[index]);
-    values += tree.values.size();
+    values += (tree.nodes.size() + 1) / 2 * std::min(tree.width, kSliceValues);
     ++groups_.back().trees;
     groups_.back().code_bits = std::max(groups_.back().code_bits, packed[index].code_bits);
   }
+}
+
+// Puts the values in the order of the groups, so that each group can fetch those of the next as one run.
+void PackedTrees::order_values() {
+  const std::vector<double> ungrouped = std::move(ungrouped_values_);
+  values_ = Buffer<double>(ungrouped.size() + kSpareValues);
+  std::size_t end = 0;
+  TreeGroup* previous = nullptr;
+  for (TreeGroup& group : groups_) {
+    const std::size_t start = end;
+    for (PackedTree& tree : std::span(trees_).subspan(group.first_tree, group.trees)) {
+      const std::size_t count = value_count(tree, group.width);
+      std::copy_n(&ungrouped[tree.first_value], count, &values_[end]);
+      tree.first_value = std::exchange(end, end + count);
+    }
+    if (previous != nullptr && end - start <= kMostFetchedValues) {
+      previous->first_fetched = start;
+      previous->fetched = end - start;
+    }
+    previous = &group;
+  }
+  std::fill_n(&values_[end], kSpareValues, 0);
 }
 
 std::size_t PackedTrees::block_cost() const {

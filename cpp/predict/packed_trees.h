@@ -1,12 +1,14 @@
 // Trees laid out for blocks of rows. A split costs a few instructions for a whole block.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "base/buffer.h"
+#include "predict/answerer.h"
 #include "predict/kernels.h"
-#include "predict/questions.h"
 
 namespace boscage {
 
@@ -17,7 +19,9 @@ class PackedTrees {
   // Packs the leading trees, as many as keep the answers within a cache's reach, and drops them from `trees`.
   PackedTrees(const Forest& forest, std::span<const Tree>& trees);
 
-  std::size_t scratch_masks() const { return answerer_->mask_count() + most_cuts_ + 2; }
+  std::size_t scratch_masks() const {
+    return answerer_->mask_count() + std::max(answerer_->spare_masks(), most_cuts_ + 2);
+  }
 
   // Roughly the processor cycles that a block takes however few its rows.
   std::size_t block_cost() const;
@@ -32,6 +36,7 @@ class PackedTrees {
   void pack_twig(const Outline& outline, const PackedTree& packed, int index, int height,
                  std::size_t first_code, std::size_t question);
   void group(std::span<const Tree> trees, const std::vector<PackedTree>& packed);
+  void order_values();
 
   std::size_t outputs_;
   std::optional<Answerer> answerer_;
@@ -40,7 +45,8 @@ class PackedTrees {
   std::vector<std::uint32_t> questions_[2];  // for blocks without and with missing values
   std::vector<Cut> cuts_;
   std::vector<std::uint16_t> twig_numbers_;
-  std::vector<double> values_;
+  std::vector<double> ungrouped_values_;  // only while packing
+  Buffer<double> values_;
   std::size_t most_cuts_ = 0;
 };
 

@@ -9,6 +9,7 @@
 
 #include "base/require.h"
 #include "base/team.h"
+#include "predict/matrix_walker.h"
 #include "predict/packed_trees.h"
 #include "predict/row_walker.h"
 
@@ -74,10 +75,13 @@ class Predictor::Engine {
     for (const Tree& tree : trees) {
       splits += tree.nodes.size() / 2;
       walk_cost_ += 5 * std::bit_width(tree.nodes.size()) + tree.width;
+      matrix_cost_ += MatrixWalker<float>::tree_cost(std::bit_width(tree.nodes.size() / 2), tree.width);
       packed_cost_ += 1 + tree.width / 2;
       if (!PackedTrees::can_pack(tree)) few_rows_ = SIZE_MAX;
     }
     packed_cost_ += splits / 40 + 3 * std::min(splits, forest.features().size());
+    const auto is_plain = [](const Feature& feature) { return feature.kind == FeatureKind::numeric; };
+    if (!std::ranges::all_of(forest.features(), is_plain)) matrix_cost_ = SIZE_MAX;
   }
 
   // Calls before(scores, rows) and after(scores, rows) around each block, while it is in the cache.
@@ -93,14 +97,17 @@ class Predictor::Engine {
                      });
     };
     const std::size_t team_size = prepare(table, threads);
+    const auto walk = [&](std::size_t block_rows, const auto& walker) {
+      run(block_rows, team_size, [&](std::size_t first, std::size_t count, int /*thread*/, double* block) {
+        walker.add(table, first, count, block);
+      });
+    };
+    if (const auto* walker = matrix_walker_for(table, Scalar::f32, float_walker_))
+      return walk(kMaskRows, *walker);
+    if (const auto* walker = matrix_walker_for(table, Scalar::f64, double_walker_))
+      return walk(kMaskRows, *walker);
     const Packs* const packs = packs_for(table.rows);
-    if (packs == nullptr) {
-      const RowWalker& walker = walker_.get(forest_, trees_);
-      return run(kWalkRows, team_size,
-                 [&](std::size_t first, std::size_t count, int /*thread*/, double* block) {
-                   walker.add(table, first, count, block);
-                 });
-    }
+    if (packs == nullptr) return walk(kWalkRows, walker_.get(forest_, trees_));
     std::vector<std::unique_ptr<RowMask[]>> scratch(team_size);
     run(kMaskRows, team_size, [&](std::size_t first, std::size_t count, int thread, double* block) {
       if (!scratch[thread]) scratch[thread].reset(new RowMask[packs->scratch_masks]);
@@ -131,6 +138,14 @@ class Predictor::Engine {
     return std::min<std::size_t>(std::max(threads, 1), useful_threads(table.rows));
   }
 
+  // Null if the table is not a matrix of this type, or if binning the columns in use is cheaper.
+  template <class Walker>
+  const Walker* matrix_walker_for(const Table& table, Scalar type, Lazy<Walker>& lazy) {
+    if (table.rows < kFewRows || matrix_cost_ >= packed_cost_ || !table.is_row_major(type)) return nullptr;
+    const Walker& walker = lazy.get(forest_, trees_);
+    return walker.row_cost() < packed_cost_ ? &walker : nullptr;
+  }
+
   // Null if walking is cheaper.
   const Packs* packs_for(std::size_t rows) {
     if (rows < few_rows_ || (rows_seen_ += rows) < kPackingRows) return nullptr;
@@ -144,8 +159,11 @@ class Predictor::Engine {
   std::atomic<std::size_t> rows_seen_{0};  // in batches that were large enough to pack for
   // Rough processor cycles for a row, known without packing.
   std::size_t walk_cost_ = 200;
+  std::size_t matrix_cost_ = 10;  // if the trees are balanced
   std::size_t packed_cost_ = 10;
   Lazy<RowWalker> walker_;
+  Lazy<MatrixWalker<float>> float_walker_;
+  Lazy<MatrixWalker<double>> double_walker_;
   Lazy<Packs> packs_;
 };
 

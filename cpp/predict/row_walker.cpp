@@ -16,15 +16,13 @@ constexpr double kLowest = -std::numeric_limits<double>::infinity();
 }  // namespace
 
 RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
-    : trees_(trees), outputs_(forest.outputs()), inputs_(forest, trees) {
-  std::size_t nodes = 0;
-  for (const Tree& tree : trees) nodes += tree.nodes.size();
-  require(nodes <= INT32_MAX, "the model has too many nodes");
-  steps_.resize(nodes);
-  std::vector<int> depths;
-  std::uint32_t root = 0;
-  for (const Tree& tree : trees) {
-    depths.assign(tree.nodes.size(), 0);
+    : outputs_(forest.outputs()),
+      inputs_(forest, trees),
+      trees_(number_steps(trees)),
+      steps_(step_count(trees_)) {
+  for (const SteppedTree& stepped : trees_) {
+    const Tree& tree = *stepped.tree;
+    const std::uint32_t root = stepped.root;
     for (std::uint32_t index = 0; index < tree.nodes.size(); ++index) {
       const Node& node = tree.nodes[index];
       Step& step = steps_[root + index];
@@ -32,7 +30,6 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
         step = {*tree.leaf_values(node), static_cast<std::uint32_t>(2 * inputs_.size()), root + index};
         continue;
       }
-      depths[node.child] = depths[node.child + 1] = depths[index] + 1;
       step = {node.threshold, 2 * inputs_.of(node.feature) + node.missing_left, root + node.child};
       if (node.set_words > 0) {
         require(sets_.size() <= INT32_MAX, "the model's category sets are too large");
@@ -43,8 +40,6 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
         sets_.insert(sets_.end(), &tree.sets[node.set_start], &tree.sets[node.set_start] + node.set_words);
       }
     }
-    roots_.push_back({root, std::ranges::max(depths), tree.output, tree.width});
-    root += tree.nodes.size();
   }
 }
 
@@ -90,8 +85,8 @@ void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const S
   const std::uint32_t* const sets = sets_.data();
   int height = 0;
   for (std::size_t i = 0; i < trees; ++i) {
-    at[i] = roots_[first_tree + i].step;
-    height = std::max(height, roots_[first_tree + i].height);
+    at[i] = trees_[first_tree + i].root;
+    height = std::max(height, trees_[first_tree + i].height);
   }
   // Children come after their parents, so the sum stands still only when every walk has ended.
   for (std::uint64_t sum = 0, before = 1; height > 0 && sum != before; --height) {
@@ -116,6 +111,13 @@ template <class Visit>
 void RowWalker::walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const {
   std::vector<Slot> slots(2 * inputs_.size() + 1);
   slots.back().value = kLowest;
+  const bool is_sparse = table.layout == Table::Layout::sparse_rows;
+  const auto clear = [&](std::uint32_t input, std::int64_t /*at*/ = 0) {
+    set_number(slots.data(), input, table.sparse.absent);
+  };
+  if (is_sparse) {
+    for (std::uint32_t input = 0; input < inputs_.columns().size(); ++input) clear(input);
+  }
   for (std::size_t row = 0; row < count; ++row) {
     read_row(table, first + row, slots.data());
     for (std::size_t tree = 0; tree < trees_.size(); tree += kTogether) {
@@ -123,32 +125,26 @@ void RowWalker::walk(const Table& table, std::size_t first, std::size_t count, c
       const std::size_t trees = std::min(kTogether, trees_.size() - tree);
       sets_.size() > 1 ? walk_together<true>(tree, trees, slots.data(), leaves)
                        : walk_together<false>(tree, trees, slots.data(), leaves);
-      for (std::size_t i = 0; i < trees; ++i) visit(row, tree + i, leaves[i]);
+      for (std::size_t i = 0; i < trees; ++i) visit(row, trees_[tree + i], leaves[i]);
     }
-    if (table.layout == Table::Layout::sparse_rows) {
-      inputs_.for_each_entry(table.sparse, first + row,
-                             [&](std::uint32_t input, std::int64_t) { set_number(slots.data(), input, 0); });
-    }
+    if (is_sparse) inputs_.for_each_entry(table.sparse, first + row, clear);
   }
 }
 
 void RowWalker::add(const Table& table, std::size_t first, std::size_t count, double* scores) const {
-  walk(table, first, count, [&](std::size_t row, std::size_t tree, std::uint32_t leaf) {
-    const Root& root = roots_[tree];
-    double* const out = scores + row * outputs_ + root.output;
-    if (root.width == 1) {
-      *out += steps_[leaf].threshold;
-      return;
+  walk(table, first, count, [&](std::size_t row, const SteppedTree& tree, std::uint32_t leaf) {
+    if (tree.width == 1) {
+      scores[row * outputs_ + tree.output] += steps_[leaf].threshold;
+    } else {
+      tree.add_leaf(leaf, scores + row * outputs_);
     }
-    const double* values = trees_[tree].leaf_values(trees_[tree].nodes[leaf - root.step]);
-    for (int k = 0; k < root.width; ++k) out[k] += values[k];
   });
 }
 
 void RowWalker::find_leaves(const Table& table, std::size_t first, std::size_t count,
                             std::int32_t* nodes) const {
-  walk(table, first, count, [&](std::size_t /*row*/, std::size_t tree, std::uint32_t leaf) {
-    *nodes++ = static_cast<std::int32_t>(leaf - roots_[tree].step);
+  walk(table, first, count, [&](std::size_t /*row*/, const SteppedTree& tree, std::uint32_t leaf) {
+    *nodes++ = static_cast<std::int32_t>(leaf - tree.root);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "predict/inputs.h"
+#include "predict/steps.h"
 
 namespace boscage {
 
@@ -35,12 +36,7 @@ class RowWalker {
     std::uint32_t slot, left;
   };
 
-  struct Root {
-    std::uint32_t step;
-    int height, output, width;
-  };
-
-  // Calls visit(row from 0, tree, its leaf's step) in the order of rows and trees.
+  // Calls visit(row from 0, stepped tree, its leaf's step) in the order of rows and trees.
   template <class Visit>
   void walk(const Table& table, std::size_t first, std::size_t count, const Visit& visit) const;
   template <bool HasSets>
@@ -48,10 +44,9 @@ class RowWalker {
   static void set_number(Slot* slots, std::size_t input, double value);
   void read_row(const Table& table, std::size_t row, Slot* slots) const;
 
-  std::span<const Tree> trees_;
   std::size_t outputs_;
   Inputs inputs_;
-  std::vector<Root> roots_;
+  std::vector<SteppedTree> trees_;
   std::vector<Step> steps_;
   // An empty word, and then for each category split a word for missing values and its left set.
   std::vector<std::uint32_t> sets_ = {0};

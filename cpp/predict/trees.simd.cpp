@@ -1,93 +1,33 @@
-// From the answers to each tree's leaf codes, one mask for each bit, and from the codes to the scores.
+// Adds the values of a group's leaves to the scores.
 #include <type_traits>
 
 #include "base/simd_lanes.h"
-#include "predict/mask_simd.h"
+#include "predict/leaf_codes_simd.h"
 
 namespace boscage {
 namespace {
 
-inline Mask answer(const RowMask* answers, std::uint32_t question) {
-  return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(answers) + question));
-}
+constexpr std::size_t kBandRows = 16;
 
-// Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is
-// the parity of the multiples of 2^b that the number has reached.
-void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
-  const std::uint32_t* const questions = block.questions + tree.first_question;
-  const Cut* const cuts = block.cuts + tree.first_cut;
-  const RowMask* const answers = block.answers;
-  RowMask* const onward = block.scratch;
-  const std::size_t count = tree.cuts;
-  put(onward[0], all_rows());
-  put(onward[count + 1], no_rows());
-  for (std::size_t i = 0; i < count; ++i) {
-    const Cut& cut = cuts[i];
-    put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & answer(answers, questions[i])));
-  }
-  Mask parity = no_rows();
-  for (int bit = tree.code_bits - tree.path_bits - 1; bit >= 0; --bit) {
-    const std::size_t step = std::size_t{1} << bit;
-    for (std::size_t twig = step; twig <= count; twig += 2 * step) parity = parity ^ get(onward[twig]);
-    put(bits[bit], parity);
-  }
-}
+// Fetches the next group's values, a few cache lines for every few rows. Those of a large forest come from
+// far away for every block, and the sums read them in no order that the processor could foresee.
+class Fetcher {
+ public:
+  Fetcher(const TreeBlock& block, const TreeGroup& group)
+      : values_(block.values + group.first_fetched),
+        end_(group.fetched),
+        values_a_row_(group.fetched / (kMaskRows * ((group.width + kSliceValues - 1) / kSliceValues)) + 1) {}
 
-template <int Height>
-[[gnu::always_inline]] inline void descend(Words here, const std::uint32_t* questions,
-                                           const std::uint8_t* answers, Words* paths) {
-  const Words right = here & load<Words>(answers + *questions);
-  paths[Height - 1] |= right;
-  if constexpr (Height > 1) {
-    descend<Height - 1>(here ^ right, questions + 1, answers, paths);
-    descend<Height - 1>(right, questions + (1 << (Height - 1)), answers, paths);
+  void fetch_for(std::size_t rows) {
+    for (const std::size_t end = lesser(done_ + rows * values_a_row_, end_); done_ < end;
+         done_ += kSliceValues)
+      __builtin_prefetch(values_ + done_, 0, 2);
   }
-}
 
-// Adds the path bits of the twigs of this height and above. A twig never leaves the registers.
-template <int Height>
-void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* questions,
-                const std::uint16_t* number, RowMask* bits) {
-  const auto* const answers = reinterpret_cast<const std::uint8_t*>(block.answers);
-  const RowMask* const onward = block.scratch;
-  for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end;
-       ++number, questions += (1 << Height) - 1) {
-    const RowMask* const bounds = onward + *number;
-#pragma GCC unroll 1
-    for (std::size_t part = 0; part < kMaskBytes; part += kVectorBytes) {
-      Words paths[Height];
-      for (int bit = 0; bit < Height; ++bit) paths[bit] = load<Words>(bits[bit].bytes + part);
-      descend<Height>(load<Words>(bounds[0].bytes + part) ^ load<Words>(bounds[1].bytes + part), questions,
-                      answers + part, paths);
-      for (int bit = 0; bit < Height; ++bit) store(bits[bit].bytes + part, paths[bit]);
-    }
-  }
-  if constexpr (Height < kMaxTwigHeight) {
-    if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, questions, number, bits);
-  }
-}
-
-template <class Code>
-void find_codes(const TreeBlock& block, const PackedTree& tree, Code* codes) {
-  const std::uint32_t* questions = block.questions + tree.first_question;
-  RowMask bits[8 * sizeof(Code)];
-#pragma GCC unroll 16
-  for (RowMask& bit : bits) put(bit, no_rows());
-  if (tree.symmetric) {
-    for (int bit = 0; bit < tree.code_bits; ++bit) put(bits[bit], answer(block.answers, questions[bit]));
-  } else {
-    code_crown(block, tree, bits + tree.path_bits);
-    code_twigs<1>(block, tree, questions + tree.cuts, block.twig_numbers + tree.first_twig, bits);
-  }
-  if constexpr (sizeof(Code) == 1) {
-    transpose_bits(bits, codes);
-  } else {
-    std::uint8_t halves[2][kMaskRows];
-    transpose_bits(bits, halves[0]);
-    transpose_bits(bits + 8, halves[1]);
-    for (std::size_t row = 0; row < kMaskRows; ++row) codes[row] = halves[0][row] | halves[1][row] << 8;
-  }
-}
+ private:
+  const double* values_;
+  std::size_t done_ = 0, end_, values_a_row_;
+};
 
 template <class Code>
 struct Leaves {
@@ -96,57 +36,91 @@ struct Leaves {
   std::size_t trees;
 };
 
-// Adds scalar leaves to `Rows` rows. One load fetches two codes, because loads are the bottleneck.
-template <int Rows, class Code>
-inline void add_scalars(const Leaves<Code>& leaves, std::size_t row, double* scores, std::size_t outputs) {
-  constexpr int kPerWord = Rows == 1 ? 1 : 2;
-  using Word = std::conditional_t<Rows == 1, Code,
-                                  std::conditional_t<sizeof(Code) == 1, std::uint16_t, std::uint32_t>>;
-  double sums[Rows];
-  for (int i = 0; i < Rows; ++i) sums[i] = scores[(row + i) * outputs];
+// Adds scalar leaves to a band of rows. One load fetches four codes, because loads are the bottleneck.
+template <class Code>
+inline void add_scalar_band(const Leaves<Code>& leaves, std::size_t row, double* scores,
+                            std::size_t outputs) {
+  using Word = std::conditional_t<sizeof(Code) == 1, std::uint32_t, std::uint64_t>;
+  constexpr int kBits = 8 * sizeof(Code);
+  double sums[kBandRows];
+  for (std::size_t i = 0; i < kBandRows; ++i) sums[i] = scores[(row + i) * outputs];
   for (std::size_t tree = 0; tree < leaves.trees; ++tree) {
     const double* values = leaves.values[tree];
-    for (int i = 0; i < Rows; i += kPerWord) {
-      std::size_t word = load<Word>(&leaves.codes[tree][row + i]);
-      asm("" : "+r"(word));  // g++ would narrow the shift, and then widen its result.
+    for (std::size_t i = 0; i < kBandRows; i += 4) {
+      std::uint64_t word = load<Word>(&leaves.codes[tree][row + i]);
+      asm("" : "+r"(word));  // g++ would narrow the shifts, and then widen their results.
       sums[i] += values[static_cast<Code>(word)];
-      if constexpr (kPerWord == 2) sums[i + 1] += values[word >> 8 * sizeof(Code)];
+      sums[i + 1] += values[static_cast<Code>(word >> kBits)];
+      word >>= 2 * kBits;
+      asm("" : "+r"(word));
+      sums[i + 2] += values[static_cast<Code>(word)];
+      sums[i + 3] += values[word >> kBits];
     }
   }
-  for (int i = 0; i < Rows; ++i) scores[(row + i) * outputs] = sums[i];
+  for (std::size_t i = 0; i < kBandRows; ++i) scores[(row + i) * outputs] = sums[i];
 }
 
-// Adds `span` values of each leaf, from its value `first`, as two vectors that may overlap.
-template <int Lanes, class Code>
-void add_vectors(const Leaves<Code>& leaves, const TreeBlock& block, const TreeGroup& group, int first,
-                 int span) {
-  if constexpr (Lanes > 2) {
-    if (span <= Lanes) return add_vectors<Lanes / 2>(leaves, block, group, first, span);
+template <class Code>
+void add_scalars(const Leaves<Code>& leaves, const TreeBlock& block, const TreeGroup& group) {
+  Fetcher fetcher(block, group);
+  double* const scores = block.scores + group.output;
+  std::size_t row = 0;
+  for (; row + kBandRows <= block.rows; row += kBandRows) {
+    fetcher.fetch_for(kBandRows);
+    add_scalar_band(leaves, row, scores, block.outputs);
   }
-  using Part = Vector<double, Lanes>;
-  constexpr int kRows = 4;
-  const std::size_t width = group.width;
-  const int second = span - Lanes;
-  for (std::size_t row = 0; row < block.rows; row += kRows) {
+  for (; row < block.rows; ++row) {
+    double sum = scores[row * block.outputs];
+    for (std::size_t tree = 0; tree < leaves.trees; ++tree)
+      sum += leaves.values[tree][leaves.codes[tree][row]];
+    scores[row * block.outputs] = sum;
+  }
+}
+
+// Adds a slice of `Span` values of each leaf, as vectors of which the last may overlap the one before.
+template <int Span, class Code>
+void add_slice(const Leaves<Code>& leaves, const TreeBlock& block, double* first_score, int span,
+               Fetcher& fetcher) {
+  if constexpr (Span > 1) {
+    if (span < Span) return add_slice<Span - 1>(leaves, block, first_score, span, fetcher);
+  }
+  constexpr int kFitting = 1 << (31 - __builtin_clz(Span));
+  constexpr int kPartLanes = kFitting < kLanes<double> ? kFitting : kLanes<double>;
+  constexpr int kParts = (Span + kPartLanes - 1) / kPartLanes;
+  constexpr int kRows = kParts > 2 ? 2 : 4;
+  constexpr auto start = [](int part) { return lesser(part * kPartLanes, Span - kPartLanes); };
+  using Part = Vector<double, kPartLanes>;
+  const std::size_t rows = block.rows;
+  const std::size_t outputs = block.outputs;
+  for (std::size_t row = 0; row < rows; row += kRows) {
+    fetcher.fetch_for(kRows);
     double* scores[kRows];
-    Part sums[kRows][2];
+    Part sums[kRows][kParts];
     for (int i = 0; i < kRows; ++i) {
-      scores[i] = block.scores + lesser(row + i, block.rows - 1) * block.outputs + group.output + first;
-      sums[i][0] = load<Part>(scores[i]);
-      sums[i][1] = load<Part>(scores[i] + second);
+      scores[i] = first_score + lesser(row + i, rows - 1) * outputs;
+      for (int part = 0; part < kParts; ++part) sums[i][part] = load<Part>(scores[i] + start(part));
     }
     for (std::size_t tree = 0; tree < leaves.trees; ++tree) {
       for (int i = 0; i < kRows; ++i) {
-        const double* values = leaves.values[tree] + first + leaves.codes[tree][row + i] * width;
-        sums[i][0] += load<Part>(values);
-        sums[i][1] += load<Part>(values + second);
+        const double* values = leaves.values[tree] + leaves.codes[tree][row + i] * std::size_t{Span};
+        for (int part = 0; part < kParts; ++part) sums[i][part] += load<Part>(values + start(part));
       }
     }
     // Backwards, so that the last row overwrites its stand-ins for rows past the end.
     for (int i = kRows - 1; i >= 0; --i) {
-      store(scores[i], sums[i][0]);
-      store(scores[i] + second, sums[i][1]);
+      for (int part = 0; part < kParts; ++part) store(scores[i] + start(part), sums[i][part]);
     }
+  }
+}
+
+template <class Code>
+void add_vectors(Leaves<Code>& leaves, const TreeBlock& block, const TreeGroup& group) {
+  const PackedTree* const trees = block.trees + group.first_tree;
+  Fetcher fetcher(block, group);
+  for (int first = 0; first < group.width; first += kSliceValues) {
+    for (std::size_t i = 0; i < group.trees; ++i)
+      leaves.values[i] = block.values + trees[i].first_value + std::size_t{trees[i].codes} * first;
+    add_slice<kSliceValues>(leaves, block, block.scores + group.output + first, group.width - first, fetcher);
   }
 }
 
@@ -198,19 +172,7 @@ void add_group(const TreeBlock& block, const TreeGroup& group) {
     if (group.width == 1 && group.code_bits <= 6) return add_from_registers<6>(leaves, block, group);
   }
 #endif
-  if (group.width == 1) {
-    double* const scores = block.scores + group.output;
-    std::size_t row = 0;
-    for (; row + 8 <= block.rows; row += 8) add_scalars<8>(leaves, row, scores, block.outputs);
-    for (; row < block.rows; ++row) add_scalars<1>(leaves, row, scores, block.outputs);
-    return;
-  }
-  for (int first = 0; first < group.width;) {
-    int span = lesser(group.width - first, 2 * kLanes<double>);
-    if (group.width - first - span == 1) --span;  // One value is too few for a vector.
-    add_vectors<kLanes<double>>(leaves, block, group, first, span);
-    first += span;
-  }
+  group.width == 1 ? add_scalars(leaves, block, group) : add_vectors(leaves, block, group);
 }
 
 }  // namespace

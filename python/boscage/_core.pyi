@@ -32,6 +32,7 @@ class Table:
         starts: NDArray[np.int64],
         indices: NDArray[np.int32],
         values: NDArray[Any],
+        absent_is_missing: bool,
         /,
     ) -> Table: ...
     def by_columns(self, threads: int, /) -> Table: ...

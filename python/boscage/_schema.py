@@ -21,11 +21,19 @@ _from_matrix = _core.Table.from_matrix
 
 
 class Schema:
-    """`keys` are a frame's column labels as text. They count as `names` unless they were all integers."""
+    """`keys` are a frame's column labels as text. They count as `names` unless they were all integers.
+
+    With `absent_is_missing`, an entry that a scipy matrix does not store is NaN, as in XGBoost, and not zero.
+    """
 
     def __init__(
-        self, columns: Sequence[Column], keys: Sequence[str] | None = None, named: bool = True
+        self,
+        columns: Sequence[Column],
+        keys: Sequence[str] | None = None,
+        named: bool = True,
+        absent_is_missing: bool = False,
     ) -> None:
+        self.absent_is_missing = absent_is_missing
         self.columns = tuple(columns)
         self._keys = None if keys is None else list(keys)
         self.names = tuple(keys) if named and keys is not None else None
@@ -92,23 +100,18 @@ class Schema:
         order = self._order(source)
         if for_training:
             _check_training_size(source.shape)
-        if isinstance(source, SparseSource) and self._converted:
-            position = self._converted[0]
-            raise ValueError(
-                f"Column {_name(self._keys, position)!r} held {self.columns[position].kind} values at fit, "
-                "which a sparse matrix cannot stand for. Pass the data dense."
-            )
+        is_scipy = isinstance(source, SparseSource)
+        if is_scipy:
+            self._check_sparse(for_training)
         matrix = None if self._converted else source.matrix()
-        if matrix is not None:
-            if not isinstance(matrix, np.ndarray):
-                return sparse_table(
-                    compress(
-                        matrix if order is None else matrix.tocsc()[:, order],
-                        not for_training or matrix.format == "csr",
-                    )
-                )
+        if isinstance(matrix, np.ndarray):
             if order is None:
                 return _from_matrix(native(matrix))
+        elif matrix is not None:
+            by_rows = not for_training or matrix.format == "csr"
+            compressed = compress(matrix if order is None else matrix.tocsc()[:, order], by_rows)
+            # A sparse frame says itself that its absent entries are zero.
+            return sparse_table(compressed, is_scipy and self.absent_is_missing)
         if source.shape[0] == 1 and not for_training:
             return self._one_row(source, order)
         places = range(len(self.columns)) if order is None else order
@@ -116,6 +119,19 @@ class Schema:
             lambda at: self.columns[at].encode(source.column(places[at])), range(len(places)), self._keys
         )
         return _core.Table.from_columns(arrays)
+
+    def _check_sparse(self, for_training: bool) -> None:
+        if self._converted:
+            position = self._converted[0]
+            raise ValueError(
+                f"Column {_name(self._keys, position)!r} held {self.columns[position].kind} values at fit, "
+                "which a sparse matrix cannot stand for. Pass the data dense."
+            )
+        if for_training and self.absent_is_missing:
+            raise ValueError(
+                "This model reads an absent entry of a sparse matrix as missing, as XGBoost does, and training "
+                "reads it as zero. To continue the model, pass the data dense, with NaN for what is missing."
+            )
 
     def _order(self, source: Source) -> list[int] | None:
         """Where each column lies in the source, or None if they are in order."""
@@ -148,7 +164,7 @@ class Schema:
         return _from_matrix(np.array([row], dtype=np.float64))
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
-        return Schema(columns, self._keys, self.names is not None)
+        return Schema(columns, self._keys, self.names is not None, self.absent_is_missing)
 
     def blank_row(self) -> list[list[None]]:
         return [[None] * len(self.columns)]
@@ -160,6 +176,7 @@ class Schema:
             "names": None if self._keys is None else list(self._keys),
             "named": self.names is not None,
             "columns": [{"position": at, **column.to_json()} for at, column in self._special.items()],
+            **({"absent_is_missing": True} if self.absent_is_missing else {}),
         }
 
     @staticmethod
@@ -170,7 +187,7 @@ class Schema:
                 "names": list() | None as keys,
                 "named": bool(named),
                 "columns": list(listed),
-            }:
+            } if isinstance(absent_is_missing := data.get("absent_is_missing", False), bool):
                 pass
             case _:
                 raise ValueError("The model's schema is malformed.")
@@ -186,7 +203,7 @@ class Schema:
             if type(position) is not int or not previous < position < count:
                 raise ValueError("The model's schema lists a column out of place.")
             columns[position], previous = column, position
-        return Schema(columns, keys, named)
+        return Schema(columns, keys, named, absent_is_missing)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema.from_json, (self.to_json(),)

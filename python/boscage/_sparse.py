@@ -36,13 +36,14 @@ def _check_indices(matrix: Any) -> None:
         raise ValueError("The sparse matrix's index arrays are malformed.")
 
 
-def sparse_table(compressed: Any) -> _core.Table:
+def sparse_table(compressed: Any, absent_is_missing: bool = False) -> _core.Table:
     return _core.Table.from_sparse(
         compressed.shape,
         compressed.format == "csr",
         np.ascontiguousarray(compressed.indptr, np.int64),
         np.ascontiguousarray(compressed.indices, np.int32),
         native(compressed.data),
+        absent_is_missing,
     )
 
 

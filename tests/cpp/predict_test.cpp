@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "check.h"
+#include "predict/matrix_walker.h"
 #include "predict/packed_trees.h"
 #include "predict/predictor.h"
 #include "predict/reference.h"
@@ -47,20 +48,30 @@ Scores packed_scores(const Forest& forest, const Table& table) {
   return scores;
 }
 
+template <class T>
+Scores matrix_scores(const Forest& forest, const Table& table) {
+  Scores scores = base_scores(forest, table);
+  MatrixWalker<T>(forest, forest.trees()).add(table, 0, table.rows, scores.data());
+  return scores;
+}
+
 void check_every_storage(const ForestRecipe& recipe) {
   Draws draws(recipe.trees * 1000 + recipe.splits + recipe.outputs);
   const auto forest = random_forest(recipe, draws);
   const Predictor predictor(forest);
   for (int storage = 0; storage <= static_cast<int>(Storage::sparse_columns); ++storage) {
     for (const int rows : {0, 3, 513 + draws.below(100)}) {
-      const RandomTable table(recipe, rows, static_cast<Storage>(storage), draws.chance(0.5) ? 0.1 : 0,
-                              draws);
+      RandomTable table(recipe, rows, static_cast<Storage>(storage), draws.chance(0.5) ? 0.1 : 0, draws);
+      if (draws.chance(0.5)) table.sparse.absent = std::nan("");
       const Scores expected = expected_scores(*forest, table);
       check::for_each_isa([&] {
         CHECK(predicted(predictor, table, 2) == expected);
         if (storage == 0 && std::ranges::all_of(forest->trees(), PackedTrees::can_pack)) {
           CHECK(packed_scores(*forest, table) == expected);
         }
+        if (recipe.derived || recipe.category_columns > 0) return;
+        if (table.is_row_major(Scalar::f32)) CHECK(matrix_scores<float>(*forest, table) == expected);
+        if (table.is_row_major(Scalar::f64)) CHECK(matrix_scores<double>(*forest, table) == expected);
       });
     }
   }
@@ -87,7 +98,7 @@ TEST(huge_trees) {
 }
 
 TEST(several_outputs) {
-  for (const int outputs : {2, 3, 5, 8, 9, 17, 26}) {
+  for (const int outputs : {2, 3, 5, 7, 8, 9, 14, 17, 26}) {
     check_every_storage({.trees = 50, .outputs = outputs});
     check_every_storage({.trees = 30, .splits = 300, .outputs = outputs, .vector_leaves = true});
   }
@@ -105,6 +116,31 @@ TEST(many_thresholds_and_many_columns) {
   check_every_storage({.distinct = 100'000, .trees = 100, .growth = Growth::full, .splits = 1000});
   check_every_storage({.columns = 1500, .trees = 6});
   check_every_storage({.columns = 250, .trees = 60});
+}
+
+TEST(only_whole_rows_of_one_type_are_row_major) {
+  Draws draws(5);
+  for (int storage = 0; storage <= static_cast<int>(Storage::sparse_columns); ++storage) {
+    const RandomTable table({}, 5, static_cast<Storage>(storage), 0, draws);
+    CHECK(table.is_row_major(Scalar::f32) == (static_cast<Storage>(storage) == Storage::rows_f32));
+    CHECK(table.is_row_major(Scalar::f64) == (static_cast<Storage>(storage) == Storage::rows_f64));
+  }
+}
+
+// A sparse block is spread out if the trees use few columns, and otherwise answered entry by entry.
+TEST(absent_entries_are_zero_or_missing) {
+  for (const int columns : {20, 600}) {
+    Draws draws(columns);
+    const ForestRecipe recipe{.columns = columns, .trees = 60};
+    const auto forest = random_forest(recipe, draws);
+    RandomTable table(recipe, 530, Storage::sparse_rows, 0, draws);
+    const Scores as_zero = expected_scores(*forest, table);
+    CHECK(packed_scores(*forest, table) == as_zero);
+    table.sparse.absent = std::nan("");
+    const Scores as_missing = expected_scores(*forest, table);
+    CHECK(as_missing != as_zero);
+    check::for_each_isa([&] { CHECK(packed_scores(*forest, table) == as_missing); });
+  }
 }
 
 TEST(rounds_add_up_to_the_prediction) {

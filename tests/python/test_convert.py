@@ -1,5 +1,7 @@
 """Converted models against their source libraries."""
 
+import pickle
+
 import boscage
 import numpy as np
 import pandas as pd
@@ -276,6 +278,58 @@ def test_shap_values_match_the_source():
     assert_allclose(ours(source, frame), theirs[:, :-1], atol=1e-5)
     source = lightgbm().fit(frame, y, sample_weight=TARGETS["positive"])
     assert_allclose(ours(source, frame), source.predict(frame, pred_contrib=True)[:, :-1], atol=1e-10)
+
+
+def holed_matrix(rows, columns, density):
+    """It also stores zeros and NaN."""
+    draws = np.random.default_rng(1)
+    X = scipy.sparse.random(rows, columns, density, "csr", np.float32, draws)
+    X.data = draws.choice(np.float32([-2, -1, 0, 1, 2, np.nan]), X.nnz)
+    return X, np.nan_to_num(X.toarray()) @ draws.normal(size=columns) + X[:, :5].getnnz(axis=1)
+
+
+@pytest.mark.parametrize(("columns", "density"), [(6, 0.5), (200, 0.02)])
+@pytest.mark.parametrize("fitted_sparse", [True, False])
+def test_an_absent_entry_is_missing_as_in_xgboost(columns, density, fitted_sparse, tmp_path):
+    X, y = holed_matrix(700, columns, density)
+    source = xgboost(n_estimators=20).fit(X if fitted_sparse else X.toarray(), y)
+    expected = source.predict(X)
+    assert np.abs(expected - source.predict(X.toarray())).max() > 0.1
+    contributions = source.get_booster().predict(xgb.DMatrix(X), pred_contribs=True)[:, :-1]
+    converted = convert(source)
+    converted.save(tmp_path / "model")
+    for model in converted, boscage.load(tmp_path / "model"), pickle.loads(pickle.dumps(converted)):
+        for matrix in X, X.tocsc(), X.tocoo(), X.astype(np.float64):
+            assert_allclose(model.predict(matrix), expected, atol=1e-5)
+        assert_allclose(model.predict(X[:3]), expected[:3], atol=1e-5)
+        assert_allclose(list(model.staged_predict(X))[-1], expected, atol=1e-5)
+        assert_allclose(model.shap_values(X), contributions, atol=1e-5)
+        assert_allclose(model.predict(X.toarray()), source.predict(X.toarray()), atol=1e-5)
+
+
+def test_a_sparse_frame_keeps_its_zeros_as_in_xgboost():
+    X, y = holed_matrix(ROWS, 6, 0.5)
+    frame = pd.DataFrame(np.nan_to_num(X.toarray())).astype(pd.SparseDtype(np.float32, 0))
+    source = xgboost().fit(X, y)
+    assert_allclose(convert(source).predict(frame), source.predict(frame), atol=1e-5)
+
+
+def test_a_model_from_xgboost_is_not_continued_on_a_sparse_matrix():
+    X, y = holed_matrix(ROWS, 6, 0.5)
+    model = convert(xgboost().fit(X, y)).set_params(warm_start=True, n_estimators=8)
+    with pytest.raises(ValueError, match=r"absent entry.*dense"):
+        model.fit(X, y)
+    assert model.fit(X.toarray(), y).n_estimators_ == 8
+
+
+def test_only_a_model_that_needs_format_2_is_saved_in_it(tmp_path):
+    def version(source):
+        convert(source).save(tmp_path / "model")
+        return int.from_bytes((tmp_path / "model").read_bytes()[8:16], "little")
+
+    assert version(xgboost().fit(CLEAN, SIGNAL)) == 2
+    assert version(xgboost(enable_categorical=True).fit(*categorical_data())) == 1
+    assert version(lightgbm().fit(CLEAN, SIGNAL)) == 1
 
 
 def test_a_converted_model_can_be_saved(tmp_path):

@@ -102,8 +102,8 @@ def test_false_claims_under_a_valid_checksum_are_refused(text):
 
 
 def test_a_newer_version_says_so():
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        loads(sealed(listing(), version=2))
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
+        loads(sealed(listing(), version=3))
 
 
 def test_what_cannot_be_read_back_is_not_written():

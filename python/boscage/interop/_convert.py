@@ -72,15 +72,21 @@ def _schema(source: SourceModel, example: Example | None) -> Schema:
         if len(set(cells)) < len(cells):
             raise refusal(f"categories that cannot be told apart (column {position})")
         columns[position] = Column(CATEGORICAL, cells)
+    # A model with categories takes no sparse matrix, so its file can stay in the older format.
+    return Schema(columns, *_keys(source, example), source.absent_is_missing and not source.levels)
+
+
+def _keys(source: SourceModel, example: Example | None) -> tuple[list[str] | None, bool]:
+    """The column labels, and whether they are names."""
     keys = None if source.names is None else to_keys(source.names)
     if example is None:
-        return Schema(columns, keys, named=keys != to_keys(range(source.columns)))
+        return keys, keys != to_keys(range(source.columns))
     given = to_keys(example.names)
     if len(given) != source.columns or (keys and _underscored(keys) != _underscored(given)):
         raise ValueError(
             f"X must have the model's columns, in order: {keys or source.columns}. It has {given}."
         )
-    return Schema(columns, given, named=not are_numbers(example.names))
+    return given, not are_numbers(example.names)
 
 
 def _underscored(names: list[str]) -> list[str]:

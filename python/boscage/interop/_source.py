@@ -67,6 +67,7 @@ class SourceModel:
     base_scores: NDArray[np.float64]
     link: Link
     classes: NDArray[Any] | None = None
+    absent_is_missing: bool = False  # in a sparse matrix
 
     def fold_two_classes(self) -> None:
         """A softmax of two scores is the logistic function of their difference."""

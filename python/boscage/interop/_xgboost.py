@@ -59,7 +59,8 @@ def read(model: Any, example: Example | None) -> SourceModel:
         base = np.log(base / (1 - base) if link == Link.logit else base)
     classes = np.arange(max(outputs, 2)) if is_classifier else None
     columns = int(shape["num_feature"])
-    return SourceModel(columns, learner["feature_names"] or None, levels, trees, base, link, classes)
+    names = learner["feature_names"] or None
+    return SourceModel(columns, names, levels, trees, base, link, classes, absent_is_missing=True)
 
 
 def _floats(numbers: Any) -> NDArray[np.float64]:
