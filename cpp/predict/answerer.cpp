@@ -147,10 +147,19 @@ bool Answerer::answer_by_spreading(const Compressed& matrix, std::size_t first, 
     spread.dense.push_back({reinterpret_cast<const char*>(cells + input * kSpreadLine), sizeof(T), kType});
     std::fill_n(cells + input * kSpreadLine, count, static_cast<T>(matrix.absent));
   }
+  const auto fill = [&](const auto& read) {
+    for (std::size_t row = 0; row < count; ++row) {
+      inputs_.for_leading_entries(matrix, first + row, [&](std::size_t input, std::int64_t at) {
+        cells[input * kSpreadLine + row] = read(at);
+      });
+    }
+  };
+  // A type that the compiler knows leaves no branch in the loop.
   const Strided values = matrix.values;
-  for (std::size_t row = 0; row < count; ++row) {
-    for (std::int64_t at = matrix.starts[first + row], end = matrix.starts[first + row + 1]; at < end; ++at)
-      cells[inputs_.of_column(matrix.indices[at]) * kSpreadLine + row] = read_number<T>(values, at);
+  if (values.type == kType) {
+    fill([&](std::int64_t at) { return read_as<T>(values, at); });
+  } else {
+    fill([&](std::int64_t at) { return static_cast<T>(read_number(values, at)); });
   }
   return answer_columns(spread, columns, 0, count, masks);
 }

@@ -1,9 +1,11 @@
 #include "predict/inputs.h"
 
+#include <algorithm>
+
 namespace boscage {
 
 void RankedSet::insert(std::size_t number) {
-  if (number + 1 >= ranks_.size()) ranks_.resize(number + 2);
+  if (number >= ranks_.size()) ranks_.resize(number + 1);
   ranks_[number] = 1;
 }
 

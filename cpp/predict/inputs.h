@@ -1,7 +1,6 @@
 // The features that some trees split on, so that prediction reads no others.
 #pragma once
 
-#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -13,22 +12,21 @@
 
 namespace boscage {
 
+template <class T>
+T read_as(const Strided& numbers, std::size_t index) {
+  T value = 0;
+  std::memcpy(&value, numbers.data + static_cast<std::ptrdiff_t>(index) * numbers.stride, sizeof(value));
+  return value;
+}
+
 // Reads one number, without a call for the usual types.
-template <class T = double>
-T read_number(const Strided& numbers, std::size_t index) {
-  const char* from = numbers.data + static_cast<std::ptrdiff_t>(index) * numbers.stride;
-  if (numbers.type == Scalar::f32) {
-    float value = 0;
-    std::memcpy(&value, from, sizeof(value));
-    return value;
-  }
+inline double read_number(const Strided& numbers, std::size_t index) {
+  if (numbers.type == Scalar::f32) return read_as<float>(numbers, index);
+  if (numbers.type == Scalar::f64) return read_as<double>(numbers, index);
+  if (numbers.type == Scalar::i64) return static_cast<double>(read_as<std::int64_t>(numbers, index));
   double value = 0;
-  if (numbers.type == Scalar::f64) {
-    std::memcpy(&value, from, sizeof(value));
-  } else {
-    numbers.read(index, 1, &value);
-  }
-  return static_cast<T>(value);
+  numbers.read(index, 1, &value);
+  return value;
 }
 
 // Where a category's value belongs in a table that starts with missing values, and has code 0 at
@@ -45,12 +43,11 @@ class RankedSet {
   // Ends the insertions, and returns the members.
   std::vector<std::uint32_t> seal();
 
-  // A member's place, and for any other number the count of members.
-  std::uint32_t rank(std::size_t number) const { return ranks_[std::min(number, ranks_.size() - 1)]; }
+  // For each number up to the last member: its place, or the count of members if it is none.
+  std::span<const std::uint32_t> ranks() const { return ranks_; }
 
  private:
-  std::vector<std::uint32_t> ranks_ = {
-      0};  // Until the set is sealed, 1 marks a member. The last never is one.
+  std::vector<std::uint32_t> ranks_;  // Until the set is sealed, 1 marks a member.
 };
 
 // Inputs are numbered: first the plain numeric columns, rising, and then the features of other kinds.
@@ -63,27 +60,42 @@ class Inputs {
   const Feature& other(std::size_t input) const { return features_[others_[input - columns_.size()]]; }
 
   std::uint32_t of(std::int32_t feature) const {
-    return features_[feature].kind == FeatureKind::numeric ? of_column(features_[feature].column)
-                                                           : columns_.size() + other_set_.rank(feature);
+    return features_[feature].kind == FeatureKind::numeric ? column_set_.ranks()[features_[feature].column]
+                                                           : columns_.size() + other_set_.ranks()[feature];
   }
 
-  // The input that is this plain numeric column, or `columns().size()` if there is none.
-  std::uint32_t of_column(std::size_t column) const { return column_set_.rank(column); }
+  // Calls visit(input, place in the matrix) for the entries of a sparse row, up to the last column that is an
+  // input. Those of other columns get the input `columns().size()`, which spares a branch that the processor
+  // would often guess wrong.
+  template <class Visit>
+  void for_leading_entries(const Compressed& matrix, std::size_t row, const Visit& visit) const {
+    const std::span<const std::uint32_t> ranks = column_set_.ranks();
+    const std::int32_t* const indices = matrix.indices;
+    for (std::int64_t at = matrix.starts[row], end = matrix.starts[row + 1];
+         at < end && static_cast<std::size_t>(indices[at]) < ranks.size(); ++at) {
+      visit(ranks[indices[at]], at);
+    }
+  }
 
-  // Calls visit(input, place in the matrix) for each entry of a sparse row that is a plain numeric input.
+  // The same for just the entries that are inputs.
   template <class Visit>
   void for_each_entry(const Compressed& matrix, std::size_t row, const Visit& visit) const {
-    // Picking the entries first avoids a branch that the processor would often guess wrong.
-    constexpr int kBatch = 64;
-    std::int64_t picked[kBatch];
-    for (std::int64_t at = matrix.starts[row], end = matrix.starts[row + 1]; at < end;) {
-      int count = 0;
-      for (; at < end && count < kBatch; ++at) {
-        picked[count] = at;
-        count += static_cast<int>(of_column(matrix.indices[at]) < columns_.size());
-      }
-      for (int i = 0; i < count; ++i) visit(of_column(matrix.indices[picked[i]]), picked[i]);
-    }
+    constexpr std::size_t kBatch = 64;
+    struct {
+      std::uint32_t input;
+      std::int64_t at;
+    } picked[kBatch];
+    std::size_t count = 0;
+    const auto flush = [&] {
+      for (std::size_t i = 0; i < count; ++i) visit(picked[i].input, picked[i].at);
+      count = 0;
+    };
+    for_leading_entries(matrix, row, [&, unused = columns_.size()](std::uint32_t input, std::int64_t at) {
+      picked[count] = {input, at};
+      count += input < unused ? 1 : 0;
+      if (count == kBatch) flush();
+    });
+    flush();
   }
 
  private:

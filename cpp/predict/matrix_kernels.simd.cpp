@@ -17,7 +17,9 @@ template <class T, class Where>
   using Cells = Vector<T, kRows>;
   using Numbers = Vector<typename Step::Number, kRows>;
   const auto cell = [&](int i) {
-    return load<T>(walk.first_row + (row + i) * walk.stride + walk.columns[step_of(row + i)] * sizeof(T));
+    const char* cells = walk.first_row + (row + i) * walk.stride;
+    asm("" : "+r"(cells));  // g++ would add the column first, which lengthens the chain of loads.
+    return load<T>(cells + walk.columns[step_of(row + i)] * sizeof(T));
   };
   Cells cells;
   Cells steps[2];

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "base/team.h"
@@ -21,9 +20,17 @@ constexpr std::size_t kCutCost = 13;
 constexpr std::size_t kTreeCost = 150;
 constexpr std::size_t kWideCodeCost = 700;
 
-// Each tree's values start a cache line.
-std::size_t value_count(const PackedTree& tree, int width) {
-  return kSliceValues * divide_up(std::size_t{tree.codes} * width, kSliceValues);
+// Writes the values of these leaves, a slice of outputs at a time.
+void write_slices(const Tree& tree, std::span<const std::int32_t> leaves, double* out) {
+  const std::size_t width = tree.width;
+  for (std::size_t first = 0; first < width; first += kSliceValues) {
+    const std::size_t span = std::min<std::size_t>(width - first, kSliceValues);
+    for (std::size_t k = 0; k < span; ++k) {
+      for (std::size_t code = 0; code < leaves.size(); ++code)
+        out[code * span + k] = tree.values[leaves[code] * width + first + k];
+    }
+    out += leaves.size() * span;
+  }
 }
 
 }  // namespace
@@ -99,14 +106,14 @@ struct PackedTrees::Outline {
 
 PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : outputs_(forest.outputs()) {
   QuestionList list;
-  std::vector<PackedTree> packed;
-  while (packed.size() < trees.size() && list.size() < kMaxQuestions) {
-    packed.push_back(pack(trees[packed.size()], list));
-  }
-  const std::span<const Tree> taken = trees.first(packed.size());
-  trees = trees.subspan(packed.size());
-  group(taken, packed);
-  order_values();
+  std::vector<CodedTree> coded;
+  while (coded.size() < trees.size() && list.size() < kMaxQuestions)
+    coded.push_back(pack(trees[coded.size()], list));
+  const std::span<const Tree> taken = trees.first(coded.size());
+  trees = trees.subspan(coded.size());
+  sort_by_output(coded);
+  group(coded);
+  pack_values(coded);
   answerer_.emplace(Inputs(forest, taken), list);
   questions_[1] = questions_[0];
   for (const bool any_missing : {false, true}) {
@@ -116,15 +123,14 @@ PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : o
   }
 }
 
-PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
+PackedTrees::CodedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   const Outline outline(tree, list);
   const std::vector<int>& heights = outline.heights;
   std::vector<std::uint32_t>& questions = questions_[0];
   PackedTree packed{.symmetric = !outline.levels.empty(),
                     .first_question = questions.size(),
                     .first_cut = cuts_.size(),
-                    .first_twig = twig_numbers_.size(),
-                    .first_value = ungrouped_values_.size()};
+                    .first_twig = twig_numbers_.size()};
   packed.path_bits = packed.symmetric ? heights[0] : outline.cheapest_twig_height();
   questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
   questions.resize(packed.first_question + 8 * divide_up(outline.levels.size(), 8), kNever);
@@ -139,7 +145,7 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
   packed.code_bits = packed.path_bits + static_cast<int>(std::bit_width(packed.cuts));
   most_cuts_ = std::max<std::size_t>(most_cuts_, packed.cuts);
   packed.codes = twigs_below[0] << packed.path_bits;
-  ungrouped_values_.resize(packed.first_value + value_count(packed, tree.width));
+  CodedTree coded{&tree, packed, std::vector<std::int32_t>(packed.codes)};
 
   // The crown is visited level by level, so that successive cuts seldom wait for each other.
   std::vector<std::pair<int, std::uint16_t>> places = {{0, 0}};  // a node and its first twig
@@ -159,76 +165,66 @@ PackedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
       if (heights[index] != height) continue;
       const std::size_t question = questions.size();
       if (height > 0 && !packed.symmetric) {
-        ++packed.twigs[height - 1];
+        ++coded.packed.twigs[height - 1];
         twig_numbers_.push_back(number);
         questions.resize(question + (1 << height) - 1, kNever);
       }
-      pack_twig(outline, packed, index, height, std::size_t{number} << packed.path_bits, question);
+      pack_twig(outline, coded, index, height, std::size_t{number} << packed.path_bits, question);
     }
   }
-  return packed;
+  return coded;
 }
 
-void PackedTrees::pack_twig(const Outline& outline, const PackedTree& packed, int index, int height,
+void PackedTrees::pack_twig(const Outline& outline, CodedTree& coded, int index, int height,
                             std::size_t first_code, std::size_t question) {
-  const Tree& tree = outline.tree;
-  const Node& node = tree.nodes[index];
+  const Node& node = outline.tree.nodes[index];
   const std::size_t codes = std::size_t{1} << height;
   if (node.is_leaf()) {
-    for (int first = 0; first < tree.width; first += kSliceValues) {
-      const int span = std::min(tree.width - first, kSliceValues);
-      double* const slice = &ungrouped_values_[packed.first_value + std::size_t{packed.codes} * first];
-      for (int k = 0; k < span; ++k) {
-        const double value = tree.leaf_values(node)[first + k];
-        for (std::size_t code = first_code; code < first_code + codes; ++code) slice[code * span + k] = value;
-      }
-    }
+    std::fill_n(&coded.leaves[first_code], codes, node.child);
     return;
   }
-  if (!packed.symmetric) questions_[0][question] = outline.questions[index];
-  pack_twig(outline, packed, node.child, height - 1, first_code, question + 1);
-  pack_twig(outline, packed, node.child + 1, height - 1, first_code + codes / 2, question + codes / 2);
+  if (!coded.packed.symmetric) questions_[0][question] = outline.questions[index];
+  pack_twig(outline, coded, node.child, height - 1, first_code, question + 1);
+  pack_twig(outline, coded, node.child + 1, height - 1, first_code + codes / 2, question + codes / 2);
 }
 
 // Only the order of the trees of one output matters, so a run of scalar trees is sorted by output.
-void PackedTrees::group(std::span<const Tree> trees, const std::vector<PackedTree>& packed) {
-  std::vector<std::size_t> order(trees.size());
-  std::iota(order.begin(), order.end(), 0);
-  for (auto run = order.begin(); run != order.end();) {
+void PackedTrees::sort_by_output(std::vector<CodedTree>& trees) {
+  for (auto run = trees.begin(); run != trees.end();) {
     const auto end =
-        std::find_if(run, order.end(), [&](std::size_t index) { return trees[index].width > 1; });
-    std::stable_sort(run, end,
-                     [&](std::size_t a, std::size_t b) { return trees[a].output < trees[b].output; });
-    run = end == order.end() ? end : end + 1;
+        std::find_if(run, trees.end(), [](const CodedTree& tree) { return tree.source->width > 1; });
+    std::ranges::stable_sort(run, end, {}, [](const CodedTree& tree) { return tree.source->output; });
+    run = end == trees.end() ? end : end + 1;
   }
+}
+
+void PackedTrees::group(std::span<const CodedTree> trees) {
   std::size_t values = 0;
-  for (const std::size_t index : order) {
-    const Tree& tree = trees[index];
+  for (const CodedTree& coded : trees) {
+    const Tree& tree = *coded.source;
     const TreeGroup* last = groups_.empty() ? nullptr : &groups_.back();
     if (last == nullptr || last->output != tree.output || last->width != tree.width ||
         last->trees == kMaxGroupTrees || (last->trees >= 4 && values >= kGroupValues)) {
       groups_.push_back({trees_.size(), 0, tree.output, tree.width, 0});
       values = 0;
     }
-    trees_.push_back(packed[index]);
+    trees_.push_back(coded.packed);
     values += (tree.nodes.size() + 1) / 2 * std::min(tree.width, kSliceValues);
     ++groups_.back().trees;
-    groups_.back().code_bits = std::max(groups_.back().code_bits, packed[index].code_bits);
+    groups_.back().code_bits = std::max(groups_.back().code_bits, coded.packed.code_bits);
   }
 }
 
-// Puts the values in the order of the groups, so that each group can fetch those of the next as one run.
-void PackedTrees::order_values() {
-  const std::vector<double> ungrouped = std::move(ungrouped_values_);
-  values_ = Buffer<double>(ungrouped.size() + kSpareValues);
+// The values are in the order of the groups, so that each group can fetch those of the next as one run.
+void PackedTrees::pack_values(std::span<const CodedTree> trees) {
   std::size_t end = 0;
   TreeGroup* previous = nullptr;
   for (TreeGroup& group : groups_) {
     const std::size_t start = end;
     for (PackedTree& tree : std::span(trees_).subspan(group.first_tree, group.trees)) {
-      const std::size_t count = value_count(tree, group.width);
-      std::copy_n(&ungrouped[tree.first_value], count, &values_[end]);
-      tree.first_value = std::exchange(end, end + count);
+      tree.first_value = end;
+      end +=
+          kSliceValues * divide_up(std::size_t{tree.codes} * group.width, kSliceValues);  // whole cache lines
     }
     if (previous != nullptr && end - start <= kMostFetchedValues) {
       previous->first_fetched = start;
@@ -236,7 +232,9 @@ void PackedTrees::order_values() {
     }
     previous = &group;
   }
-  std::fill_n(&values_[end], kSpareValues, 0);
+  values_ = Buffer<double>(end + kSpareValues);
+  for (std::size_t index = 0; index < trees.size(); ++index)
+    write_slices(*trees[index].source, trees[index].leaves, &values_[trees_[index].first_value]);
 }
 
 std::size_t PackedTrees::block_cost() const {

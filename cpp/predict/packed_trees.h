@@ -32,11 +32,19 @@ class PackedTrees {
  private:
   struct Outline;
 
-  PackedTree pack(const Tree& tree, QuestionList& list);
-  void pack_twig(const Outline& outline, const PackedTree& packed, int index, int height,
-                 std::size_t first_code, std::size_t question);
-  void group(std::span<const Tree> trees, const std::vector<PackedTree>& packed);
-  void order_values();
+  // A tree whose questions are packed, and whose values are not yet.
+  struct CodedTree {
+    const Tree* source;
+    PackedTree packed;
+    std::vector<std::int32_t> leaves;  // for each code, its place among the source's leaf values
+  };
+
+  CodedTree pack(const Tree& tree, QuestionList& list);
+  void pack_twig(const Outline& outline, CodedTree& coded, int index, int height, std::size_t first_code,
+                 std::size_t question);
+  static void sort_by_output(std::vector<CodedTree>& trees);
+  void group(std::span<const CodedTree> trees);
+  void pack_values(std::span<const CodedTree> trees);
 
   std::size_t outputs_;
   std::optional<Answerer> answerer_;
@@ -45,7 +53,6 @@ class PackedTrees {
   std::vector<std::uint32_t> questions_[2];  // for blocks without and with missing values
   std::vector<Cut> cuts_;
   std::vector<std::uint16_t> twig_numbers_;
-  std::vector<double> ungrouped_values_;  // only while packing
   Buffer<double> values_;
   std::size_t most_cuts_ = 0;
 };
