@@ -87,7 +87,8 @@ class Predictor::Engine {
   // Calls before(scores, rows) and after(scores, rows) around each block, while it is in the cache.
   template <class Before, class After>
   void add(const Table& table, int threads, double* scores, const Before& before, const After& after) {
-    const auto run = [&](std::size_t block_rows, std::size_t team_size, const auto& add_block) {
+    const std::size_t team_size = prepare(table, threads);
+    const auto run = [&](std::size_t block_rows, const auto& add_block) {
       for_each_block(table.rows, block_rows, team_size,
                      [&](std::size_t first, std::size_t count, int thread) {
                        double* const block = scores + first * forest_.outputs();
@@ -96,9 +97,8 @@ class Predictor::Engine {
                        after(block, count);
                      });
     };
-    const std::size_t team_size = prepare(table, threads);
     const auto walk = [&](std::size_t block_rows, const auto& walker) {
-      run(block_rows, team_size, [&](std::size_t first, std::size_t count, int /*thread*/, double* block) {
+      run(block_rows, [&](std::size_t first, std::size_t count, int /*thread*/, double* block) {
         walker.add(table, first, count, block);
       });
     };
@@ -109,7 +109,7 @@ class Predictor::Engine {
     const Packs* const packs = packs_for(table.rows);
     if (packs == nullptr) return walk(kWalkRows, walker_.get(forest_, trees_));
     std::vector<std::unique_ptr<RowMask[]>> scratch(team_size);
-    run(kMaskRows, team_size, [&](std::size_t first, std::size_t count, int thread, double* block) {
+    run(kMaskRows, [&](std::size_t first, std::size_t count, int thread, double* block) {
       if (!scratch[thread]) scratch[thread].reset(new RowMask[packs->scratch_masks]);
       for (const PackedTrees& pack : packs->packs)
         pack.add(table, first, count, scratch[thread].get(), block);

@@ -10,7 +10,8 @@ std::vector<SteppedTree> number_steps(std::span<const Tree> trees) {
   std::vector<SteppedTree> stepped;
   std::vector<int> depths;
   for (const Tree& tree : trees) {
-    const std::size_t root = step_count(stepped) + 1;
+    // A gap of one would put full trees a power of two apart, in the same cache sets.
+    const std::size_t root = step_count(stepped) + 3;
     require(root + tree.nodes.size() <= INT32_MAX, "the model has too many nodes");
     depths.assign(tree.nodes.size(), 0);
     for (std::size_t index = 0; index < tree.nodes.size(); ++index) {

@@ -10,11 +10,9 @@ from boscage import _core
 from boscage._cells import EXACT_INTEGERS, TEMPORAL_KINDS
 from boscage._columns import EMPTY, NUMERIC_COLUMN, Column, learn_column, may_tie
 from boscage._names import are_numbers, marked_columns, match_columns, to_keys
-from boscage._sources import Source, SparseSource, count_rows, open_table, take_rows
+from boscage._sources import Source, SparseSource, open_table
 from boscage._sparse import compress, sparse_table, tied_column
 from boscage._vectors import native
-
-__all__ = ["Column", "Schema", "count_rows", "take_rows"]
 
 _CORE_TYPES = frozenset(map(np.dtype, "?bhilqBHILQfd"))
 _from_matrix = _core.Table.from_matrix

@@ -12,7 +12,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import scipy.sparse as sp
-from boscage._schema import Schema, count_rows, take_rows
+from boscage._schema import Schema
+from boscage._sources import count_rows, take_rows
 from numpy.testing import assert_array_equal
 from table_forms import cells
 

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from boscage import _core
-from boscage._schema import Schema, count_rows, take_rows
+from boscage._schema import Schema
+from boscage._sources import count_rows, take_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import CITY, FORMS, cells, random_columns
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 from boscage import BoscageClassifier, BoscageRegressor, _model_file
-from boscage._schema import take_rows
+from boscage._sources import take_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import CITY, FORMS, random_columns
 
