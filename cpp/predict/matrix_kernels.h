@@ -30,7 +30,7 @@ struct MatrixWalk {
   const std::uint32_t* columns;  // by step
   const char* first_row;
   std::ptrdiff_t stride, rows;
-  MatrixStep<T>::Number* leaves;  // the result: each row's last step
+  typename MatrixStep<T>::Number* leaves;  // the result: each row's last step
 };
 
 template <Isa>

@@ -23,6 +23,9 @@ RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
   for (const SteppedTree& stepped : trees_) {
     const Tree& tree = *stepped.tree;
     const std::uint32_t root = stepped.root;
+    if (roots_.size() % kTogether == 0) heights_.push_back(0);
+    heights_.back() = std::max(heights_.back(), stepped.height);
+    roots_.push_back(root);
     for (std::uint32_t index = 0; index < tree.nodes.size(); ++index) {
       const Node& node = tree.nodes[index];
       Step& step = steps_[root + index];
@@ -83,11 +86,8 @@ void RowWalker::walk_together(std::size_t first_tree, std::size_t trees, const S
                               std::uint32_t* at) const {
   const Step* const steps = steps_.data();
   const std::uint32_t* const sets = sets_.data();
-  int height = 0;
-  for (std::size_t i = 0; i < trees; ++i) {
-    at[i] = trees_[first_tree + i].root;
-    height = std::max(height, trees_[first_tree + i].height);
-  }
+  int height = heights_[first_tree / kTogether];
+  std::copy_n(&roots_[first_tree], trees, at);
   // Children come after their parents, so the sum stands still only when every walk has ended.
   for (std::uint64_t sum = 0, before = 1; height > 0 && sum != before; --height) {
     before = std::exchange(sum, 0);

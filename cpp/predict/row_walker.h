@@ -48,6 +48,8 @@ class RowWalker {
   Inputs inputs_;
   std::vector<SteppedTree> trees_;
   std::vector<Step> steps_;
+  std::vector<std::uint32_t> roots_;
+  std::vector<int> heights_;  // the greatest of each set of trees that are walked together
   // An empty word, and then for each category split a word for missing values and its left set.
   std::vector<std::uint32_t> sets_ = {0};
 };
