@@ -42,7 +42,7 @@ constexpr std::uint32_t kNever = 0;
 
 constexpr int kMaxTwigHeight = 4;
 constexpr int kMaxCodeBits = 16;
-constexpr std::size_t kMaxGroupTrees = 16;
+constexpr std::size_t kMaxGroupTrees = 24;
 constexpr int kSliceValues = 8;           // a cache line
 constexpr std::size_t kSpareValues = 64;  // may be read past the last tree's values
 
