@@ -118,7 +118,11 @@ double mean_loss(const Problem& problem, const Array<double>& scores, const Opti
 }  // namespace
 
 void bind_problem(py::module_& module) {
-  py::class_<Problem>(module, "Problem").def(py::init(&make_problem)).def("mean_loss", &mean_loss);
+  py::class_<Problem>(module, "Problem")
+      .def(py::init(&make_problem))
+      .def("mean_loss", &mean_loss)
+      .def_property_readonly("refits_leaves",
+                             [](const Problem& problem) { return problem.loss->refits_leaves(); });
   module.def("concordance", [](const Array<double>& risks, const Array<double>& times,
                                const Array<double>& events, const Optional<double>& weights) {
     const std::size_t rows = risks.size();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "tree/tree_settings.h"
 
@@ -15,7 +16,8 @@ struct BoostSettings {
   std::int32_t trees_per_round = 1;
   bool vector_leaves = false;
   bool starts_from_zero = false;
-  std::int32_t n_iter_no_change = 0;  // 0 never stops early
+  std::vector<std::int32_t> linear_columns;  // rising; those that get a trend before the first tree
+  std::int32_t n_iter_no_change = 0;         // 0 never stops early
   double tol = 0;
   std::uint64_t seed = 0;
 
@@ -25,6 +27,7 @@ struct BoostSettings {
     BOSCAGE_FIELD(n_estimators), BOSCAGE_FIELD(learning_rate), BOSCAGE_FIELD(subsample);
     BOSCAGE_FIELD(vector_leaves), BOSCAGE_FIELD(starts_from_zero), BOSCAGE_FIELD(n_iter_no_change);
     BOSCAGE_FIELD(gradient_sampling), BOSCAGE_FIELD(trees_per_round), BOSCAGE_FIELD(tol), BOSCAGE_FIELD(seed);
+    BOSCAGE_FIELD(linear_columns);
   }
 };
 

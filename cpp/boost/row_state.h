@@ -36,6 +36,10 @@ class RowState {
   GradientMass weigh(Team& team, const Gradient* gradients, const std::uint8_t* roles,
                      const BlockUpdate& fill) const;
 
+  // Adds up the `width` sums that fill(block, thread, sums) makes for each block, over all workers.
+  std::vector<double> sum_blocks(Team& team, std::size_t width,
+                                 const std::function<void(std::size_t, int, double*)>& fill) const;
+
   ByRole weights() const { return weights_; }
   const std::uint8_t* roles() const { return roles_.empty() ? nullptr : roles_.data(); }
   double* scores(std::size_t output) const { return scores_.data() + output * data_.rows(); }
@@ -43,9 +47,6 @@ class RowState {
 
  private:
   RowWeights weights_from(std::size_t row, const std::uint8_t* roles) const;
-  // Adds up the `width` sums that fill(block, thread, sums) makes for each block, over all workers.
-  std::vector<double> sum_blocks(Team& team, std::size_t width,
-                                 const std::function<void(std::size_t, int, double*)>& fill) const;
 
   const Dataset& data_;
   const Loss& loss_;

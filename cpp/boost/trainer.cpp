@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "boost/best_constant.h"
+#include "boost/linear_start.h"
 #include "model/forest_builder.h"
 
 namespace boscage {
@@ -23,6 +24,8 @@ Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, con
       fitter_(set, settings_, rows_),
       held_out_(set.loss(), rows_, std::move(metric)) {
   rows_.reset(team, base_scores_, set.offsets());
+  if (first_round_ == 0 && !settings_.linear_columns.empty())
+    trees_ = fit_linear_start(team, set, settings_, rows_);
   held_out_.copy_scores(team, held_out_scores_);
   // A new model keeps at least one round; a continued one keeps only rounds that improve on it.
   if (first_round_ == 0 || rows_.weights().held_out == 0) return;

@@ -38,6 +38,8 @@ class TrainingSet {
   const Forest* earlier() const { return earlier_.get(); }
   // What the rows score before any new tree or constant, as rows x outputs; null for zeros.
   const double* offsets() const { return earlier_ ? earlier_scores_.data() : offsets_; }
+  // Null with exact splits.
+  const BinnedMatrix* binned() const { return binned_ ? &*binned_ : nullptr; }
   std::unique_ptr<RowEngine> make_engine() const;
 
  private:

@@ -76,6 +76,7 @@ class Explainer:
     def interaction_values(self, table: Table, threads: int, /) -> NDArray[np.float64]: ...
 
 class Problem:
+    refits_leaves: bool
     def __init__(
         self,
         parts: list[tuple[Table, int, int, int, bool]],

@@ -84,7 +84,12 @@ class MemberFactory:
         )
 
     def member(
-        self, training_set: _core.TrainingSet, values: dict[str, Any], roles: Roles | None, number: int = 0
+        self,
+        training_set: _core.TrainingSet,
+        values: dict[str, Any],
+        roles: Roles | None,
+        number: int = 0,
+        linear_columns: Sequence[int] = (),
     ) -> Member:
         training = self.job.training
         trains = True if roles is None else roles == TRAINS
@@ -94,10 +99,9 @@ class MemberFactory:
         settings = core_settings(
             values, rows, weight, len(self.job.schema.columns), self.seed + (number << 32)
         )
+        settings |= self.constraints | {"linear_columns": linear_columns}
         roles = self._padded(roles, HELD_OUT)
-        trainer = _core.Trainer(
-            training_set, settings | self.constraints, roles, self.metric, self.loop.threads
-        )
+        trainer = _core.Trainer(training_set, settings, roles, self.metric, self.loop.threads)
         held_out = np.arange(len(training), self.size) if roles is None else np.flatnonzero(roles == HELD_OUT)
         return Member(trainer, values, held_out)
 

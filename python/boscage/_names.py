@@ -70,7 +70,7 @@ def keyed_values(given: Any) -> Mapping[Any, Any] | None:
 
 def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[int]:
     """The positions that `categorical_features` selects."""
-    if marks is None or (isinstance(marks, str) and marks == "auto"):
+    if marks is None or (isinstance(marks, str) and marks in ("auto", "from_dtype")):
         return set()
     mask = keyed_values(marks)
     if mask and len(mask) == len(marks) and all(isinstance(mark, bool | np.bool_) for mark in mask.values()):

@@ -29,6 +29,8 @@ class Objective:
     needs_penalty: bool = False
     # The target's variance is its mean to this power, where the loss says so.
     variance_power: float = 0.0
+    # The target column that is positive for an event, if rows without any cannot judge a model.
+    event_column: int | None = None
     # Undoes a change of scale that `encode` makes.
     decode: Callable[[Columns], Columns] | None = None
 

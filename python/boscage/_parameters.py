@@ -168,6 +168,13 @@ class Parameters:
         "Whether trees may split on target statistics of pairs of the most useful categorical columns.",
         plain=False,
     )
+    linear_start: bool | str = parameter(
+        AUTO,
+        ["boolean", _auto],
+        "Whether the first round also fits a smooth trend in each of the most useful numeric columns. A trend is "
+        "stored as a tree with a leaf for each bin, which the limits on trees do not apply to.",
+        plain=False,
+    )
     init: Any = parameter(
         None,
         [None, StrOptions({"zero"}), HasMethods(["fit", "predict"])],
@@ -209,7 +216,7 @@ class Parameters:
     )
     categorical_features: Any = parameter(
         AUTO,
-        ["array-like", _auto, None],
+        ["array-like", StrOptions({AUTO, "from_dtype"}), None],
         "Further columns to treat as categories, by name, position or mask. Text and categorical columns always are.",
     )
     max_time: float | None = parameter(

@@ -83,6 +83,7 @@ class BoscageRanker(BoscageEstimator):
             ("ndcg",),
             (self.ndcg_at,),
             needs_penalty=True,
+            event_column=0,
         )
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from boscage._kinds import Link
 from boscage._members import Member, MemberFactory, Outcome
 from boscage._peers import ALONE
 from boscage._settings import is_auto
-from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, given_splits, hold_out
+from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
 from boscage._styles import styles
 from boscage._training_sets import TrainingSets
 
@@ -33,7 +33,7 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
         factory.groups = copied_rows(job)
     _, style_count, dealt, used = next(plan for plan in _PLANS if job.rows <= plan[0] * max(effort, 1) ** 2)
     splits = [roles for roles in _splits(factory, dealt, used if effort else 1) if _can_judge(job, roles)]
-    candidates = styles(factory, effort)[: style_count if effort else 1]
+    candidates = styles(factory, effort, style_count if effort and splits else 1)
     batches = _Batches(factory, splits[0] if splits else None)
     if not splits:
         # Nothing can tell when to stop.
@@ -71,28 +71,29 @@ def _splits(factory: MemberFactory, dealt: int, used: int) -> Sequence[Roles | N
     job, estimator, groups, seed = factory.job, factory.estimator, factory.groups, factory.seed
     if job.has_validation_set:
         return [None] * min(used, 3)
-    if isinstance(estimator.cv, Integral):
-        return folds(job, groups, int(estimator.cv), seed)
-    if not is_auto(estimator.cv):
-        given = sorted(given_splits(job, estimator.cv), key=lambda roles: -np.count_nonzero(roles == TRAINS))
-        # Of time-ordered splits, the early ones are too small to say how long to train.
-        return given[:3] if _leaves_rows_out(given) else given
-    if not is_auto(estimator.validation_fraction):
-        return hold_out(job, groups, float(estimator.validation_fraction), seed) * min(used, 3)
-    return folds(job, groups, dealt, seed, used)
+    if is_auto(estimator.cv) and is_auto(estimator.validation_fraction):
+        return folds(job, groups, dealt, seed, used)
+    asked = requested_splits(job, groups, estimator.cv, estimator.validation_fraction, seed)
+    if is_auto(estimator.cv):
+        return asked * min(used, 3)
+    if not _leaves_rows_out(asked):
+        return asked
+    # Of time-ordered splits, the early ones are too small to say how long to train.
+    return sorted(asked, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
 
 
 def _can_judge(job: Job, roles: Roles | None) -> bool:
     """Held-out rows with one class, or without an event, reward a model for ever being surer."""
-    if roles is None or not (
-        job.objective.labels is not None or job.objective.loss in ("poisson", "tweedie")
-    ):
+    has_labels, column = job.objective.labels is not None, job.objective.event_column
+    if roles is None or not (has_labels or column is not None):
         return True
-    held_out = job.training.targets[:, roles == HELD_OUT]
+    held_out = job.training.targets[
+        slice(None) if job.objective.outputs > 1 else column or 0, roles == HELD_OUT
+    ]
     lowest, highest = zip(
         *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
     )
-    return bool(max(highest) > (min(lowest) if job.objective.labels is not None else 0))
+    return bool(max(highest) > (min(lowest) if has_labels else 0))
 
 
 def _leaves_rows_out(splits: Sequence[Roles | None]) -> bool:
@@ -136,20 +137,16 @@ class _Batches:
             self._factory.loop.run(stragglers, self._is_small)
 
     def _member(self, values: dict[str, Any], roles: Roles | None) -> Member:
-        sets, estimator = self._sets, self._factory.estimator
-        values = values | {
-            "pair_features": bool(values["pair_features"] and sets.numeric_pairs),
-            "category_pairs": bool(values["category_pairs"] and sets.category_pairs),
-        }
-        if is_auto(estimator.colsample_bytree):
+        factory, sets = self._factory, self._sets
+        numeric, categorical = sets.pairs(values)
+        values = values | {"pair_features": bool(numeric), "category_pairs": bool(categorical)}
+        if is_auto(factory.estimator.colsample_bytree):
             # Pairs stand in for each other, so a tree needs few of them; but it needs some features.
-            pairs = len(sets.numeric_pairs) if values["pair_features"] else 0
-            pairs += 2 * len(sets.category_pairs) if values["category_pairs"] else 0
-            features = len(self._factory.job.schema.columns) + pairs
-            least_share = min(12 / features, 0.8) if pairs else 0.8
+            pairs = len(numeric) + 2 * len(categorical)
+            least_share = min(12 / (len(factory.job.schema.columns) + pairs), 0.8) if pairs else 0.8
             values["colsample_bytree"] = max(values["colsample_bytree"], least_share)
         self._made += 1
-        return self._factory.member(sets.for_member(values, roles), values, roles, self._made - 1)
+        return sets.member(values, roles, self._made - 1)
 
 
 def _blend(factory: MemberFactory, members: Sequence[Member]) -> list[float]:

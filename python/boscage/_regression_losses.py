@@ -131,6 +131,7 @@ def regression_objective(estimator: "BoscageRegressor", y: Any) -> tuple[Objecti
         levels,
         needs_penalty=is_survival,
         variance_power=number(kind.variance_power),
+        event_column=1 if is_survival else 0 if link == Link.log else None,
         decode=kind.decode,
     )
     return objective, targets

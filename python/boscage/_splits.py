@@ -1,11 +1,13 @@
 """Which rows a member trains on, and which tell it when to stop."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boscage._job import Job
+from boscage._settings import is_auto
 
 Roles = NDArray[np.uint8]
 TRAINS, HELD_OUT, UNUSED = range(3)
@@ -90,7 +92,16 @@ def hold_out(job: Job, groups: NDArray[np.int64] | None, fraction: float, seed: 
     return _usable(job, [is_taken.view(np.uint8)])
 
 
-def given_splits(job: Job, cv: Any) -> list[Roles]:
+def requested_splits(
+    job: Job, groups: NDArray[np.int64] | None, cv: Any, fraction: Any, seed: int
+) -> list[Roles]:
+    """What the parameters `cv` and `validation_fraction` ask for."""
+    if is_auto(cv):
+        return hold_out(job, groups, float(fraction), seed)
+    return folds(job, groups, int(cv), seed) if isinstance(cv, Integral) else _given_splits(job, cv)
+
+
+def _given_splits(job: Job, cv: Any) -> list[Roles]:
     """The user's splitter or list, which number the rows as the user gave them."""
     training = job.training
     kept = np.ones(len(training), bool) if job.kept is None else job.kept

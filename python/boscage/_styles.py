@@ -11,19 +11,19 @@ from boscage._parameters import Parameters
 from boscage._peers import steady
 from boscage._settings import is_auto
 
-_REFITTED = ("absolute_error", "huber", "quantile")
-
 # A symmetric level searches every bin of every column in every node, however few entries they have.
 _WIDE_COLUMNS = 500
+# Each output has trend trees of its own.
+_MOST_TREND_OUTPUTS = 10
 
 
-def styles(factory: MemberFactory, effort: int) -> list[dict[str, Any]]:
-    """Each style's parameters, with the user's own in force. The first is the one to use alone."""
+def styles(factory: MemberFactory, effort: int, count: int) -> list[dict[str, Any]]:
+    """The parameters of up to `count` styles, with the user's own in force."""
     job, estimator = factory.job, factory.estimator
     shares_trees = _shares_trees(factory)
     penalty = _penalty_unit(factory) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
-    leaf_rows = max(min(20, job.rows // 25), 1) if job.objective.loss in _REFITTED else 1
+    leaf_rows = max(min(20, job.rows // 25), 1) if factory.problem.refits_leaves else 1
     common = _schedule(factory, effort, shares_trees) | _row_sampling(factory)
     common |= {"vector_leaves": shares_trees, "l2_regularization": penalty}
     common["min_samples_leaf"] = max(leaf_rows, min(5, job.rows // 100))
@@ -42,13 +42,15 @@ def styles(factory: MemberFactory, effort: int) -> list[dict[str, Any]]:
 
     depth = int(np.clip(math.log2(job.rows) - 7.5, 6, 9))
     random_base = by_split | symmetric if shares_trees else with_pairs
+    # A trend can also do harm, so one style goes without, and none has it unless they compete.
+    trend = {"linear_start": count > 1 and _may_start_linear(factory)}
     chosen = [
-        by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
+        by_split | trend | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
         with_pairs | symmetric | {"max_depth": depth if shares_trees else depth - 1},
-        by_split | symmetric | {"max_depth": depth},
-        random_base | {"random_thresholds": True, "max_depth": depth + 1},
+        by_split | symmetric | trend | {"max_depth": depth},
+        random_base | trend | {"random_thresholds": True, "max_depth": depth + 1},
     ]
-    return [factory.values(common | style) for style in chosen[: 2 if is_wide else None]]
+    return [factory.values(common | style) for style in chosen[: min(count, 2) if is_wide else count]]
 
 
 def _shares_trees(factory: MemberFactory) -> bool:
@@ -83,20 +85,34 @@ def _row_sampling(factory: MemberFactory) -> dict[str, Any]:
     if max(least if least < 1 else least / job.rows, estimator.min_weight_fraction_leaf) > 0.05:
         # A sample would leave too few rows for the leaves that the user asks for.
         return {"subsample": 1.0}
-    if is_auto(estimator.subsample) and job.objective.loss not in _REFITTED and job.rows >= 200:
+    if is_auto(estimator.subsample) and not factory.problem.refits_leaves and job.rows >= 200:
         return {"subsample": 0.55, "gradient_sampling": True}
     return {"subsample": 0.8}
 
 
-def _may_be_symmetric(estimator: Parameters) -> bool:
-    """A shared split cannot keep limits that are about single nodes."""
-    return bool(
-        estimator.max_bins
-        and (is_auto(estimator.max_depth) or int(estimator.max_depth or 99) <= 10)
-        and is_auto(estimator.max_leaf_nodes)
+def _limits_nodes(estimator: Parameters) -> bool:
+    return not (
+        is_auto(estimator.max_leaf_nodes)
         and is_auto(estimator.min_samples_leaf)
         and (estimator.min_samples_split, estimator.min_weight_fraction_leaf, estimator.min_impurity_decrease)
         == (2, 0, 0)
+    )
+
+
+def _may_be_symmetric(estimator: Parameters) -> bool:
+    """A shared split cannot keep limits that are about single nodes."""
+    is_shallow = is_auto(estimator.max_depth) or int(estimator.max_depth or 99) <= 10
+    return bool(estimator.max_bins) and is_shallow and not _limits_nodes(estimator)
+
+
+def _may_start_linear(factory: MemberFactory) -> bool:
+    """A trend's tree would not keep the user's limits and penalties."""
+    estimator = factory.estimator
+    return (
+        bool(estimator.max_bins)
+        and all(map(is_auto, (estimator.max_depth, estimator.l2_regularization, estimator.symmetric)))
+        and not (_limits_nodes(estimator) or estimator.l1_regularization or factory.problem.refits_leaves)
+        and factory.job.objective.outputs <= _MOST_TREND_OUTPUTS
     )
 
 
@@ -105,9 +121,9 @@ def _penalty_unit(factory: MemberFactory) -> float:
     job = factory.job
     training, objective = job.training, job.objective
     unit = 1.0 if training.weights is None else float(np.median(training.weights))
-    if objective.link == Link.log and objective.loss not in ("gamma", "cox", "aft"):
+    if objective.link == Link.log and objective.event_column == 0:
         positive = training.targets[training.targets > 0]
-        unit *= float(np.median(positive) if positive.size else 1) ** (2 - (objective.levels or (1,))[0])
+        unit *= float(np.median(positive) if positive.size else 1) ** (2 - (objective.variance_power or 1))
     return float(steady(np.median(job.peers.gather(unit))))
 
 

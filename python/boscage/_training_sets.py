@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._cells import NUMERIC
 from boscage._kinds import FeatureKind, Link
-from boscage._members import MemberFactory
+from boscage._members import Member, MemberFactory
 from boscage._splits import Roles
 
 # A quick model, only to rank the columns.
@@ -22,12 +22,16 @@ _PROBE: dict[str, Any] = {
     "n_iter_no_change": None,
     "symmetric": False,
     "random_thresholds": False,
+    "pair_features": False,
+    "category_pairs": False,
+    "linear_start": False,
 }
+_LINEAR_COLUMNS = 16
 _PAIRED_CATEGORIES = 9
 
 
 class TrainingSets:
-    """`probe_roles` are those of the model that decides which columns are worth pairing."""
+    """`probe_roles` are those of the model that decides which columns are worth a pair or a trend."""
 
     def __init__(self, factory: MemberFactory, probe_roles: Roles | None) -> None:
         self._factory = factory
@@ -39,39 +43,47 @@ class TrainingSets:
         self._is_summarised = [
             not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
         ]
+        directions = factory.constraints["monotonic_cst"]
+        self._is_free_number = [
+            not column.levels and not (directions and directions[at])
+            for at, column in enumerate(job.schema.columns)
+        ]
 
-    def for_member(self, values: dict[str, Any], roles: Roles | None) -> _core.TrainingSet:
-        numeric = self.numeric_pairs if values["pair_features"] else []
-        categorical = self.category_pairs if values["category_pairs"] else []
+    def member(self, values: dict[str, Any], roles: Roles | None, number: int = 0) -> Member:
+        numeric, categorical = self.pairs(values)
         # Statistics that had seen a member's held-out targets would flatter it, even out of fold.
-        roles = roles if any(self._is_summarised) else None
+        seen = roles if any(self._is_summarised) else None
         # By identity, which all workers agree on even where two splits look alike in their own rows.
-        key = (bool(numeric), bool(categorical), id(roles))
+        key = (bool(numeric), bool(categorical), id(seen))
         if key not in self._made:
             self._made[key] = self._factory.training_set(
-                values["max_bins"], roles, numeric_pairs=numeric, category_pairs=categorical
+                values["max_bins"], seen, numeric_pairs=numeric, category_pairs=categorical
             )
-        return self._made[key]
+        has_trends = values["linear_start"] and not self._factory.first_round
+        linear = self._most_useful(self._is_free_number, _LINEAR_COLUMNS) if has_trends else []
+        return self._factory.member(self._made[key], values, roles, number, linear)
 
-    @property
-    def numeric_pairs(self) -> list[tuple[int, int, int]]:
-        factory = self._factory
-        columns, directions = factory.job.schema.columns, factory.constraints["monotonic_cst"]
-        is_free = [
-            not column.levels and not (directions and directions[at]) for at, column in enumerate(columns)
-        ]
+    def pairs(self, values: dict[str, Any]) -> tuple[list[tuple[int, int, int]], list[tuple[int, int]]]:
+        """The numeric and the categorical pairs of a member."""
+        return (
+            self._numeric_pairs() if values["pair_features"] else [],
+            self._category_pairs() if values["category_pairs"] else [],
+        )
+
+    def _numeric_pairs(self) -> list[tuple[int, int, int]]:
+        job = self._factory.job
+        columns = job.schema.columns
         # With many classes, each has its own useful columns: more columns pay better than more operations.
-        count, operations = (16, 2) if factory.job.objective.link == Link.softmax else (6, 4)
+        count, operations = (16, 2) if job.objective.link == Link.softmax else (6, 4)
         return [
             (FeatureKind.sum + operation, a, b)
-            for a, b in combinations(self._most_useful(is_free, count), 2)
+            for a, b in combinations(self._most_useful(self._is_free_number, count), 2)
             for operation in range(operations)
             if FeatureKind.sum + operation == FeatureKind.difference
             or columns[a].kind == columns[b].kind == NUMERIC
         ]
 
-    @property
-    def category_pairs(self) -> list[tuple[int, int]]:
+    def _category_pairs(self) -> list[tuple[int, int]]:
         """Trees find the interactions of few levels by themselves."""
         if not any(self._is_summarised):
             return []
@@ -92,10 +104,8 @@ class TrainingSets:
     def _probe(self) -> NDArray[np.float64]:
         factory = self._factory
         chosen = {"l2_regularization": 1.0, "vector_leaves": factory.job.objective.link == Link.softmax}
-        values = factory.values(chosen) | _PROBE | {"pair_features": False, "category_pairs": False}
+        values = factory.values(chosen) | _PROBE
         values["n_estimators"] += factory.first_round
-        trainer = factory.member(
-            self.for_member(values, self._probe_roles), values, self._probe_roles
-        ).trainer
+        trainer = self.member(values, self._probe_roles).trainer
         factory.loop.run_aside(trainer)
         return trainer.forest(trainer.rounds).column_gains()
