@@ -54,7 +54,7 @@ sanitize: $(BIN)/ninja
 # A peer that does not install is skipped, and the benchmark says so.
 BENCH ?= speed
 bench: $(BIN)/ninja
-	$(INSTALL) -Cbuild-dir=build/release '.[dask]'
+	$(INSTALL) -Cbuild-dir=build/release '.[dask,onnx]' polars
 	-xargs -n 1 $(BIN)/pip install --quiet < bench/requirements.txt
 	$(BIN)/python -m bench.$(BENCH) $(ARGS)
 
