@@ -13,7 +13,7 @@ from boscage._job import Job
 from boscage._loop import Loop
 from boscage._parameters import Parameters
 from boscage._settings import core_settings, is_auto, resolve
-from boscage._splits import HELD_OUT, TRAINS, Roles
+from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,12 @@ class MemberFactory:
             self.loop.threads,
         )
 
-    def loss_of(self, member: Member, scores: NDArray[np.float64]) -> float:
-        """The mean loss of raw scores for a member's held-out rows."""
-        all_scores, roles = (
-            np.zeros((self.size, self.job.objective.outputs)),
-            np.full(self.size, TRAINS, np.uint8),
-        )
-        all_scores[member.held_out], roles[member.held_out] = (
-            scores.reshape(-1, all_scores.shape[1]),
-            HELD_OUT,
-        )
+    def loss_of(self, rows: NDArray[np.intp], scores: NDArray[np.float64]) -> float:
+        """The mean loss of raw scores for some held-out rows."""
+        all_scores = np.zeros((self.size, self.job.objective.outputs))
+        # The core scores a validation set if there is one, and otherwise the rows that train.
+        roles = np.full(self.size, TRAINS if self.job.has_validation_set else UNUSED, np.uint8)
+        all_scores[rows], roles[rows] = scores.reshape(-1, all_scores.shape[1]), TRAINS
         return self.problem.mean_loss(all_scores, roles, 1)
 
     def values(self, chosen: Mapping[str, Any]) -> dict[str, Any]:

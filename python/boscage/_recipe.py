@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from boscage._blending import balanced, blend, deal
 from boscage._copies import copied_rows
 from boscage._job import Job
 from boscage._kinds import Link
@@ -22,7 +23,6 @@ _PLANS = ((60_000, 4, 5, 5), (200_000, 4, 10, 3), (500_000, 2, 10, 1), (math.inf
 
 # Below this many cells in the table, one thread for each member beats sharing each member among threads.
 _SMALL_CELLS = 2_000_000
-_BLEND_STEPS = 5
 
 
 def fit_automatically(factory: MemberFactory) -> Outcome:
@@ -41,13 +41,10 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
         return factory.combine(batches.train([(candidates[0] | {"n_estimators": rounds}, None)]), [1.0])
 
     trial = batches.train([(style, splits[0]) for style in candidates])
-    shares = _blend(factory, trial)
+    shares = blend(factory, trial)
     places = [roles for roles in splits[1:] for _ in range(max(effort, 1))]
     others = batches.train(
-        [
-            (trial[style].values, roles)
-            for style, roles in zip(_deal(shares, len(places)), places, strict=True)
-        ]
+        [(trial[style].values, roles) for style, roles in zip(deal(shares, len(places)), places, strict=True)]
     )
 
     members = [member for member, share in zip(trial, shares, strict=True) if share] + others
@@ -61,9 +58,16 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
         refits = batches.train(
             [(member.values | each, None) for member, each in zip(members, counts, strict=True)]
         )
-    return factory.combine(
+    outcome = factory.combine(
         members, (weights / weights.sum()).tolist(), refits if len(refits) == len(members) else ()
     )
+    is_cross_validated = (
+        len(splits) > 1
+        and is_auto(estimator.cv)
+        and is_auto(estimator.validation_fraction)
+        and not job.has_validation_set
+    )
+    return balanced(factory, outcome) if is_cross_validated else outcome
 
 
 def _splits(factory: MemberFactory, dealt: int, used: int) -> Sequence[Roles | None]:
@@ -147,35 +151,3 @@ class _Batches:
             values["colsample_bytree"] = max(values["colsample_bytree"], least_share)
         self._made += 1
         return sets.member(values, roles, self._made - 1)
-
-
-def _blend(factory: MemberFactory, members: Sequence[Member]) -> list[float]:
-    """Weights for members with the same held-out rows: none for the weak, and more for those that help most."""
-    if len(members) == 1:
-        return [1.0]
-    scores = [member.trainer.held_out_scores() for member in members]
-    losses = np.array([factory.loss_of(members[0], each) for each in scores])
-    # A gap counts once it is beyond what so few rows could show by chance. Unbounded targets show more.
-    chance = 1 if factory.job.objective.labels is not None else 3
-    margin = 0.01 + chance * sum(factory.job.peers.gather(len(members[0].held_out))) ** -0.5
-    kept = np.flatnonzero(losses - losses.min() <= margin * abs(losses.min()))
-    counts = np.zeros(len(members))
-    counts[kept] = 1
-    total = sum(scores[at] for at in kept)
-    # Forward selection with replacement (Caruana and others, 2004), from equal weights.
-    for _ in range(_BLEND_STEPS if len(kept) > 1 else 0):
-        best = min(
-            kept, key=lambda at: factory.loss_of(members[0], (total + scores[at]) / (counts.sum() + 1))
-        )
-        counts[best] += 1
-        total = total + scores[best]
-    return list(counts / counts.sum())
-
-
-def _deal(shares: Sequence[float], places: int) -> list[int]:
-    """Gives out places in proportion to the shares (Sainte-Laguë)."""
-    given, dealt = np.zeros(len(shares)), []
-    for _ in range(places):
-        dealt.append(int(np.argmax(np.divide(shares, 2 * given + 1))))
-        given[dealt[-1]] += 1
-    return dealt
