@@ -24,21 +24,29 @@ void wait_until(const Condition& is_met) {
   }
 }
 
-// libgomp would wait forever in a forked child for pool threads that only the parent has.
-void release_threads_before_fork() {
+// In a forked child, OpenMP would wait forever for pool threads that only the parent has. libgomp can release
+// them first. LLVM's libomp keeps them, and scikit-learn turns off its own handler, so that child works
+// alone.
+bool has_lost_pool = false;
+
+void prepare_for_fork() {
   [[maybe_unused]] static const int registered =
+#ifdef KMP_VERSION_MAJOR
+      pthread_atfork(nullptr, nullptr, [] { has_lost_pool = true; });
+#else
       pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
+#endif
 }
 
 }  // namespace
 
 void Team::assemble(int threads, const std::function<void(Team&)>& body) {
-  Team team(std::max(threads, 1));
-  if (threads <= 1) {
+  Team team(has_lost_pool ? 1 : std::max(threads, 1));
+  if (team.size() == 1) {
     body(team);
     return;
   }
-  release_threads_before_fork();
+  prepare_for_fork();
   std::exception_ptr failure;
 #pragma omp parallel num_threads(threads)
   {
