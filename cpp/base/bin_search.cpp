@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "base/require.h"
+#include "base/round_down.h"
 
 namespace boscage {
 namespace {
@@ -13,11 +14,6 @@ namespace {
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr std::size_t kEdgesWithoutGrid = 8;
 constexpr int kMaxCells = 4096;
-
-float round_down(double value) {
-  const auto nearest = static_cast<float>(value);
-  return nearest > value ? std::nextafter(nearest, -kInfinity) : nearest;
-}
 
 int cell_of(const BinGrid& grid, double value) {
   const float offset = std::clamp(static_cast<float>(value) - grid.origin, grid.low, grid.high);
@@ -117,7 +113,7 @@ BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
     edges_.resize(std::max<int>(edge_count_, first_bins_.back()) + (1 << grid_.steps), kInfinity);
   }
   float_edges_.resize(edges_.size());
-  std::ranges::transform(edges_, float_edges_.begin(), round_down);
+  std::ranges::transform(edges_, float_edges_.begin(), round_down<float>);
 }
 
 void BinSearch::find(const float* values, std::size_t count, std::uint8_t* bins) const {

@@ -5,6 +5,7 @@
 #include <limits>
 #include <type_traits>
 
+#include "base/round_down.h"
 #include "base/team.h"
 
 namespace boscage {
@@ -14,13 +15,6 @@ constexpr std::size_t kLineBytes = 64;
 constexpr std::size_t kTileRows = 32;  // Half as many if their lines would overflow a first-level cache.
 constexpr std::size_t kCacheLines = 640;
 constexpr double kLikely = 0.3;  // reads of a line by a mean row, from which it is fetched ahead
-
-// The largest T at or below a threshold, which splits values of that type as the threshold does.
-template <class T>
-T threshold_as(double threshold) {
-  const auto nearest = static_cast<T>(threshold);
-  return nearest > threshold ? std::nextafter(nearest, -std::numeric_limits<T>::infinity()) : nearest;
-}
 
 // The threshold that -x passes exactly when x fails this one.
 template <class T>
@@ -53,7 +47,7 @@ MatrixWalker<T>::MatrixWalker(const Forest& forest, std::span<const Tree> trees)
       }
       const std::uint32_t column = forest.features()[node.feature].column;
       const std::uint32_t left = stepped.root + node.child;
-      const T threshold = threshold_as<T>(node.threshold);
+      const T threshold = round_down<T>(node.threshold);
       step = node.missing_left != 0 ? Step{mirrored(threshold), Step::kMirrored + left + 1}
                                     : Step{threshold, left};
       // A leaf reads its parent's cell again, which is in the cache.
