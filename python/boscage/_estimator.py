@@ -137,8 +137,8 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         return np.array(names, dtype=object)
 
     @classmethod
-    def _from_model(cls, model: Model) -> Self:
-        estimator = cls()
+    def _from_model(cls, model: Model, **parameters: Any) -> Self:
+        estimator = cls(**parameters)
         estimator._fitted = Fitted(model)
         return estimator
 

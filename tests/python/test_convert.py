@@ -322,6 +322,58 @@ def test_a_model_from_xgboost_is_not_continued_on_a_sparse_matrix():
     assert model.fit(X.toarray(), y).n_estimators_ == 8
 
 
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        (exact(loss="huber", alpha=0.7), {"loss": "huber", "alpha": 0.7}),
+        (exact(loss="quantile", alpha=0.2), {"loss": "quantile", "alpha": 0.2}),
+        (exact("Classifier", loss="exponential"), {"loss": "exponential"}),
+        (hist(loss="quantile", quantile=0.2), {"loss": "quantile", "alpha": 0.2}),
+        (hist(loss="gamma"), {"loss": "gamma"}),
+        (xgboost(objective="reg:absoluteerror"), {"loss": "absolute_error"}),
+        (xgboost(objective="reg:quantileerror", quantile_alpha=0.2), {"loss": "quantile", "alpha": 0.2}),
+        (
+            xgboost(objective="reg:tweedie", tweedie_variance_power=1.2),
+            {"loss": "tweedie", "tweedie_power": 1.2},
+        ),
+        (lightgbm(objective="l1"), {"loss": "absolute_error"}),
+        (lightgbm(objective="poisson"), {"loss": "poisson"}),
+        (lightgbm(objective="quantile", alpha=0.2), {"loss": "quantile", "alpha": 0.2}),
+        (
+            lightgbm(objective="tweedie", tweedie_variance_power=1.2),
+            {"loss": "tweedie", "tweedie_power": 1.2},
+        ),
+    ],
+)
+def test_a_converted_model_continues_with_its_loss(source, expected):
+    y = TARGETS["binary" if expected["loss"] == "exponential" else "positive"]
+    model = convert(source.fit(CLEAN, y))
+    assert expected.items() <= model.get_params().items()
+    model.set_params(warm_start=True, n_estimators=40, max_depth=2).fit(CLEAN, y)
+    assert model.n_estimators_ == 40
+    if model.loss == "quantile":
+        assert np.mean(y < model.predict(CLEAN)) == pytest.approx(0.2, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        (lightgbm(objective="huber"), "huber"),
+        (xgboost(objective="reg:pseudohubererror"), "reg:pseudohubererror"),
+        (xgboost(objective=lambda y, scores: (scores - y, np.ones(len(y)))), "a custom objective"),
+    ],
+)
+def test_a_loss_that_boscage_lacks_must_be_replaced_before_a_fit(source, name, tmp_path):
+    converted = convert(source.fit(CLEAN, SIGNAL))
+    converted.save(tmp_path / "model")
+    for model in converted, boscage.load(tmp_path / "model"):
+        assert model.score(CLEAN, SIGNAL) == pytest.approx(source.score(CLEAN, SIGNAL), abs=1e-5)
+        model.set_params(warm_start=True, n_estimators=8)
+        with pytest.raises(ValueError, match=f"'loss' parameter.*{name}, which Boscage lacks"):
+            model.fit(CLEAN, SIGNAL)
+        assert model.set_params(loss="huber").fit(CLEAN, SIGNAL).n_estimators_ == 8
+
+
 def test_only_a_model_that_needs_format_2_is_saved_in_it(tmp_path):
     def version(source):
         convert(source).save(tmp_path / "model")

@@ -44,8 +44,9 @@ def convert(model: Any, X: Any = None) -> Any:
         source.fold_two_classes()
     forest, schema = source.forest(), _schema(source, example)
     if source.classes is None:
-        return boscage.BoscageRegressor._from_model(Model(forest, schema))
-    return boscage.BoscageClassifier._from_model(Model(forest, schema, Labels(np.array(source.classes))))
+        return boscage.BoscageRegressor._from_model(Model(forest, schema), **source.loss)
+    labels = Labels(np.array(source.classes))
+    return boscage.BoscageClassifier._from_model(Model(forest, schema, labels), **source.loss)
 
 
 def _read(model: Any, example: Example | None) -> SourceModel:

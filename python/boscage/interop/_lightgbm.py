@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._kinds import Link
-from boscage.interop._source import Example, SourceModel, SourceTree, members, refusal
+from boscage.interop._source import Example, SourceModel, SourceTree, foreign_loss, members, refusal
 
 _CLASS_LINKS = {"binary": Link.logit, "multiclass": Link.softmax}
 _LINKS = {
@@ -29,6 +29,15 @@ _LINKS = {
         Link.identity,
     ),
 }
+# Its "huber" has a fixed threshold, where Boscage's follows the residuals.
+_LOSSES = {
+    "regression": "squared_error",
+    "regression_l1": "absolute_error",
+    "poisson": "poisson",
+    "gamma": "gamma",
+}
+# For a loss with a parameter: LightGBM's name for that, and Boscage's.
+_SHAPED_LOSSES = {"quantile": ("alpha", "alpha"), "tweedie": ("tweedie_variance_power", "tweedie_power")}
 _ZERO = float(np.float32(1e-35))  # it reads anything this small as zero
 
 # A split's `decision_type` is two flags, then what counts as missing.
@@ -63,9 +72,18 @@ def read(model: Any, example: Example | None) -> SourceModel:
     names = header["feature_names"].split(" ")
     is_named = names != [f"Column_{column}" for column in range(len(names))]
     classes = getattr(model, "classes_", np.arange(max(outputs, 2))) if is_classifier else None
+    loss = {} if is_classifier else _regression_loss(objective, tail)
     return SourceModel(
-        len(names), names if is_named else None, levels, trees, np.zeros(outputs), link, classes
+        len(names), names if is_named else None, levels, trees, np.zeros(outputs), link, loss, classes
     )
+
+
+def _regression_loss(objective: str, tail: str) -> dict[str, Any]:
+    if objective in _SHAPED_LOSSES:
+        theirs, ours = _SHAPED_LOSSES[objective]
+        if stored := re.search(rf"^\[{theirs}: (.+)\]$", tail, re.MULTILINE):
+            return {"loss": objective, ours: float(stored[1])}
+    return {"loss": _LOSSES[objective]} if objective in _LOSSES else foreign_loss(objective)
 
 
 def _fields(block: str) -> Fields:

@@ -7,7 +7,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from boscage._kinds import Link
-from boscage.interop._source import SourceModel, SourceTree, before_rounding, members, refusal
+from boscage.interop._source import SourceModel, SourceTree, before_rounding, foreign_loss, members, refusal
 
 _LINKS = {
     "IdentityLink": Link.identity,
@@ -26,8 +26,16 @@ def _model(
         raise refusal(f"the link {link}")
     names, classes = getattr(model, "feature_names_in_", None), getattr(model, "classes_", None)
     return SourceModel(
-        model.n_features_in_, names, levels, trees, np.ravel(base_scores), _LINKS[link], classes
+        model.n_features_in_, names, levels, trees, np.ravel(base_scores), _LINKS[link], _loss(model), classes
     )
+
+
+def _loss(model: Any) -> dict[str, Any]:
+    if not isinstance(model.loss, str):
+        return foreign_loss(type(model.loss).__name__)
+    if model.loss in ("quantile", "huber"):
+        return {"loss": model.loss, "alpha": model.quantile if hasattr(model, "quantile") else model.alpha}
+    return {"loss": model.loss}
 
 
 def read_exact(model: Any) -> SourceModel:

@@ -10,10 +10,16 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._kinds import FeatureKind, Link
+from boscage._stored_parameters import NotSaved
 
 
 def refusal(what: str) -> ValueError:
     return ValueError(f"cannot convert a model with {what}")
+
+
+def foreign_loss(name: str) -> dict[str, Any]:
+    """Makes `fit` refuse, where it would otherwise go on with another loss."""
+    return {"loss": NotSaved(f"the converted model's loss, {name}, which Boscage lacks")}
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,7 @@ class SourceModel:
     trees: list[SourceTree]
     base_scores: NDArray[np.float64]
     link: Link
+    loss: dict[str, Any]  # the parameters with which Boscage minimises the same loss
     classes: NDArray[Any] | None = None
     absent_is_missing: bool = False  # in a sparse matrix
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._kinds import Link
-from boscage.interop._source import Example, SourceModel, SourceTree, before_rounding, refusal
+from boscage.interop._source import Example, SourceModel, SourceTree, before_rounding, foreign_loss, refusal
 
 _CLASS_LINKS = {"binary:logistic": Link.logit, "multi:softprob": Link.softmax, "multi:softmax": Link.softmax}
 _LINKS = {
@@ -22,6 +22,13 @@ _LINKS = {
         ],
         Link.identity,
     ),
+}
+_LOSSES = {
+    "reg:squarederror": "squared_error",
+    "reg:absoluteerror": "absolute_error",
+    "count:poisson": "poisson",
+    "reg:gamma": "gamma",
+    "survival:cox": "cox",
 }
 
 
@@ -60,7 +67,22 @@ def read(model: Any, example: Example | None) -> SourceModel:
     classes = np.arange(max(outputs, 2)) if is_classifier else None
     columns = int(shape["num_feature"])
     names = learner["feature_names"] or None
-    return SourceModel(columns, names, levels, trees, base, link, classes, absent_is_missing=True)
+    if is_wrapper and callable(model.objective):  # the booster then names its default
+        loss = foreign_loss("a custom objective")
+    else:
+        loss = {} if is_classifier else _regression_loss(learner["objective"])
+    return SourceModel(columns, names, levels, trees, base, link, loss, classes, absent_is_missing=True)
+
+
+def _regression_loss(objective: dict[str, Any]) -> dict[str, Any]:
+    name = objective["name"]
+    if name == "reg:quantileerror":
+        levels = np.ravel(json.loads(objective["quantile_loss_param"]["quantile_alpha"])).tolist()
+        return {"loss": "quantile", "alpha": levels if len(levels) > 1 else levels[0]}
+    if name == "reg:tweedie":
+        power = float(objective["tweedie_regression_param"]["tweedie_variance_power"])
+        return {"loss": "tweedie", "tweedie_power": round(power, 6)}  # it was a float32
+    return {"loss": _LOSSES[name]} if name in _LOSSES else foreign_loss(name)
 
 
 def _floats(numbers: Any) -> NDArray[np.float64]:
