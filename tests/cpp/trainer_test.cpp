@@ -24,16 +24,21 @@ struct Job {
 std::vector<Job> varied_jobs() {
   std::vector<Job> jobs(7);
   jobs[0].settings.tree.max_depth = 9;
-  jobs[1].settings.tree = {.max_depth = TreeSettings::kNoLimit,
-                           .max_leaf_nodes = 20,
-                           .l1_regularization = 1,
-                           .colsample_bytree = 0.6};
-  jobs[2].settings.tree = {.min_samples_leaf = 30, .symmetric = true};
-  jobs[3] = {"log_loss",
-             {.tree = {.max_features = 0.5, .random_thresholds = true},
-              .subsample = 0.5,
-              .gradient_sampling = true}};
-  jobs[4] = {"cross_entropy", {.subsample = 0.7, .vector_leaves = true}, {.category_pairs = {{4, 5}}}};
+  jobs[1].settings.tree.max_depth = TreeSettings::kNoLimit;
+  jobs[1].settings.tree.max_leaf_nodes = 20;
+  jobs[1].settings.tree.l1_regularization = 1;
+  jobs[1].settings.tree.colsample_bytree = 0.6;
+  jobs[2].settings.tree.min_samples_leaf = 30;
+  jobs[2].settings.tree.symmetric = true;
+  jobs[3].loss = "log_loss";
+  jobs[3].settings.tree.max_features = 0.5;
+  jobs[3].settings.tree.random_thresholds = true;
+  jobs[3].settings.subsample = 0.5;
+  jobs[3].settings.gradient_sampling = true;
+  jobs[4].loss = "cross_entropy";
+  jobs[4].settings.subsample = 0.7;
+  jobs[4].settings.vector_leaves = true;
+  jobs[4].plan.category_pairs = {{4, 5}};
   jobs[5].plan.max_bins = 0;
   jobs[6].loss = "absolute_error";
   return jobs;

@@ -62,9 +62,12 @@ def arrow(columns):
 
 def arrow_in_other_types(columns):
     table = arrow(columns)
-    types = {CITY: pa.string_view(), "day": pa.date64(), "count": pa.int8(), "clock": pa.time64("ns")}
+    types = {"day": pa.date64(), "count": pa.int8(), "clock": pa.time64("ns")}
     types |= {"seen": pa.timestamp("ns"), "paid": pa.timestamp("ns", "Asia/Tokyo"), "wait": pa.duration("ns")}
-    return table.cast(pa.schema({**ARROW_TYPES, **types}))
+    table = table.cast(pa.schema({**ARROW_TYPES, **types}))
+    return table.set_column(
+        table.schema.get_field_index(CITY), CITY, pa.array(columns[CITY], pa.string_view())
+    )
 
 
 def arrow_dictionary_chunks(columns):

@@ -38,7 +38,10 @@ def test_regression_matches_gradient_boosting(options, weighted, max_bins, rng):
     weights = rng.uniform(0.5, 3, len(y)) if weighted else None
     options = {"n_estimators": 25, "max_depth": 3, "learning_rate": 0.3} | options
     ours = BoscageRegressor(max_bins=max_bins, **options).fit(X, y, weights)
-    theirs = GradientBoostingRegressor(random_state=0, **options).fit(X, y, weights)
+    theirs = GradientBoostingRegressor(random_state=0, **options)
+    if getattr(theirs, "criterion", None) == "friedman_mse":  # an old default, with gains on another scale
+        theirs.set_params(criterion="squared_error")
+    theirs.fit(X, y, weights)
     assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-6)
     assert_allclose(ours.train_score_, theirs.train_score_, rtol=1e-5)
 

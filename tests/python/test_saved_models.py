@@ -1,4 +1,4 @@
-"""Models saved in format 1 open whole in every later version.
+"""Models saved in formats 1 and 2 open whole in every later version.
 
 The files in `saved` are never written again. Running this file adds those of new cases.
 """
@@ -10,6 +10,7 @@ import boscage
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
 from numpy.testing import assert_allclose
 
@@ -25,6 +26,7 @@ X = pd.DataFrame(
     }
 )
 Y = X.area.fillna(3) / (1 + X.rooms) + ROW % 4 + ROW * 13 % 70 // 20 + ROW * ROW % 7 / 7
+SPARSE = scipy.sparse.csr_matrix(np.column_stack([X.area.fillna(0), X.rooms, ROW % 4]))
 SMALL = {"n_estimators": 3, "max_depth": 3}
 CASES = {
     "automatic": (BoscageRegressor(learning_rate=0.9, n_iter_no_change=1, max_depth=2), Y),
@@ -68,7 +70,24 @@ def test_a_saved_model_gives_what_it_gave(name):
         assert model.classes_.tolist() == np.unique(y).tolist()
 
 
+def test_a_saved_model_from_xgboost_gives_what_xgboost_gave():
+    path = SAVED / "from_xgboost.boscage"
+    assert int.from_bytes(path.read_bytes()[8:16], "little") == 2
+    model, expected = boscage.load(path), json.loads(path.with_suffix(".json").read_text())
+    assert_allclose(model.predict(SPARSE[:12]), expected["sparse"], rtol=1e-6)
+    assert_allclose(model.predict(SPARSE[:12].toarray()), expected["dense"], rtol=1e-6)
+    assert expected["sparse"] != expected["dense"]
+
+
 if __name__ == "__main__":
+    if not (path := SAVED / "from_xgboost.boscage").exists():
+        from xgboost import XGBRegressor
+
+        source = XGBRegressor(**SMALL).fit(SPARSE, Y)
+        boscage.convert(source).save(path)
+        forms = {"sparse": SPARSE[:12], "dense": SPARSE[:12].toarray()}
+        expected = {form: source.predict(rows).tolist() for form, rows in forms.items()}
+        path.with_suffix(".json").write_text(json.dumps(expected) + "\n")
     for name, (model, y) in CASES.items():
         if not (path := SAVED / f"{name}.boscage").exists():
             model.fit(X, y, **({"qid": ROW // 10} if name == "ranker" else {})).save(path)

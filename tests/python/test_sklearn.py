@@ -12,7 +12,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 def expected_failures(estimator):
     reason = "a random hold-out cannot treat a weight as repeated rows"
-    forms = ("dense", "sparse") if estimator.n_estimators == "auto" else ()
+    fails = isinstance(estimator, BoscageClassifier) and estimator.n_estimators == "auto"
+    forms = ("dense", "sparse") if fails else ()
     return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in forms}
 
 
