@@ -84,6 +84,27 @@ HeldTable by_columns(const HeldTable& table, int threads) {
   return columns;
 }
 
+// The table in a layout for many passes. Sparse rows are spread out if that takes only a few times their
+// memory.
+HeldTable for_many_passes(const HeldTable& table) {
+  constexpr std::size_t kMostCellsPerEntry = 8;
+  if (table.layout != Table::Layout::sparse_rows) return table;
+  const Compressed& from = table.sparse;
+  if (table.rows * table.columns > kMostCellsPerEntry * static_cast<std::size_t>(from.starts[table.rows]))
+    return table;
+  py::array_t<double, py::array::f_style> matrix({table.rows, table.columns});
+  double* const cells = matrix.mutable_data();
+  {
+    const py::gil_scoped_release release;
+    std::fill_n(cells, table.rows * table.columns, from.absent);
+    for (std::size_t row = 0; row < table.rows; ++row) {
+      for (std::int64_t at = from.starts[row]; at < from.starts[row + 1]; ++at)
+        from.values.read(at, 1, cells + from.indices[at] * table.rows + row);
+    }
+  }
+  return from_matrix(matrix);
+}
+
 Array<double> read_column(const HeldTable& table, std::size_t column) {
   require(column < table.columns, "no such column");
   Array<double> values(static_cast<py::ssize_t>(table.rows));
@@ -99,6 +120,7 @@ void bind_table(py::module_& module) {
       .def_static("from_columns", &from_columns)
       .def_static("from_sparse", &from_sparse)
       .def("by_columns", &by_columns)
+      .def("for_many_passes", &for_many_passes)
       .def("column", &read_column)
       .def_readonly("rows", &HeldTable::rows)
       .def_readonly("columns", &HeldTable::columns);

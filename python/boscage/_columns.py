@@ -2,7 +2,6 @@
 
 import math
 import sys
-import warnings
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -26,6 +25,7 @@ from boscage._cells import (
     to_cell,
     to_level,
 )
+from boscage._disguised import warn_if_disguised
 from boscage._vectors import Coded, Plain, Vector
 
 CATEGORICAL = "categorical"
@@ -136,9 +136,15 @@ def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
     kinds = {kind_of(cell) for cell in cells if cell is not None}
     if not kinds:
         return Column(EMPTY)
-    if len(kinds) > 1 and not vector.declared:
-        _check_mixture(kinds, cells, name)
-    if vector.declared or TEXT in kinds:
+    if vector.declared:
+        return Column(CATEGORICAL, tuple(cells))
+    if len(kinds) > 1 and kinds != {NUMERIC, TEXT}:
+        raise ValueError(
+            f"It mixes {' and '.join(sorted(kinds))} values. "
+            "Give it one type, or name it in categorical_features."
+        )
+    if TEXT in kinds:
+        warn_if_disguised(cells, name)
         return Column(CATEGORICAL, tuple(cells))
     (kind,) = kinds
     exact = [c.nanoseconds if isinstance(c, Moment) else c for c in cells if isinstance(c, int | Moment)]
@@ -147,21 +153,6 @@ def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
 
 def _scale(kind: str, ties: tuple[int, ...]) -> Column:
     return Column(kind, ties=ties) if ties or kind != NUMERIC else NUMERIC_COLUMN
-
-
-def _check_mixture(kinds: set[str], cells: list[Cell], name: str) -> None:
-    if kinds != {NUMERIC, TEXT}:
-        raise ValueError(
-            f"It mixes {' and '.join(sorted(kinds))} values. "
-            "Give it one type, or name it in categorical_features."
-        )
-    if any(isinstance(cell, float) for cell in cells):
-        text = next(cell for cell in cells if isinstance(cell, str))
-        warnings.warn(
-            f"Column {name!r} mixes fractional numbers with text such as {text!r}, so it is read as "
-            "categories. If the text stands for a missing number, replace it with NaN.",
-            stacklevel=2,
-        )
 
 
 def _rounded(exact: float, kind: str) -> float:

@@ -74,7 +74,9 @@ def from_polars(series: Any) -> Vector:
     if dtype.is_float():
         return from_array(series.to_numpy())
     if dtype == pl.String or isinstance(dtype, pl.Categorical | pl.Enum):
-        return _polars_text(series)
+        text = _polars_text(series).coded()
+        text.declared = dtype != pl.String
+        return text
     missing = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_temporal():
         ticks = series.to_physical().cast(pl.Int64).fill_null(0).to_numpy()

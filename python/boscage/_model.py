@@ -44,7 +44,12 @@ class Model:
         self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
     ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
-        table = self.schema.table(X)
+        return self.table_scores(self.schema.table(X), X, n_jobs, inverse_link, offset)
+
+    def table_scores(
+        self, table: _core.Table, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any
+    ) -> NDArray[np.float64]:
+        """`scores`, for a caller that has already made X into a table."""
         threads = self._threads(table, n_jobs)
         if offset is None and self.start is None:
             return self.predictor.predict(table, threads, inverse_link)
@@ -54,7 +59,7 @@ class Model:
     def staged_scores(
         self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
     ) -> Iterator[NDArray[np.float64]]:
-        table = self.schema.table(X)
+        table = self.schema.table(X).for_many_passes()
         threads = self._threads(table, n_jobs)
         offsets = self._offsets(X, table.rows, offset)
         scores = np.tile(self.forest.base_scores(), (table.rows, 1))

@@ -77,10 +77,9 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
                 "After a warm start on other rows, only X_val will do."
             )
         X = open_table(X).data  # a lazy frame is collected only once
-        predictions = fitted.model.scores(X, self.n_jobs, True, offset)
-        ends = predictions + fitted.calibration.margins(
-            fitted.model.schema.table(X), predictions, self._threads(), coverage
-        )
+        table = fitted.model.schema.table(X)
+        predictions = fitted.model.table_scores(table, X, self.n_jobs, True, offset)
+        ends = predictions + fitted.calibration.margins(table, predictions, self._threads(), coverage)
         return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:

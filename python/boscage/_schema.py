@@ -105,6 +105,8 @@ class Schema:
         if isinstance(matrix, np.ndarray):
             if order is None:
                 return _from_matrix(native(matrix))
+            if source.is_short:
+                return _from_matrix(native(matrix[:, order]))
         elif matrix is not None:
             by_rows = not for_training or matrix.format == "csr"
             compressed = compress(matrix if order is None else matrix.tocsc()[:, order], by_rows)

@@ -1,7 +1,7 @@
 """Every accepted kind of table behind one small interface."""
 
 import datetime
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,9 @@ from boscage._frames import (
 )
 from boscage._vectors import Plain, Vector, from_array, from_objects, may_be_rounded
 
+# Up to these sizes, copying a frame of numbers takes less time than visiting its columns, and little memory.
+_SHORT_ROWS, _SHORT_CELLS = 4096, 2**23
+
 
 class Source:
     """A numpy array, and the base of the other sources."""
@@ -29,12 +32,17 @@ class Source:
         self.data = data
         self.shape: tuple[int, ...] = data.shape
 
+    @property
+    def is_short(self) -> bool:
+        rows, columns = self.shape
+        return rows <= _SHORT_ROWS and 0 < rows * columns <= _SHORT_CELLS
+
     def labels(self) -> list[Any] | None:
         """The column names as the user gave them."""
         return None
 
     def matrix(self) -> Any:
-        """All of the table as one numeric array or sparse matrix, if it is held as one."""
+        """All of the table as one numeric array or sparse matrix, if it is held as one or is quick to copy."""
         data = self.data
         return data if type(data) is np.ndarray and data.dtype.kind in "biuf" else None
 
@@ -114,6 +122,20 @@ class PolarsSource(Source):
     def labels(self) -> list[Any]:
         return self.data.columns
 
+    def matrix(self) -> Any:
+        import polars as pl
+
+        is_wanted = self.shape[0] > 1 and self.is_short  # one row is quicker through `first_row`
+        if not (is_wanted and set(map(type, self.data.dtypes)) <= {pl.Float32, pl.Float64}):
+            return None
+        # The frame's own to_numpy runs on polars' threads, and waits for them forever in a forked child.
+        try:
+            columns = self.data._df.get_columns()
+            views = [None if column.null_count() else column.to_numpy_view() for column in columns]
+        except AttributeError:  # these names are private
+            return None
+        return None if any(view is None for view in views) else np.array(views).T
+
     def column(self, position: int) -> Vector:
         return from_polars(self.data.to_series(position))
 
@@ -129,6 +151,17 @@ class PolarsSource(Source):
 class ArrowSource(Source):
     def labels(self) -> list[Any]:
         return self.data.schema.names
+
+    def matrix(self) -> Any:
+        if not self.is_short:
+            return None
+        batches = self.data.to_batches() if hasattr(self.data, "to_batches") else [self.data]
+        try:  # Asking each column for its type would take longer than the copy.
+            parts = [batch.to_tensor(null_to_nan=True, row_major=False).to_numpy() for batch in batches]
+        except (TypeError, NotImplementedError):
+            return None
+        matrix = parts[0] if len(parts) == 1 else np.concatenate(parts)
+        return None if matrix.dtype == np.float64 and may_be_rounded(matrix) else matrix
 
     def column(self, position: int) -> Vector:
         return from_arrow(self.data.column(position))
@@ -153,7 +186,10 @@ class MappingSource(Source):
         ]
         for label, column in zip(data, self.columns, strict=True):
             if getattr(column, "ndim", 1) != 1 or len(column) != len(self.columns[0]):
-                raise ValueError(f"Column {label!r} must be flat and as long as the other columns.")
+                raise ValueError(
+                    f"Column {label!r} must be flat and as long as the other columns. "
+                    "A dict holds either a list for every column, or a single value for every column."
+                )
         self.shape = (len(self.columns[0]) if data else 0, len(data))
 
     def labels(self) -> list[Any]:
@@ -249,10 +285,21 @@ def _other_frame(data: Any) -> Any:
     return frame.to_pandas()
 
 
+def _is_single(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not isinstance(value, Iterable)
+
+
 def open_table(X: Any) -> Source:
+    if isinstance(X, Mapping) and not scipy.sparse.issparse(X) and all(map(_is_single, X.values())):
+        X = {label: [value] for label, value in X.items()}
     source = open_source(X)
     if len(source.shape) == 2:
         return source
+    if is_from("pandas", X, "Series"):
+        raise ValueError(
+            "Expected a 2D table for X, got a pandas Series. Double brackets keep a data frame: "
+            "X.iloc[[0]] for one row, X[['name']] for one column."
+        )
     if not source.shape:
         raise ValueError(
             f"X must be a table: an array, a data frame or a list of rows. Got {type(X).__name__}."

@@ -20,6 +20,11 @@ def read_vectors(data: Any, name: str, max_columns: int) -> tuple[list[Vector], 
     """The columns of a target, and whether it came as a table."""
     if data is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target {name} is None.")
+    if isinstance(data, str):
+        raise ValueError(
+            f"{name} must hold a value for each row, not a column's name. "
+            f"Pass frame[{data!r}], and leave that column out of X."
+        )
     try:
         if (vector := from_series(data)) is not None:
             return [vector], False

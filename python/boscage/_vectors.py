@@ -143,4 +143,5 @@ def from_dictionary(take: Callable[[Any], Vector], size: int, codes: NDArray[np.
     else:
         positions = np.arange(size)
     categories = take(positions).coded()
-    return Coded([*categories.values, None], np.append(categories.codes, -1).astype(np.int32)[codes], True)
+    places = np.concatenate([categories.codes, [-1]], dtype=np.int32)
+    return Coded([*categories.values, None], places[codes], True)

@@ -98,6 +98,21 @@ def test_a_forked_child_fits_and_so_does_its_parent():
     assert scores == 3 * scores[:1]
 
 
+def test_a_forked_child_predicts_from_a_polars_frame():
+    printed = run_python("""
+        import os, signal, numpy as np, polars as pl, boscage
+        X = pl.DataFrame({name: np.arange(500.0) for name in "abcdefgh"})
+        X.to_numpy()  # starts polars' threads, which the child lacks
+        model = boscage.BoscageRegressor(n_estimators=2).fit(X, X["a"])
+        if child := os.fork():
+            os.waitpid(child, 0)
+        signal.alarm(60)
+        print(model.predict(X).sum(), flush=True)
+        os._exit(0)
+    """)
+    assert printed == 2 * printed[:1]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an enforced limit on address space")
 def test_running_out_of_memory_is_a_memory_error():
     printed = run_python("""

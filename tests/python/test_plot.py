@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
 from written_models import (
     AREA,
     CATEGORY,
@@ -179,3 +180,12 @@ def test_a_fitted_estimator():
     assert_allclose(plot.learning_curve(model).lines[1].get_ydata(), model.validation_score_)
     area, mean = plot.partial_dependence(model, X, AREA).lines[0].get_xydata()[40]
     assert mean == pytest.approx(model.predict(X.assign(**{AREA: area})).mean())
+
+
+def test_a_search_is_told_to_pass_its_best_estimator():
+    X, y = regression(rows=40)
+    search = GridSearchCV(BoscageRegressor(), {"n_estimators": [1]}, cv=2).fit(X, y)
+    plots = {plot.importance: (), plot.learning_curve: (), plot.tree: ()}
+    for draw, arguments in (plots | {plot.contributions: (X,), plot.partial_dependence: (X, 0)}).items():
+        with pytest.raises(TypeError, match="not a GridSearchCV: pass a search's best_estimator_"):
+            draw(search, *arguments)

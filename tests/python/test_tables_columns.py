@@ -2,6 +2,7 @@
 
 import datetime as dt
 import enum
+import itertools
 import uuid
 from decimal import Decimal
 from fractions import Fraction
@@ -228,13 +229,13 @@ def test_unusable_values_are_named(values, error, message):
         (iter([[1]]), "must be a table"),
         ([1, 2], "Reshape your data"),
         (["a", "b"], "Reshape your data"),
-        (pd.Series([1]), "Reshape your data"),
+        (pd.Series([1]), "Double brackets"),
         (pl.Series([1]), "Reshape your data"),
         (np.ones((2, 2, 2)), "3D"),
         ([[1, 2], [3]], "differ in length"),
         ([["a", 2], ["b"]], "differ in length"),
         ({"a": [1], "b": [1, 2]}, "'b' must be flat and as long"),
-        ({"a": 1}, "'a' must be flat"),
+        ({"a": 1, "b": [1]}, "'a' must be flat"),
         ([{"a": 1}, [1]], "Some rows are dicts"),
         (np.ones((0, 3)), r"0 sample\(s\)"),
         (pd.DataFrame(index=[1, 2]), r"0 feature\(s\) \(shape=\(2, 0\)\) while a minimum of 1 is required\."),
@@ -327,3 +328,80 @@ def test_a_malformed_schema_is_refused(change):
     data = Schema.learn({"a": [1], "b": [2]})[0].to_json()
     with pytest.raises(ValueError, match="The model"):
         Schema.from_json(data | change)
+
+
+PRICES = [f"{price / 4}" for price in range(-20, 80)]
+POSTAL_CODES = [f"{code:05}" for code in range(990, 1090)]
+DAYS = [str(np.datetime64("2024-01-01") + day) for day in range(100)]
+
+
+@pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+@pytest.mark.parametrize("copies", [1, 11])
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ([*PRICES, "?", None, "n/a"], r"numbers such as .*, except for '\?', 'n/a'\. "),
+        ([*PRICES, *"abcdefg"], r"except for 'a', 'b', 'c', 'd', 'e' and 2 more"),
+        ([*POSTAL_CODES, ""], "except for ''"),
+        ([*POSTAL_CODES[:10], "?"], r"except for '\?'"),
+        (PRICES, r"numbers such as '-0.25'\. Convert"),
+        ([*DAYS, "never"], "dates such as '2024-01-01', except for 'never'"),
+        ([f"{day}T10:30:00+01:00" for day in DAYS], "dates such as"),
+    ],
+)
+def test_numbers_and_dates_held_as_text_get_a_warning(values, message, copies, form):
+    with pytest.warns(UserWarning, match=f"Column 'c' holds text.*{message}") as caught:
+        schema, _ = Schema.learn(form({"c": values * copies}))
+    assert (len(caught), schema.level_counts) == (1, [len(values)])
+
+
+def test_whole_numbers_mixed_with_a_marker_get_a_warning():
+    with pytest.warns(UserWarning, match=r"except for '\?'"):
+        Schema.learn({"c": [*range(30), "?"]})
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("copies", [1, 11])
+def test_text_that_is_meant_as_categories_gets_no_warning(copies):
+    prices = [*PRICES, "?"] * copies
+    for column in (
+        [*POSTAL_CODES, None] * copies,
+        ["1", "2", "3", "4+"] * copies,
+        [*PRICES, *(f"lot {price}" for price in PRICES[:20])] * copies,
+        pd.Categorical(prices),
+        pl.Series(prices, dtype=pl.Categorical),
+        pl.Series(prices, dtype=pl.Enum([*PRICES, "?"])),
+        pa.array(prices).dictionary_encode(),
+    ):
+        Schema.learn({"c": column})
+    Schema.learn({"c": prices}, ["c"])
+
+
+@pytest.mark.parametrize(
+    "library", ["polars", "polars in chunks", "pyarrow", "pyarrow in chunks", "record batch"]
+)
+def test_a_short_frame_of_numbers_keeps_every_value(library):
+    kinds = ["int8", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
+    for pair, holed in itertools.product(itertools.combinations_with_replacement(kinds, 2), [False, True]):
+        columns = {}
+        for name, kind in zip("ab", pair, strict=True):
+            limits = np.finfo(kind) if "float" in kind else np.iinfo(kind)
+            values = [0, 0.1, 7, -np.inf] if kind == "float32" else [0, limits.min, 7, limits.max]
+            if kind == "float64":
+                values = [0, 0.1, 1e-300, np.nan]
+            columns[name] = pa.array([*values, None if holed else values[3] - 1], kind)[1:]
+        table = pa.table(columns)
+        X = {
+            "polars": pl.from_arrow(table),
+            "polars in chunks": pl.concat(
+                [pl.from_arrow(table[:1]), pl.from_arrow(table[1:])], rechunk=False
+            ),
+            "pyarrow": table,
+            "pyarrow in chunks": pa.concat_tables([table[:1], table[1:]]),
+            "record batch": table.to_batches()[0],
+        }[library]
+        reference, expected = Schema.learn(table.to_pydict())
+        schema, found = Schema.learn(X)
+        assert schema.columns == reference.columns
+        for each in found, schema.table(X), schema.table(X.select(["b", "a"])):
+            assert_array_equal(cells(each), cells(expected))

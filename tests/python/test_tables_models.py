@@ -127,3 +127,29 @@ def test_a_mutated_file_with_a_valid_checksum_is_refused_or_predicts(classifier,
         except ValueError:
             refused += 1
     assert 100 < refused < 500
+
+
+def test_a_dict_of_single_values_is_one_row():
+    model = BoscageRegressor(n_estimators=5).fit(COLUMNS, TARGET)
+    rows = [{name: values[row] for name, values in COLUMNS.items()} for row in range(20)]
+    assert_array_equal(np.concatenate([model.predict(row) for row in rows]), model.predict(COLUMNS)[:20])
+    with pytest.raises(ValueError, match="a single value for every column"):
+        model.predict(rows[0] | {CITY: ["Lyon"]})
+
+
+def test_common_slips_are_told_the_way():
+    frame = pd.DataFrame({"a": [1.0, 2.0], "price": [3.0, 4.0]})
+    model = BoscageRegressor(n_estimators=1).fit(frame, frame.price)
+    with pytest.raises(ValueError, match=r"X\.iloc\[\[0\]\]"):
+        model.predict(frame.iloc[0])
+    for kind in BoscageRegressor, BoscageClassifier:
+        with pytest.raises(ValueError, match=r"not a column's name\. Pass frame\['price'\]"):
+            kind().fit(frame, "price")
+
+
+@pytest.mark.parametrize("density", [0.05, 0.6])
+@pytest.mark.parametrize("dtype", [np.float32, np.int16])
+def test_stages_are_the_same_for_sparse_rows(density, dtype, rng):
+    X = (rng.integers(-9, 9, (300, 7)) * (rng.random((300, 7)) < density)).astype(dtype)
+    model = BoscageRegressor(n_estimators=4).fit(X, X.sum(axis=1))
+    assert_array_equal(list(model.staged_predict(sp.csr_array(X))), list(model.staged_predict(X)))

@@ -8,9 +8,20 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from boscage._display import one_line
+from boscage._model import Model
 
 # Keeps matplotlib from reading the user's text as mathematics or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def model_of(estimator: Any) -> Model:
+    # An unfitted estimator has the property on its class, and raises NotFittedError below.
+    if not (hasattr(type(estimator), "_model") or hasattr(estimator, "_model")):
+        raise TypeError(
+            f"a plot takes a Boscage estimator, not a {type(estimator).__name__}: pass a search's best_estimator_, "
+            "a pipeline's last step, or boscage.convert(model) for another library's model"
+        )
+    return estimator._model
 
 
 def axes_or_new(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:

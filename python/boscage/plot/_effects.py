@@ -16,7 +16,15 @@ from boscage._display import cell_text, format_number, output_names
 from boscage._explain import explainer_of
 from boscage._model import Model
 from boscage._sources import count_rows, take_rows
-from boscage.plot._canvas import PLAIN, add_legend, axes_or_new, axes_with_rows, require_positive, shorten
+from boscage.plot._canvas import (
+    PLAIN,
+    add_legend,
+    axes_or_new,
+    axes_with_rows,
+    model_of,
+    require_positive,
+    shorten,
+)
 
 _GRID_POINTS = 60
 _MAX_CURVES = 10
@@ -32,7 +40,7 @@ def contributions(
     the class with the highest score, or to the first output.
     """
     require_positive(max_columns=max_columns)
-    model = estimator._model
+    model = model_of(estimator)
     rows = count_rows(X)
     if not -rows <= operator.index(row) < rows:
         raise IndexError(f"there is no row {row}: X has {rows} rows")
@@ -92,7 +100,7 @@ def partial_dependence(
     output by position.
     """
     require_positive(max_rows=max_rows, max_levels=max_levels)
-    model = estimator._model.alone("Partial dependence")
+    model = model_of(estimator).alone("Partial dependence")
     position = _find_column(model, column)
     outputs = list(range(model.forest.outputs)) if output is None else [_find_output(model, output)]
     if len(outputs) > _MAX_CURVES:

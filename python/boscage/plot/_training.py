@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from boscage.plot._canvas import axes_or_new, axes_with_rows, require_positive, shorten
+from boscage.plot._canvas import axes_or_new, axes_with_rows, model_of, require_positive, shorten
 
 
 def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
     """Bars of `feature_importances_`, the columns' shares of the split gain, largest first."""
     require_positive(max_columns=max_columns)
-    names = estimator._model.schema.display_names
+    names = model_of(estimator).schema.display_names
     shares = estimator.feature_importances_
     shown = np.argsort(-shares, kind="stable")[:max_columns]
     ax = axes_with_rows(ax, [shorten(names[index]) for index in shown])
@@ -27,6 +27,7 @@ def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None)
 
 def learning_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
     """The loss after each round on the training rows, and the stopping metric on any validation rows."""
+    model_of(estimator)  # refuses anything but a fitted estimator
     metric = estimator.stopping_metric
     metric = metric if isinstance(metric, str) else "metric"
     is_loss = metric == "loss" or not len(estimator.validation_score_)

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from boscage._display import format_number
 from boscage._tree_reader import Node, TreeReader
-from boscage.plot._canvas import PLAIN, axes_or_new, shorten
+from boscage.plot._canvas import PLAIN, axes_or_new, model_of, shorten
 
 _MAX_ENDS = 128
 _MAX_LEAF_LINES = 6
@@ -19,7 +19,7 @@ _FONT_SIZE = 8.5
 
 def tree(estimator: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | None = None) -> Axes:
     """Draws one tree down to `max_depth`. A row that meets a box's rule goes left."""
-    reader = TreeReader(estimator._model, max_levels=3)
+    reader = TreeReader(model_of(estimator), max_levels=3)
     (index,) = reader.select(index)
     nodes = list(reader.walk(index, max_depth))
     ends = [node for node in nodes if node.values or node.depth == max_depth]
