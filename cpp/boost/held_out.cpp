@@ -26,11 +26,13 @@ HeldOut::HeldOut(const Loss& loss, const RowState& state, Metric metric)
 void HeldOut::copy_scores(Team& team, std::vector<double>& scores) const {
   const std::size_t outputs = loss_.outputs();
   scores.resize(rows_.size() * outputs);
-  team.for_each(divide_up(rows_.size(), kBlockRows), [&](std::size_t task, int) {
-    const std::size_t last = std::min(rows_.size(), (task + 1) * kBlockRows);
+  // What a task writes stays in the cache from one output to the next.
+  const std::size_t step = std::max<std::size_t>(4096 / outputs, 64);
+  team.for_each(divide_up(rows_.size(), step), [&](std::size_t task, int) {
+    const std::size_t last = std::min(rows_.size(), (task + 1) * step);
     for (std::size_t output = 0; output < outputs; ++output) {
       const double* const column = state_.scores(output);
-      for (std::size_t at = task * kBlockRows; at < last; ++at)
+      for (std::size_t at = task * step; at < last; ++at)
         scores[at * outputs + output] = column[rows_[at]];
     }
   });

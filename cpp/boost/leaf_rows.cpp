@@ -18,28 +18,32 @@ void label_counted(const LeafRows& rows, const Block& block, std::uint32_t* __re
     leaf_of[row] = is_passenger[row] != 0 ? spare : leaf_of[row];
 }
 
+std::vector<std::uint32_t> count_by_leaf(std::span<const std::uint32_t> leaf_of, std::size_t leaves) {
+  std::vector<std::uint32_t> counts(leaves);
+  for (const std::uint32_t leaf : leaf_of) ++counts[leaf];
+  return counts;
+}
+
 }  // namespace
 
 std::vector<Cell> sum_leaves(Team& team, const Dataset& data, const LeafRows& rows,
                              std::span<const RowSource> sources) {
-  const std::size_t stride = rows.leaves + 1;
-  ThreadSums<Cell> sums(team, stride * sources.size());
+  ThreadSums<Cell> sums(team, rows.leaves * sources.size());
   team.for_each(data.blocks().size(), [&](std::size_t index, int thread) {
     const Block& block = data.blocks()[index];
     if (block.is_validation) return;
     std::uint32_t leaf_of[kBlockRows];
     label_counted(rows, block, leaf_of);
+    const std::vector<std::uint32_t> counts = count_by_leaf({leaf_of, block.rows}, rows.leaves + 1);
+    std::vector<Cell> found(counts.size());
     for (std::size_t at = 0; at < sources.size(); ++at) {
-      Cell* const own = sums.of(thread) + at * stride;
-      BOSCAGE_KERNEL(sum_by_leaf)(leaf_of, block.first, block.rows, sources[at], own);
-      own[rows.leaves] = {};
+      BOSCAGE_KERNEL(sum_by_leaf)({leaf_of, block.first, block.rows, counts.data(), counts.size()}, sources[at],
+                                  found.data());
+      Cell* const own = sums.of(thread) + at * rows.leaves;
+      std::transform(own, own + rows.leaves, found.begin(), own, std::plus{});
     }
   });
-  std::vector<Cell> total = sums.total(data.communicator());
-  for (std::size_t at = 1; at < sources.size(); ++at)
-    std::copy_n(&total[at * stride], rows.leaves, &total[at * rows.leaves]);
-  total.resize(rows.leaves * sources.size());
-  return total;
+  return sums.total(data.communicator());
 }
 
 std::vector<double> refit_leaves(Team& team, const Loss& loss, const LossShape& shape, const LeafRows& rows,
@@ -53,8 +57,7 @@ std::vector<double> refit_leaves(Team& team, const Loss& loss, const LossShape& 
     const Block& block = data.blocks()[index];
     std::uint32_t leaf_of[kBlockRows];
     label_counted(rows, block, leaf_of);
-    cursors[index].resize(rows.leaves + 1);
-    for (const std::uint32_t leaf : std::span(leaf_of, block.rows)) ++cursors[index][leaf];
+    cursors[index] = count_by_leaf({leaf_of, block.rows}, rows.leaves + 1);
   });
   std::vector<std::uint32_t> starts(rows.leaves + 1);
   std::uint32_t next = 0;

@@ -43,10 +43,18 @@ template <Isa>
 void add_to_sketch(const Gradient* gradients, std::size_t count, float direction, bool is_first,
                    Gradient* sketch);
 
-// Adds the cell of row `first + i` to sums[leaf_of[i]].
+// Row `first + i` is in leaf_of[i], for `count` rows. Each of the `leaves` has `leaf_rows` of them.
+struct LabelledRows {
+  const std::uint32_t* leaf_of;
+  std::size_t first;
+  std::size_t count;
+  const std::uint32_t* leaf_rows;
+  std::size_t leaves;
+};
+
+// Writes the sum of each leaf's cells.
 template <Isa>
-void sum_by_leaf(const std::uint32_t* leaf_of, std::size_t first, std::size_t count, const RowSource& source,
-                 Cell* sums);
+void sum_by_leaf(const LabelledRows& rows, const RowSource& source, Cell* sums);
 
 // Adds values[leaf_of[i] * stride] to scores[i].
 template <Isa>

@@ -1,110 +1,182 @@
 #include "boost/round_kernels.h"
 
+#include "base/simd_lanes.h"
 #include "data/role.h"
 #include "engine/cell_maker.h"
+#include "loss/gradient_vectors.h"
 
 namespace boscage {
 namespace {
 
-// Calls add(weight of a row, role of a row), with constants for whichever array is absent.
-template <class Add>
-[[gnu::flatten]] void with_weights(RowWeights rows, const Add& add) {
-  const auto one = [](std::size_t) { return 1.0; };
-  const auto trains = [](std::size_t) { return 0; };
-  const auto weight = [&](std::size_t row) { return rows.weights[row]; };
-  const auto role = [&](std::size_t row) { return static_cast<int>(rows.roles[row]); };
-  if (rows.weights == nullptr) {
-    rows.roles == nullptr ? add(one, trains) : add(one, role);
-  } else {
-    rows.roles == nullptr ? add(weight, trains) : add(weight, role);
+// Row i adds to sum i mod 8, whatever the width of a vector.
+constexpr std::size_t kSums = 8;
+constexpr std::size_t kWidth = kLanes<double>;
+constexpr std::size_t kParts = kSums / kWidth;
+
+// One vector's worth of a group of up to eight rows. Rows past the end read as zero.
+struct GroupPart {
+  std::size_t index;
+  std::size_t first;
+  std::size_t rows;
+  std::uint64_t roles;  // the group's
+
+  template <class V, class T>
+  V read(const T* items) const {
+    return load<V>(items + first, rows * sizeof(T));
   }
+
+  // A mask, so that there is no branch and another role's infinite loss does not leak in.
+  Longs has(Role role) const {
+    Vector<std::uint64_t> bytes;
+    for (std::size_t lane = 0; lane < kWidth; ++lane) bytes[lane] = 255ULL << 8 * (index * kWidth + lane);
+    return (roles & bytes) == (role * 0x0101010101010101ULL & bytes);
+  }
+};
+
+template <class Add>
+[[gnu::flatten]] void for_each_part(std::size_t count, const std::uint8_t* roles, const Add& add) {
+  for_each_vector<kSums>(count, [&](std::size_t first, auto rows) {
+    const std::uint64_t group = roles != nullptr ? load<std::uint64_t>(roles + first, rows) : 0;
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < kParts; ++part) {
+      const std::size_t skipped = lesser<std::size_t>(part * kWidth, rows);
+      add(GroupPart{part, first + skipped, lesser(kWidth, rows - skipped), group});
+    }
+  });
 }
 
-// By bits, so that the loop has no branch and another role's infinite loss does not leak in.
-double if_role(int role, Role wanted, float value) {
-  return __builtin_bit_cast(float, __builtin_bit_cast(int, value) & -static_cast<int>(role == wanted));
+// Adds up every `step`th lane from `first`, in order.
+double add_lanes(const Doubles* vectors, std::size_t first, std::size_t step) {
+  double sum = 0;
+#pragma GCC unroll 8
+  for (std::size_t at = 0; at < kSums; ++at)
+    sum += vectors[(first + at * step) / kWidth][(first + at * step) % kWidth];
+  return sum;
 }
+
+using HalfFloats = Vector<float, kWidth>;
+
+Doubles to_doubles(HalfFloats values) {
+#if BOSCAGE_VECTOR_BYTES == 32
+  return _mm256_cvtps_pd(values);
+#else
+  return __builtin_convertvector(values, Doubles);
+#endif
+}
+
+template <std::size_t Half>
+Doubles half_to_doubles(Floats values) {
+  return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+    return to_doubles(__builtin_shufflevector(values, values, (Half * kWidth + Lane)...));
+  }(std::make_index_sequence<kWidth>{});
+}
+
+template <std::size_t Half>
+constexpr int doubled_lane(std::size_t lane) {
+  return static_cast<int>((Half * kWidth + lane) / 2);
+}
+
+// Parting the fields of two vectors of gradients within each 16 bytes is cheap, but shuffles the rows.
+constexpr std::size_t row_in_lane(std::size_t lane) { return lane / 4 * 2 + lane % 2 + lane % 4 / 2 * kWidth; }
+constexpr int lane_of_row(std::size_t row) {
+  return static_cast<int>(row % kWidth / 2 * 4 + row % 2 + row / kWidth * 2);
+}
+
+template <int Field>
+constexpr int field_lane(std::size_t lane) {
+  return static_cast<int>(2 * row_in_lane(lane) + Field);
+}
+
+template <std::size_t Half>
+constexpr int paired_lane(std::size_t lane) {
+  return lane_of_row(Half * kWidth + lane / 2);
+}
+
+using Ids = Vector<std::uint32_t>;
 
 // MurmurHash3's finaliser, keyed before and between its rounds.
-float uniform(std::uint64_t key, std::uint32_t id) {
-  std::uint32_t x = static_cast<std::uint32_t>(key) + id;
+Floats uniform(std::uint64_t key, Ids ids) {
+  Ids x = static_cast<std::uint32_t>(key) + ids;
   x = (x ^ x >> 16) * 0x85ebca6bU;
   x = (x ^ x >> 13 ^ static_cast<std::uint32_t>(key >> 32)) * 0xc2b2ae35U;
-  return static_cast<float>(static_cast<std::int32_t>(x >> 8)) * 0x1p-24F;
+  return __builtin_convertvector((Ints)(x >> 8), Floats) * 0x1p-24F;
 }
 
-// Term i goes to lane i mod 8, whatever the width of a vector.
-template <class Term>
-double sum_in_lanes(std::size_t count, const Term& term) {
-  constexpr std::size_t kCount = 8;
-  constexpr std::size_t kChunk = 256;
-  Doubles lanes[kCount / kLanes<double>]{};
-  for (std::size_t first = 0; first < count; first += kChunk) {
-    const std::size_t size = lesser(kChunk, count - first);
-    alignas(64) double terms[kChunk + kCount];
-    for (std::size_t at = 0; at < size; ++at) terms[at] = term(first + at);
-    for (std::size_t at = 0; at < kCount; ++at) terms[size + at] = 0;
-    for (std::size_t at = 0; at < size; at += kCount) {
-      for (std::size_t part = 0; part < kCount / kLanes<double>; ++part)
-        lanes[part] += load<Doubles>(terms + at + part * kLanes<double>);
-    }
-  }
-  double sum = 0;
-  for (std::size_t lane = 0; lane < kCount; ++lane)
-    sum += lanes[lane / kLanes<double>][lane % kLanes<double>];
-  return sum;
+// The chances of a vector of rows, in the order of `row_in_lane`. Writes their gradients divided by these.
+Floats scale_by_chances(const Draw& draw, const Gradient* gradients, std::size_t rows, Gradient* scaled) {
+  const std::size_t low_rows = lesser(rows, kWidth);
+  const auto low = load<Floats>(gradients, low_rows * sizeof(Gradient));
+  const auto high = load<Floats>(gradients + low_rows, (rows - low_rows) * sizeof(Gradient));
+  const Floats sums = draw.base + draw.by_gradient * magnitude(shuffle<field_lane<0>>(low, high)) +
+                      draw.by_hessian * shuffle<field_lane<1>>(low, high);
+  const auto chances = (Floats)lesser((Ints)sums, (Ints)broadcast<Floats>(1.0F));
+  const Floats factors = 1 / chances;
+  store(scaled, low * shuffle<paired_lane<0>>(factors, factors), low_rows * sizeof(Gradient));
+  store(scaled + low_rows, high * shuffle<paired_lane<1>>(factors, factors),
+        (rows - low_rows) * sizeof(Gradient));
+  return chances;
 }
 
 }  // namespace
 
 template <Isa>
 void sum_losses(const float* losses, std::size_t count, RowWeights rows, double* sums) {
-  with_weights(rows, [&](const auto& weight, const auto& role) {
-    sums[0] += sum_in_lanes(
-        count, [&](std::size_t row) { return if_role(role(row), kTrains, losses[row]) * weight(row); });
-    if (rows.roles == nullptr) return;
-    sums[1] += sum_in_lanes(
-        count, [&](std::size_t row) { return if_role(role(row), kHeldOut, losses[row]) * weight(row); });
+  Doubles training[kParts]{};
+  Doubles held_out[kParts]{};
+  for_each_part(count, rows.roles, [&](const GroupPart& part) {
+    Doubles terms = to_doubles(part.read<HalfFloats>(losses));
+    if (rows.weights != nullptr) terms *= part.read<Doubles>(rows.weights);
+    training[part.index] += (Doubles)((Longs)terms & part.has(kTrains));
+    held_out[part.index] += (Doubles)((Longs)terms & part.has(kHeldOut));
   });
+  sums[0] += add_lanes(training, 0, 1);
+  sums[1] += add_lanes(held_out, 0, 1);
 }
 BOSCAGE_EMIT_KERNEL(sum_losses);
 
 template <Isa>
 GradientMass sum_mass(const Gradient* gradients, std::size_t count, RowWeights rows) {
-  GradientMass mass;
-  with_weights(rows, [&](const auto& weight, const auto& role) {
-    const auto weigh = [&](std::size_t row, float value) {
-      return if_role(role(row), kTrains, value) * weight(row);
-    };
-    mass = {sum_in_lanes(count,
-                         [&](std::size_t row) { return weigh(row, __builtin_fabsf(gradients[row].first)); }),
-            sum_in_lanes(count, [&](std::size_t row) { return weigh(row, gradients[row].second); })};
+  constexpr std::int64_t kFirstSign = std::int64_t{1} << 31;
+  Doubles sums[2 * kParts]{};
+  for_each_part(count, rows.roles, [&](const GroupPart& part) {
+    const auto sizes = (Floats)(part.read<Longs>(gradients) & ~kFirstSign & part.has(kTrains));
+    Doubles low = half_to_doubles<0>(sizes);
+    Doubles high = half_to_doubles<1>(sizes);
+    if (rows.weights != nullptr) {
+      const auto weights = part.read<Doubles>(rows.weights);
+      low *= shuffle<doubled_lane<0>>(weights, weights);
+      high *= shuffle<doubled_lane<1>>(weights, weights);
+    }
+    sums[2 * part.index] += low;
+    sums[2 * part.index + 1] += high;
   });
-  return mass;
+  return {add_lanes(sums, 0, 2), add_lanes(sums, 1, 2)};
 }
 BOSCAGE_EMIT_KERNEL(sum_mass);
 
 template <Isa>
 void draw_passengers(const Draw& shared, const Gradient* gradients, const std::uint8_t* roles,
-                     std::size_t count, std::uint8_t* __restrict is_passenger, Gradient* __restrict scaled) {
+                     std::size_t count, std::uint8_t* is_passenger, Gradient* scaled) {
   const Draw draw = shared;
-  if (scaled == nullptr) {
-    for (std::size_t row = 0; row < count; ++row)
-      is_passenger[row] = uniform(draw.key, draw.first_id + row) >= draw.base ? 1 : 0;
-  } else {
-    for (std::size_t row = 0; row < count; ++row) {
-      const auto [first, second] = gradients[row];
-      const float sum = draw.base + draw.by_gradient * __builtin_fabsf(first) + draw.by_hessian * second;
-      const auto chance =
-          __builtin_bit_cast(float, lesser(__builtin_bit_cast(int, sum), __builtin_bit_cast(int, 1.0F)));
-      is_passenger[row] = uniform(draw.key, draw.first_id + row) >= chance ? 1 : 0;
-      const float factor = 1 / chance;
-      scaled[row] = {first * factor, second * factor};
+  Ids ids;
+  for (int lane = 0; lane < kLanes<float>; ++lane) ids[lane] = draw.first_id + row_in_lane(lane);
+  for_each_vector<kVectorBytes>(count, [&](std::size_t first, auto rows) {
+    Flags<float> is_left_out[4];
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < 4; ++part, ids += kLanes<float>) {
+      const std::size_t skipped = lesser<std::size_t>(part * kLanes<float>, rows);
+      const Floats chances =
+          scaled == nullptr ? broadcast<Floats>(draw.base)
+                            : scale_by_chances(draw, gradients + first + skipped,
+                                               lesser<std::size_t>(kLanes<float>, rows - skipped),
+                                               scaled + first + skipped);
+      const Flags<float> flags = uniform(draw.key, ids) >= chances;
+      is_left_out[part] = shuffle<lane_of_row>(flags, flags);
     }
-  }
-  if (roles == nullptr) return;
-  for (std::size_t row = 0; row < count; ++row)
-    is_passenger[row] = (is_passenger[row] | roles[row]) != 0 ? kUnused : kTrains;
+    Bytes marks = to_bytes(is_left_out);
+    if (roles != nullptr) marks |= load<Bytes>(roles + first, rows);
+    store(is_passenger + first, (Bytes)(marks != 0) & static_cast<std::uint8_t>(kUnused), rows);
+  });
 }
 BOSCAGE_EMIT_KERNEL(draw_passengers);
 
@@ -123,14 +195,17 @@ void add_to_sketch(const Gradient* gradients, std::size_t count, float direction
 BOSCAGE_EMIT_KERNEL(add_to_sketch);
 
 template <Isa>
-void sum_by_leaf(const std::uint32_t* leaf_of, std::size_t first, std::size_t count, const RowSource& source,
-                 Cell* sums) {
+void sum_by_leaf(const LabelledRows& shared, const RowSource& source, Cell* sums) {
+  const auto [leaf_of, first, count, leaf_rows, leaves] = shared;
   const CellMaker cell_of(source);
-#pragma GCC unroll 2
+  for (std::size_t leaf = 0; leaf < leaves; ++leaf) sums[leaf] = {};
+#pragma GCC unroll 4
   for (std::size_t at = 0; at < count; ++at) {
     Cell* const sum = sums + leaf_of[at];
-    store(sum, load<CellVector>(sum) + cell_of(first + at));
+    store(sum, load<CellMaker::Bits>(sum) + cell_of.raw(first + at));
   }
+  for (std::size_t leaf = 0; leaf < leaves; ++leaf)
+    store(sums + leaf, cell_of.finish(load<CellMaker::Bits>(sums + leaf), leaf_rows[leaf]));
 }
 BOSCAGE_EMIT_KERNEL(sum_by_leaf);
 

@@ -176,9 +176,14 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
     }
     if (!recounts) return;
     std::int64_t* const weights = leaf_weights.of(thread);
-    for (std::size_t row = block.first; row < block.first + block.rows; ++row) {
-      weights[leaf_of[row - block.first]] +=
-          static_cast<int>(role_of(rows_.roles(), row) == kTrains) * grid.encode(1, data_.weight(row));
+    const auto add_rows = [&, roles = rows_.roles(), first = block.first, count = block.rows](auto weight_of) {
+      for (std::size_t at = 0; at < count; ++at)
+        weights[leaf_of[at]] += static_cast<int>(role_of(roles, first + at) == kTrains) * weight_of(first + at);
+    };
+    if (data_.is_weighted()) {
+      add_rows([grid, given = data_.weights()](std::size_t row) { return grid.encode(1, given[row]); });
+    } else {
+      add_rows([one = grid.encode(1, 1)](std::size_t) { return one; });
     }
   };
   if (ends_round) {

@@ -16,11 +16,14 @@ using CellVector = Vector<std::int64_t, 2>;
 // Rows keep their gradients as two floats, half the size of a cell, and are put on the grid as they are read.
 class CellMaker {
  public:
+  using Bits = Vector<std::uint64_t, 2>;
+
   explicit CellMaker(const RowSource& source)
       : gradients_(source.gradients),
         weights_(source.weights),
         scales_{source.quantizer.gradient_scale, source.quantizer.hessian_scale},
         shifts_{0, static_cast<std::uint64_t>(source.quantizer.row_bits)},
+        offset_(Bits{0, 1} - ((Bits)Pair{kMagic, kMagic} << shifts_)),
         whole_weights_(source.quantizer.whole_weights) {}
 
   void prefetch(std::size_t row) const {
@@ -28,15 +31,19 @@ class CellMaker {
     if (weights_ != nullptr) __builtin_prefetch(weights_ + row);
   }
 
-  CellVector operator()(std::size_t row) const {
+  CellVector operator()(std::size_t row) const { return finish(raw(row), 1); }
+
+  // Many rows are summed quicker by adding these up, and finishing only the sum.
+  Bits raw(std::size_t row) const {
     Pair scaled = widen(gradients_ + row) * scales_;
     if (weights_ != nullptr) {
       if (whole_weights_) scaled = at_least_one(scaled) + kMagic - kMagic;
       scaled *= weights_[row];
     }
-    const Bits whole = (Bits)(at_least_one(scaled) + kMagic) - (Bits)Pair{kMagic, kMagic};
-    return (CellVector)((whole << shifts_) + Bits{0, 1});
+    return (Bits)(at_least_one(scaled) + kMagic);
   }
+
+  CellVector finish(Bits sum, std::uint64_t rows) const { return (CellVector)((sum << shifts_) + rows * offset_); }
 
   // The first half of the cell, for a row without a weight.
   std::int64_t plain_gradient(std::size_t row) const {
@@ -46,7 +53,6 @@ class CellMaker {
 
  private:
   using Pair = Vector<double, 2>;
-  using Bits = Vector<std::uint64_t, 2>;
 
   // Adding this rounds to an integer, which then sits in the low bits.
   static constexpr double kMagic = 0x1.8p52;
@@ -73,6 +79,7 @@ class CellMaker {
   const double* weights_;
   Pair scales_;
   Bits shifts_;
+  Bits offset_;
   bool whole_weights_;
 };
 

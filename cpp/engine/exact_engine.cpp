@@ -33,7 +33,7 @@ Cell ExactEngine::start_tree(Team& team, const SplitRule& rule, std::span<const 
   prepare_scratch(team);
   features_.assign(features.begin(), features.end());
   starts_.assign(1, 0);
-  const Cell root = reset_rows(team);
+  const Cell root = reset_rows(team, rule.settings());
   team.for_each(data().blocks().size(), [&](std::size_t index, int thread) {
     const Block& block = data().blocks()[index];
     std::uint32_t* rows = scratch_[thread].ranks.data();

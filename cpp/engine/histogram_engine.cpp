@@ -36,7 +36,11 @@ Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<co
   }
   for (Histogram& histogram : histograms_) release(histogram);
   histograms_.resize(1);
+  narrow(features);
+  return reset_rows(team, rule.settings());
+}
 
+void HistogramEngine::narrow(std::span<const std::int32_t> features) {
   is_in_tree_.assign(matrix_.feature_count(), 0);
   for (const std::int32_t feature : features) is_in_tree_[feature] = 1;
   summed_features_.clear();
@@ -50,7 +54,6 @@ Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<co
     if (summed_features_.size() > first)
       tiles_.push_back({&panel, std::span(summed_features_).subspan(first)});
   }
-  return reset_rows(team);
 }
 
 Candidates HistogramEngine::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
@@ -88,11 +91,12 @@ void HistogramEngine::consider(Task& task, std::int32_t feature, const SplitRule
 void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search> searches) {
   std::vector<Job> jobs = plan_jobs(rule, searches);
   std::vector<Task> sums;
+  sums.reserve(jobs.size() * tiles_.size());
   std::vector<Task> merges;
   plan_tasks(team, jobs, sums, merges);
 
   // Longest first, so that the threads finish together.
-  std::ranges::sort(sums, std::greater{}, &Task::work);
+  if (team.size() > 1) std::ranges::sort(sums, std::greater{}, &Task::work);
   std::atomic<std::size_t> next = 0;
   team.for_each(sums.size(), [&](std::size_t, int thread) { run(sums[next++], rule, scratch_[thread]); });
   const bool is_alone = data().communicator().is_alone();

@@ -18,6 +18,7 @@ class HistogramEngine final : public RowEngine {
   const std::vector<std::int32_t>& usable_features() const override { return matrix_.usable_features(); }
   std::size_t batch_size(const Team& team) const override;
   Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
+  void narrow(std::span<const std::int32_t> features) override;
   void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
   void divide(Team& team, std::span<Division> divisions) override;
 

@@ -74,6 +74,8 @@ std::vector<HistogramEngine::Job> HistogramEngine::plan_jobs(const SplitRule& ru
     Histogram parent = std::move(histograms_[left]);
     if (parent && pair[larger] != nullptr && (has_sparse_ || rows(left + larger) > small_rows)) {
       histograms_[left + larger] = std::move(parent);
+      // A symmetric level is searched apart from its jobs, and often sends all of a node's rows one way.
+      if (rule.settings().symmetric && rows(left + 1 - larger) == 0) continue;
       add(left + 1 - larger, pair[1 - larger], pair[larger]);
       continue;
     }

@@ -4,10 +4,19 @@
 #include <numeric>
 
 namespace boscage {
+namespace {
+
+// Every path has an entry in a table.
+constexpr std::int32_t kLongestPath = 10;
+
+}  // namespace
 
 RowEngine::RowEngine(const Dataset& data) : data_(data), order_(data.rows()) {}
 
-Cell RowEngine::reset_rows(Team& team) {
+Cell RowEngine::reset_rows(Team& team, const TreeSettings& settings) {
+  const bool has_paths = settings.symmetric && settings.max_depth <= kLongestPath;
+  levels_.clear();
+  node_of_path_.assign(has_paths ? 1 : 0, 0);
   const std::vector<Block>& blocks = data_.blocks();
   shares_.resize(std::max(shares_.size(), blocks.size()));
   std::vector<Cell> sums(blocks.size());
@@ -21,7 +30,7 @@ Cell RowEngine::reset_rows(Team& team) {
       counted =
           BOSCAGE_KERNEL(partition_rows)(order(block), count, {source_.is_passenger + first, 0, 0}, spare);
     }
-    share(0, block) = {{0, counted}, {counted, count}};
+    share(0, block) = {{0, counted}, {counted, has_paths ? counted : count}};
     sums[block] = BOSCAGE_KERNEL(sum_rows)(order(block), counted, first, source_);
   });
   const Cell local = std::accumulate(sums.begin(), sums.end(), Cell{});
@@ -49,8 +58,21 @@ void RowEngine::divide_block(const Division& division, std::size_t block) {
   }
 }
 
+void RowEngine::add_level(std::span<const Division> level) {
+  levels_.push_back(level[0].split);
+  std::vector<std::int32_t> left_child(nodes_.size());
+  for (const Division& division : level) left_child[division.node] = division.left_child;
+  node_of_path_.resize(2 * node_of_path_.size());
+  for (std::size_t path = node_of_path_.size(); path-- > 0;) {
+    const std::int32_t node = node_of_path_[path / 2];
+    node_of_path_[path] = left_child[node] == 0 ? node : left_child[node] + static_cast<int>(path % 2);
+  }
+}
+
 void RowEngine::divide_rows(Team& team, std::span<const Division> divisions) {
+  if (!node_of_path_.empty()) add_level(divisions);
   std::vector<const Division*> moving;
+  moving.reserve(divisions.size());
   std::int64_t moving_rows = 0;
   for (const Division& division : divisions) {
     const Cell total = nodes_[division.node].total;
@@ -77,12 +99,31 @@ void RowEngine::divide_rows(Team& team, std::span<const Division> divisions) {
   });
 }
 
+void RowEngine::label_by_paths(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
+                               std::uint32_t* leaf_of) const {
+  const Rows all(order(block), data_.blocks()[block].rows);
+  std::uint16_t paths[kBlockRows];
+  std::fill_n(paths, all.size(), 0);
+  std::uint8_t scratch[kBlockRows];
+  for (const Split& split : levels_)
+    BOSCAGE_KERNEL(extend_paths)(route(split, block, all, {}, scratch), all.size(), paths);
+  std::uint32_t leaf_of_path[1 << kLongestPath];
+  std::ranges::transform(node_of_path_, leaf_of_path, [&](std::int32_t node) { return leaf_of_node[node]; });
+#pragma GCC unroll 4
+  for (std::size_t row = 0; row < all.size(); ++row) leaf_of[row] = leaf_of_path[paths[row]];
+}
+
 void RowEngine::label_block(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
                             std::uint32_t* leaf_of) const {
+  if (!node_of_path_.empty()) {
+    label_by_paths(block, leaf_of_node, leaf_of);
+    return;
+  }
   for (std::int32_t node = 0; node < std::ssize(nodes_); ++node) {
     if (!nodes_[node].is_open_leaf) continue;
     const std::uint32_t leaf = leaf_of_node[node];
     for (const Range range : {share(node, block).counted, share(node, block).passengers}) {
+#pragma GCC unroll 4
       for (const std::uint16_t row : rows(block, range)) leaf_of[row] = leaf;
     }
   }

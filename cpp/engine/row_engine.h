@@ -34,7 +34,7 @@ class RowEngine : public SplitEngine {
                          std::uint8_t* scratch) const = 0;
 
   // Puts every row into the root, and returns their sum.
-  Cell reset_rows(Team& team);
+  Cell reset_rows(Team& team, const TreeSettings& settings);
   void divide_rows(Team& team, std::span<const Division> divisions);
 
   const Dataset& data() const { return data_; }
@@ -86,6 +86,9 @@ class RowEngine : public SplitEngine {
     return {order(block) + range.begin, order(block) + range.end};
   }
   void divide_block(const Division& division, std::size_t block);
+  void add_level(std::span<const Division> level);
+  void label_by_paths(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
+                      std::uint32_t* leaf_of) const;
 
   const Dataset& data_;
   RowSource source_;
@@ -93,6 +96,10 @@ class RowEngine : public SplitEngine {
   std::vector<Share> shares_;  // by node, then block
   std::vector<NodeRows> nodes_;
   std::vector<Division> last_divisions_;
+  // In a symmetric tree a row's path, one bit for each level, is read from whole columns. Passengers then
+  // belong to no node, and are never moved. Both are empty for other trees.
+  std::vector<Split> levels_;
+  std::vector<std::int32_t> node_of_path_;
 };
 
 }  // namespace boscage

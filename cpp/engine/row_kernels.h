@@ -27,6 +27,10 @@ template <Isa>
 void label_rows(const std::uint16_t* rows, std::size_t count, ByteTest test, std::uint32_t left,
                 std::uint32_t right, std::uint32_t* leaf_of);
 
+// Appends a bit to the path of each of a block's `count` rows: 1 if it goes right.
+template <Isa>
+void extend_paths(ByteTest test, std::size_t count, std::uint16_t* paths);
+
 template <Isa>
 Cell sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first, const RowSource& source);
 

@@ -29,10 +29,17 @@ constexpr CompressTable kCompress;
 unsigned test_sixteen(const std::uint16_t* rows, ByteTest test) {
   using Sixteen = Vector<std::uint8_t, 16>;
   const std::uint8_t* bytes = test.bytes;
-  const Sixteen found = rows[15] - rows[0] == 15 ? load<Sixteen>(bytes + rows[0])
-                                                 : [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
-                                                     return Sixteen{bytes[rows[Lane]]...};
-                                                   }(std::make_index_sequence<16>{});
+  Sixteen found;
+  if (rows[15] - rows[0] == 15) {
+    found = load<Sixteen>(bytes + rows[0]);
+  } else {
+    // Left to itself, the compiler loads all the bytes first and runs out of registers.
+    __m128i halves[2]{};
+    [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+      ((halves[Lane % 2] = _mm_insert_epi8(halves[Lane % 2], bytes[rows[Lane]], Lane)), ...);
+    }(std::make_index_sequence<16>{});
+    found = (Sixteen)(halves[0] | halves[1]);
+  }
   return _mm_movemask_epi8((__m128i)(found - test.shift <= test.limit));
 }
 
@@ -92,11 +99,22 @@ void label_rows(const std::uint16_t* rows, std::size_t count, ByteTest test, std
 BOSCAGE_EMIT_KERNEL(label_rows);
 
 template <Isa>
+void extend_paths(ByteTest test, std::size_t count, std::uint16_t* __restrict paths) {
+  for (std::size_t row = 0; row < count; ++row) {
+    const bool goes_right = static_cast<std::uint8_t>(test.bytes[row] - test.shift) > test.limit;
+    paths[row] = 2 * paths[row] + static_cast<int>(goes_right);
+  }
+}
+BOSCAGE_EMIT_KERNEL(extend_paths);
+
+template <Isa>
 Cell sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
               const RowSource& source) {
   const CellMaker cell_of(source);
-  CellVector sum{};
-  for (std::size_t at = 0; at < count; ++at) sum += cell_of(block_first + rows[at]);
+  CellMaker::Bits raw{};
+#pragma GCC unroll 4
+  for (std::size_t at = 0; at < count; ++at) raw += cell_of.raw(block_first + rows[at]);
+  const CellVector sum = cell_of.finish(raw, count);
   return {sum[0], sum[1]};
 }
 BOSCAGE_EMIT_KERNEL(sum_rows);

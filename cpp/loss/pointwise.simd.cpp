@@ -154,6 +154,9 @@ void cross_entropy(const LossRows& shared_rows, const LossShape& shape) {
     Floats own{};
     auto label = Floats{};
     for (std::size_t k = 0; k < classes; ++k, label += 1.0F) {
+      // The processor does not follow this many streams by itself.
+      __builtin_prefetch(rows.scores + k * rows.stride + at + 2 * kLanes<float>);
+      __builtin_prefetch(rows.gradients + k * rows.stride + at + kLanes<float>);
       own = code == label ? held[k] : own;
       held[k] = exponential(held[k] - top);
       sum += held[k];

@@ -1,6 +1,7 @@
 #include "tree/grower.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "tree/feature_choice.h"
@@ -32,12 +33,15 @@ class Grower {
 
   GrownTree grow() {
     const Cell total = engine_.start_tree(team_, rule_, choice_.tree_features());
+    buds_.reserve(128);
     buds_.push_back({total, rule_.value(total, {}), {}, key_, 0, choice_.root_sets()});
     search_from(0);
     while (!queue_.empty() && leaves() < settings_.max_leaf_nodes) {
       const std::int32_t first_child = count();
       std::vector<Division> divisions;
-      for (const std::int32_t node : next_batch()) divisions.push_back(branch(node));
+      const std::vector<std::int32_t> batch = next_batch();
+      divisions.reserve(batch.size());
+      for (const std::int32_t node : batch) divisions.push_back(branch(node));
       engine_.divide(team_, divisions);
       for (const Division& division : divisions) buds_[division.node].split = division.split;
       search_from(first_child);
@@ -75,15 +79,38 @@ class Grower {
     return batch;
   }
 
+  RandomKey level_key(std::int32_t depth) const { return key_[4 + depth]; }
+
+  // The draws of a symmetric tree's last levels are known ahead, and often leave features out altogether.
+  void narrow_for(std::int32_t depth) {
+    constexpr std::int32_t kLevelsAhead = 4;
+    if (settings_.max_depth - depth > kLevelsAhead || !settings_.interaction_cst.empty()) return;
+    std::vector<std::int32_t> unused = choice_.tree_features();
+    for (; depth < settings_.max_depth; ++depth) {
+      const std::vector<std::uint8_t> allowed = choice_.allowed({}, level_key(depth)[3]);
+      if (allowed.empty()) return;
+      std::erase_if(unused, [&](std::int32_t feature) { return allowed[feature] != 0; });
+    }
+    if (unused.empty()) return;
+    std::vector<std::int32_t> used;
+    std::ranges::set_difference(choice_.tree_features(), unused, std::back_inserter(used));
+    engine_.narrow(used);
+  }
+
   void search_from(std::int32_t first) {
     std::vector<Search> searches;
+    searches.reserve(count() - first);
+    std::vector<std::vector<std::uint8_t>> allowed;
+    allowed.reserve(count() - first);
     for (std::int32_t node = first; node < count(); ++node) {
       const Bud& bud = buds_[node];
       if (!may_split(bud)) continue;
-      const RandomKey key = settings_.symmetric ? key_[4 + bud.depth] : bud.key;
-      searches.push_back({node, bud.total, bud.bounds, key[2], choice_.allowed(bud.sets, key[3]), {}});
+      const RandomKey key = settings_.symmetric ? level_key(bud.depth) : bud.key;
+      if (allowed.empty() || !settings_.symmetric) allowed.push_back(choice_.allowed(bud.sets, key[3]));
+      searches.push_back({node, bud.total, bud.bounds, key[2], allowed.back(), {}});
     }
     if (searches.empty()) return;
+    if (settings_.symmetric) narrow_for(buds_[first].depth);
     engine_.search(team_, rule_, searches);
     double level_gain = 0;
     for (const Search& search : searches) level_gain += search.best.gain;

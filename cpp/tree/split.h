@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
-#include <vector>
+#include <span>
 
 #include "base/random.h"
 #include "tree/cell.h"
@@ -54,7 +54,7 @@ struct Search {
   Cell total;
   Bounds bounds;
   RandomKey key;
-  std::vector<std::uint8_t> allowed;  // by feature; empty allows all of the tree's features
+  std::span<const std::uint8_t> allowed;  // by feature; empty allows all of the tree's features
   Split best;
 
   bool allows(std::int32_t feature) const { return allowed.empty() || allowed[feature] != 0; }

@@ -24,6 +24,9 @@ class SplitEngine {
   // Starts a tree on some of the usable features, and returns the root's sums.
   virtual Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) = 0;
 
+  // A promise that the rest of the tree searches only these of its features.
+  virtual void narrow(std::span<const std::int32_t> /*features*/) {}
+
   // Fills in each `best`. The nodes are the root, or children from the last call of `divide`, in order.
   virtual void search(Team& team, const SplitRule& rule, std::span<Search> searches) = 0;
 

@@ -74,13 +74,16 @@ SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t fe
           -gradient * gradient * factor * l2 / (damped - l2)};
 }
 
-std::size_t SplitRule::first_with_rows(const Candidates& candidates, std::int64_t rows) const {
-  // Bisects without a branch: the outcome of each step is a coin toss.
-  std::size_t at = 0;
+SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const {
+  const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
+  // Bisects without a branch, since each step is a coin toss, and for both ends at once, since each waits.
+  std::size_t first = 0;
+  std::size_t last = 0;
   for (std::size_t size = candidates.count; size > 1; size -= size / 2) {
-    at += quantizer_.rows(candidates.sums[at + size / 2 - 1]) < rows ? size / 2 : 0;
+    first += size / 2 & -static_cast<std::size_t>(rows(first + size / 2 - 1) < least);
+    last += size / 2 & -static_cast<std::size_t>(rows(last + size / 2 - 1) <= most);
   }
-  return at + (quantizer_.rows(candidates.sums[at]) < rows ? 1 : 0);
+  return {first + (rows(first) < least ? 1 : 0), last + (rows(last) <= most ? 1 : 0)};
 }
 
 SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool missing_left) const {
@@ -90,10 +93,8 @@ SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool mis
   // Missing values alone on the left would mirror the split that has them alone on the right.
   const std::int64_t least = missing_left ? std::max(min_leaf_rows_, rows(0) + 1) : min_leaf_rows_ + rows(0);
   const std::int64_t most = rows(end) - min_leaf_rows_ + (missing_left ? 0 : rows(0));
-  Range range{rows(1) >= least ? 1 : first_with_rows(candidates, least),
-              rows(end) <= most       ? end + 1
-              : rows(end - 1) <= most ? end
-                                      : first_with_rows(candidates, most + 1)};
+  Range range = rows(1) >= least && rows(end - 1) <= most ? Range{1, rows(end) <= most ? end + 1 : end}
+                                                           : with_rows(candidates, least, most);
   if (const double* weights = candidates.weights) {
     const auto left = [&](std::size_t at) { return weights[at] - (missing_left ? 0 : weights[0]); };
     const double limit = settings_.min_leaf_weight;
@@ -114,7 +115,7 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     const std::int64_t high = quantizer_.rows(candidates.sums[last - 1]);
     const std::int64_t skipped = low - quantizer_.rows(candidates.sums[first - 1]);
     const std::int64_t rank = high - search.key[feature].below(high - low + skipped);
-    first = first_with_rows(candidates, rank);
+    first = with_rows(candidates, rank, rank).first;
     last = first + 1;
   }
   const Cell excluded = missing_left ? Cell{} : candidates.sums[0];

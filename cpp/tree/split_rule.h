@@ -78,7 +78,7 @@ class SplitRule {
 
   Scoring scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const;
   Range allowed_range(const Candidates& candidates, bool missing_left) const;
-  std::size_t first_with_rows(const Candidates& candidates, std::int64_t rows) const;
+  Range with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const;
   double worth(Cell sum, Bounds bounds) const;
   double gain(Cell left, const Search& search) const;
   bool scan(const Search& search, std::int32_t feature, const Candidates& candidates, bool missing_left,
