@@ -32,8 +32,7 @@ void HeldOut::copy_scores(Team& team, std::vector<double>& scores) const {
     const std::size_t last = std::min(rows_.size(), (task + 1) * step);
     for (std::size_t output = 0; output < outputs; ++output) {
       const double* const column = state_.scores(output);
-      for (std::size_t at = task * step; at < last; ++at)
-        scores[at * outputs + output] = column[rows_[at]];
+      for (std::size_t at = task * step; at < last; ++at) scores[at * outputs + output] = column[rows_[at]];
     }
   });
 }

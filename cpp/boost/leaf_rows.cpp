@@ -37,8 +37,8 @@ std::vector<Cell> sum_leaves(Team& team, const Dataset& data, const LeafRows& ro
     const std::vector<std::uint32_t> counts = count_by_leaf({leaf_of, block.rows}, rows.leaves + 1);
     std::vector<Cell> found(counts.size());
     for (std::size_t at = 0; at < sources.size(); ++at) {
-      BOSCAGE_KERNEL(sum_by_leaf)({leaf_of, block.first, block.rows, counts.data(), counts.size()}, sources[at],
-                                  found.data());
+      BOSCAGE_KERNEL(sum_by_leaf)({leaf_of, block.first, block.rows, counts.data(), counts.size()},
+                                  sources[at], found.data());
       Cell* const own = sums.of(thread) + at * rows.leaves;
       std::transform(own, own + rows.leaves, found.begin(), own, std::plus{});
     }

@@ -77,7 +77,9 @@ constexpr int doubled_lane(std::size_t lane) {
 }
 
 // Parting the fields of two vectors of gradients within each 16 bytes is cheap, but shuffles the rows.
-constexpr std::size_t row_in_lane(std::size_t lane) { return lane / 4 * 2 + lane % 2 + lane % 4 / 2 * kWidth; }
+constexpr std::size_t row_in_lane(std::size_t lane) {
+  return lane / 4 * 2 + lane % 2 + lane % 4 / 2 * kWidth;
+}
 constexpr int lane_of_row(std::size_t row) {
   return static_cast<int>(row % kWidth / 2 * 4 + row % 2 + row / kWidth * 2);
 }
@@ -165,11 +167,11 @@ void draw_passengers(const Draw& shared, const Gradient* gradients, const std::u
 #pragma GCC unroll 4
     for (std::size_t part = 0; part < 4; ++part, ids += kLanes<float>) {
       const std::size_t skipped = lesser<std::size_t>(part * kLanes<float>, rows);
-      const Floats chances =
-          scaled == nullptr ? broadcast<Floats>(draw.base)
-                            : scale_by_chances(draw, gradients + first + skipped,
-                                               lesser<std::size_t>(kLanes<float>, rows - skipped),
-                                               scaled + first + skipped);
+      const Floats chances = scaled == nullptr
+                                 ? broadcast<Floats>(draw.base)
+                                 : scale_by_chances(draw, gradients + first + skipped,
+                                                    lesser<std::size_t>(kLanes<float>, rows - skipped),
+                                                    scaled + first + skipped);
       const Flags<float> flags = uniform(draw.key, ids) >= chances;
       is_left_out[part] = shuffle<lane_of_row>(flags, flags);
     }

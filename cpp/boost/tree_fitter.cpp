@@ -1,6 +1,7 @@
 #include "boost/tree_fitter.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/fixed_point.h"
@@ -12,10 +13,17 @@
 namespace boscage {
 namespace {
 
+// Neighbouring rows often share a leaf. With several tallies for it, they do not wait for each other.
+constexpr std::size_t kTallies = 4;
+
 void set_covers(Tree& tree, const std::vector<std::int64_t>& leaf_weights, const FixedPoint& grid) {
   for (auto node = tree.nodes.rbegin(); node != tree.nodes.rend(); ++node) {
-    node->cover = node->is_leaf() ? grid.decode(leaf_weights[node->child])
-                                  : tree.nodes[node->child].cover + tree.nodes[node->child + 1].cover;
+    if (node->is_leaf()) {
+      const std::int64_t* const tallies = &leaf_weights[kTallies * node->child];
+      node->cover = grid.decode(std::reduce(tallies, tallies + kTallies));
+    } else {
+      node->cover = tree.nodes[node->child].cover + tree.nodes[node->child + 1].cover;
+    }
   }
 }
 
@@ -164,7 +172,7 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
   // The grower counts sampled rows, which is a fair cover only if rows weigh and are drawn alike.
   const bool recounts = data_.is_weighted() || sampled_;
   const FixedPoint grid(data_.training_weight(), false);
-  ThreadSums<std::int64_t> leaf_weights(team, leaf_count(tree));
+  ThreadSums<std::int64_t> leaf_weights(team, kTallies * leaf_count(tree));
   const auto update = [&](std::size_t index, int thread) {
     const Block& block = data_.blocks()[index];
     std::uint32_t labels[kBlockRows];
@@ -176,9 +184,12 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
     }
     if (!recounts) return;
     std::int64_t* const weights = leaf_weights.of(thread);
-    const auto add_rows = [&, roles = rows_.roles(), first = block.first, count = block.rows](auto weight_of) {
+    const auto add_rows = [&, roles = rows_.roles(), first = block.first,
+                           count = block.rows](auto weight_of) {
+#pragma GCC unroll 4
       for (std::size_t at = 0; at < count; ++at)
-        weights[leaf_of[at]] += static_cast<int>(role_of(roles, first + at) == kTrains) * weight_of(first + at);
+        weights[kTallies * leaf_of[at] + at % kTallies] +=
+            static_cast<int>(role_of(roles, first + at) == kTrains) * weight_of(first + at);
     };
     if (data_.is_weighted()) {
       add_rows([grid, given = data_.weights()](std::size_t row) { return grid.encode(1, given[row]); });

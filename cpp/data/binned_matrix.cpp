@@ -69,6 +69,7 @@ void BinnedMatrix::lay_out_panels() {
       feature.slot = panel.features.size();
       panel.features.push_back(index);
       panel.cells += feature.bins();
+      if (is_sparse) panel.slot_of_cell.resize(panel.cells, feature.slot);
       panel.entries_per_row += is_sparse ? feature.nonzero_share : 1;
       cells_ += feature.bins();
     }
@@ -153,6 +154,7 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
     std::uint8_t bin;
   };
   std::vector<Entry> entries;
+  entries.reserve(static_cast<std::size_t>(1.1 * panel.entries_per_row * static_cast<double>(block.rows)));
   SparseBlock sparse{std::vector<std::uint32_t>(block.rows + 2),
                      {},
                      std::vector<std::uint32_t>(panel.features.size() + 2),

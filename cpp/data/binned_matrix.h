@@ -52,6 +52,7 @@ struct Panel {
   Buffer<std::uint8_t> by_bundle{};
 
   std::vector<SparseBlock> blocks{};
+  std::vector<std::uint16_t> slot_of_cell{};
 };
 
 // Columns that are mostly zero go into sparse panels, however the table held them. The model is the same.

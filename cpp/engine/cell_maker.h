@@ -43,7 +43,9 @@ class CellMaker {
     return (Bits)(at_least_one(scaled) + kMagic);
   }
 
-  CellVector finish(Bits sum, std::uint64_t rows) const { return (CellVector)((sum << shifts_) + rows * offset_); }
+  CellVector finish(Bits sum, std::uint64_t rows) const {
+    return (CellVector)((sum << shifts_) + rows * offset_);
+  }
 
   // The first half of the cell, for a row without a weight.
   std::int64_t plain_gradient(std::size_t row) const {

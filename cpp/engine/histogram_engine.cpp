@@ -29,10 +29,7 @@ Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<co
   constexpr std::size_t kDenseCells = Panel::kMaxDenseFeatures * kScratchStride;
   while (std::ssize(scratch_) < team.size()) {
     scratch_.push_back({std::vector<Cell>(has_sparse_ ? Panel::kMaxSparseCells : kDenseCells),
-                        std::vector<Cell>(kDenseCells),
-                        std::vector<std::int64_t>(kDenseCells),
-                        {},
-                        {}});
+                        std::vector<Cell>(kDenseCells), std::vector<std::int64_t>(kDenseCells)});
   }
   for (Histogram& histogram : histograms_) release(histogram);
   histograms_.resize(1);
@@ -57,9 +54,13 @@ void HistogramEngine::narrow(std::span<const std::int32_t> features) {
 }
 
 Candidates HistogramEngine::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
-                                       std::vector<double>& weights) const {
-  Candidates found{sums_of(node, feature), matrix_.feature(feature).bins()};
+                                       Copies& copies) const {
+  const BinnedFeature& binned = matrix_.feature(feature);
+  const bool is_sparse = has_sparse_ && matrix_.panels()[binned.panel].is_sparse;
+  Candidates found{is_sparse ? with_zeros(node, feature, copies.sums) : sums_of(node, feature),
+                   binned.bins()};
   if (!rule.needs_weights()) return found;
+  std::vector<double>& weights = copies.weights;
   weights.assign(found.count, 0);
   std::uint8_t spread[kBlockRows];
   for (std::size_t block = 0; block < data().blocks().size(); ++block) {
@@ -72,19 +73,20 @@ Candidates HistogramEngine::candidates(std::int32_t node, std::int32_t feature, 
   return found;
 }
 
-void HistogramEngine::consider(Task& task, std::int32_t feature, const SplitRule& rule,
-                               Scratch& scratch) const {
-  if (rule.settings().symmetric || is_in_tree_[feature] == 0) return;
+void HistogramEngine::consider(Task& task, Tile tile, const SplitRule& rule, Scratch& scratch) const {
+  if (rule.settings().symmetric) return;
   for (const int side : {0, 1}) {
     const Search* search = task.job->searches[side];
-    if (search == nullptr || !search->allows(feature)) continue;
-    // In most nodes most sparse features have too few entries for any split.
-    if (task.tile.panel->is_sparse) {
-      const Cell* zero = sums_of(search->node, feature) + matrix_.feature(feature).zero_bin;
-      if (rule.quantizer().rows(search->total - (zero[0] - zero[-1])) < rule.min_leaf_rows()) continue;
+    if (search == nullptr) continue;
+    if (tile.panel->is_sparse) {
+      consider_sparse(*search, tile, rule, scratch, task.best[side]);
+      continue;
     }
-    rule.consider(*search, feature, candidates(search->node, feature, rule, scratch.weights), scratch.split,
-                  task.best[side]);
+    for (const std::int32_t feature : tile.features) {
+      if (!search->allows(feature)) continue;
+      rule.consider(*search, feature, candidates(search->node, feature, rule, scratch.copies), scratch.split,
+                    task.best[side]);
+    }
   }
 }
 
@@ -107,8 +109,8 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
   team.for_each(merges.size(), [&](std::size_t index, int thread) {
     Task& task = merges[index];
     if (is_alone) merge(task);
-    subtract(task);
-    for (const std::int32_t feature : task.tile.features) consider(task, feature, rule, scratch_[thread]);
+    subtract(task, rule);
+    consider(task, task.tile, rule, scratch_[thread]);
   });
 
   for (const std::vector<Task>* tasks : {&sums, &merges}) {
@@ -127,27 +129,23 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
 }
 
 void HistogramEngine::search_shared(Team& team, const SplitRule& rule, std::span<Search> level) {
-  struct Searcher {
-    Split best;
-    std::vector<Candidates> nodes;
-    std::vector<std::vector<double>> weights;
-  };
-  std::vector<Searcher> searchers(
-      team.size(), {{}, std::vector<Candidates>(level.size()), {level.size(), std::vector<double>()}});
+  std::vector<Split> found(team.size());
   team.for_each(summed_features_.size(), [&](std::size_t position, int thread) {
     const std::int32_t feature = summed_features_[position];
     if (is_in_tree_[feature] == 0 || !level[0].allows(feature)) return;
-    auto& [best, nodes, weights] = searchers[thread];
+    Scratch& scratch = scratch_[thread];
+    scratch.level.resize(level.size());
+    if (scratch.level_copies.size() < level.size()) scratch.level_copies.resize(level.size());
     for (std::size_t at = 0; at < level.size(); ++at)
-      nodes[at] = candidates(level[at].node, feature, rule, weights[at]);
-    rule.consider_shared(level, feature, nodes, scratch_[thread].split, best);
+      scratch.level[at] = candidates(level[at].node, feature, rule, scratch.level_copies[at]);
+    rule.consider_shared(level, feature, scratch.level, scratch.split, found[thread]);
   });
   Split shared;
-  for (const Searcher& searcher : searchers) shared.keep_better(searcher.best);
+  for (const Split& best : found) shared.keep_better(best);
   if (shared.feature < 0) return;
-  const std::size_t bins = matrix_.feature(shared.feature).bins();
   for (Search& search : level)
-    search.best = rule.share_of(shared, search, {sums_of(search.node, shared.feature), bins});
+    search.best =
+        rule.share_of(shared, search, candidates(search.node, shared.feature, rule, scratch_[0].copies));
 }
 
 void HistogramEngine::divide(Team& team, std::span<Division> divisions) {

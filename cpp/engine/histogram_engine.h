@@ -23,7 +23,16 @@ class HistogramEngine final : public RowEngine {
   void divide(Team& team, std::span<Division> divisions) override;
 
  private:
-  using Histogram = Buffer<Cell>;
+  struct Histogram {
+    Buffer<Cell> cells;
+    Buffer<Reach> reaches;  // by feature, for the sparse ones
+  };
+
+  // Room for the parts of Candidates that a histogram does not hold as they are.
+  struct Copies {
+    std::vector<Cell> sums;
+    std::vector<double> weights;
+  };
 
   // A run of the tree's features within one panel.
   struct Tile {
@@ -57,8 +66,13 @@ class HistogramEngine final : public RowEngine {
     std::vector<Cell> bins;
     std::vector<Cell> bundles;
     std::vector<std::int64_t> narrow;
-    SplitScratch split;
-    std::vector<double> weights;
+    SplitScratch split{};
+    Copies copies{};
+    std::vector<std::uint8_t> has_entries{};  // by slot of a sparse panel
+    std::vector<std::int32_t> listed{};
+    // For the nodes of a symmetric level.
+    std::vector<Candidates> level{};
+    std::vector<Copies> level_copies{};
   };
 
   // histogram_plan.cpp
@@ -74,23 +88,29 @@ class HistogramEngine final : public RowEngine {
   void sum_dense(const Task& task, Scratch& scratch) const;
   void unbundle(const Panel& panel, std::size_t bundle, Cell* joint, std::span<const std::int32_t> wanted,
                 Cell* bins) const;
-  void sum_sparse(const Task& task, Cell* scratch) const;
   void run(Task& task, const SplitRule& rule, Scratch& scratch) const;
   void search_small(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
                     Split& best) const;
   void merge(const Task& task) const;
   void merge_workers(const std::vector<Task>& merges) const;
-  void subtract(const Task& task) const;
+  void subtract(const Task& task, const SplitRule& rule) const;
+
+  // histogram_sparse.cpp
+  void sum_sparse(const Task& task, const SplitRule& rule, Scratch& scratch) const;
+  // Hands a feature's finished `sums` to the job's node, and takes them from its sibling.
+  void settle_sparse(const Job& job, std::int32_t feature, const Cell* sums, const SplitRule& rule) const;
+  const Cell* with_zeros(std::int32_t node, std::int32_t index, std::vector<Cell>& sums) const;
+  void consider_sparse(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
+                       Split& best) const;
 
   // histogram_engine.cpp
   ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
                  std::uint8_t* scratch) const override;
   Cell* sums_of(std::int32_t node, std::int32_t feature) const {
-    return histograms_[node].data() + matrix_.feature(feature).first_cell;
+    return histograms_[node].cells.data() + matrix_.feature(feature).first_cell;
   }
-  Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
-                        std::vector<double>& weights) const;
-  void consider(Task& task, std::int32_t feature, const SplitRule& rule, Scratch& scratch) const;
+  Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule, Copies& copies) const;
+  void consider(Task& task, Tile tile, const SplitRule& rule, Scratch& scratch) const;
   void search_shared(Team& team, const SplitRule& rule, std::span<Search> level);
 
   const BinnedMatrix& matrix_;

@@ -40,9 +40,9 @@ void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& s
 template <Isa>
 void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* scratch);
 
-// Adds each row to the cells that it lists, and returns the rows' sum. `rows` are numbers within a block.
+// Adds each row to the cells that it lists. `rows` are numbers within a block.
 template <Isa>
-Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
+void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
                 const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* cells,
                 Cell* scratch);
 

@@ -116,12 +116,11 @@ void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* 
 BOSCAGE_EMIT_KERNEL(widen);
 
 template <Isa>
-Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
+void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
                 const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* cells,
                 Cell* scratch) {
   const CellMaker cell_of(source);
   AlignedCell* const sums = as_vectors(scratch);
-  CellVector total{};
   for (std::size_t at = 0; at < count; ++at) {
     if (at + 16 < count) {
       __builtin_prefetch(row_starts + rows[at + 16]);
@@ -129,11 +128,9 @@ Cell add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
     }
     const std::size_t row = rows[at];
     const CellVector cell = cell_of(block_first + row);
-    total += cell;
     const std::uint16_t* const end = cells + row_starts[row + 1];
     for (const std::uint16_t* entry = cells + row_starts[row]; entry != end; ++entry) sums[*entry] += cell;
   }
-  return {total[0], total[1]};
 }
 BOSCAGE_EMIT_KERNEL(add_sparse);
 

@@ -31,14 +31,15 @@ std::size_t HistogramEngine::batch_size(const Team& team) const {
 
 HistogramEngine::Histogram HistogramEngine::take_histogram() {
   ++histograms_in_use_;
-  if (unused_.empty()) return Histogram(matrix_.cells());
+  if (unused_.empty())
+    return {Buffer<Cell>(matrix_.cells()), Buffer<Reach>(has_sparse_ ? matrix_.feature_count() : 0)};
   Histogram histogram = std::move(unused_.back());
   unused_.pop_back();
   return histogram;
 }
 
 void HistogramEngine::release(Histogram& histogram) {
-  if (!histogram) return;
+  if (!histogram.cells) return;
   --histograms_in_use_;
   unused_.push_back(std::move(histogram));
 }
@@ -72,7 +73,7 @@ std::vector<HistogramEngine::Job> HistogramEngine::plan_jobs(const SplitRule& ru
       pair[next->node - left] = &*next;
     const int larger = rows(left) < rows(left + 1) ? 1 : 0;
     Histogram parent = std::move(histograms_[left]);
-    if (parent && pair[larger] != nullptr && (has_sparse_ || rows(left + larger) > small_rows)) {
+    if (parent.cells && pair[larger] != nullptr && (has_sparse_ || rows(left + larger) > small_rows)) {
       histograms_[left + larger] = std::move(parent);
       // A symmetric level is searched apart from its jobs, and often sends all of a node's rows one way.
       if (rule.settings().symmetric && rows(left + 1 - larger) == 0) continue;
@@ -137,8 +138,8 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
     for (std::size_t share = 0; share < shares; ++share) {
       Cell* partial = nullptr;
       if (needs_merge)
-        partial =
-            (share == 0 ? histograms_[job.nodes[0]] : job.partials.emplace_back(take_histogram())).data();
+        partial = (share == 0 ? histograms_[job.nodes[0]] : job.partials.emplace_back(take_histogram()))
+                      .cells.data();
       for (const Tile& tile : tiles_) {
         const double amount = work(job, tile) / static_cast<double>(shares);
         cut(sums, {&job, tile, blocks * share / shares, blocks * (share + 1) / shares, partial, amount},

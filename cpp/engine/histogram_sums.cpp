@@ -1,7 +1,7 @@
 // The part of HistogramEngine that fills histograms.
 
 #include <algorithm>
-#include <numeric>
+#include <functional>
 
 #include "engine/histogram_engine.h"
 
@@ -95,25 +95,14 @@ void HistogramEngine::unbundle(const Panel& panel, std::size_t bundle, Cell* joi
   joint[0] = {};
 }
 
-void HistogramEngine::sum_sparse(const Task& task, Cell* scratch) const {
-  Cell total{};
-  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
-    const Rows rows = counted(task.job->nodes[0], block);
-    const SparseBlock& sparse = task.tile.panel->blocks[block];
-    total += BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), data().blocks()[block].first, source(),
-                                        sparse.row_starts.data(), sparse.cells.data(), scratch);
-  }
-  for (const std::int32_t index : task.tile.features) {
-    const BinnedFeature& feature = matrix_.feature(index);
-    scratch[feature.zero_bin] = total - std::accumulate(scratch, scratch + feature.bins(), Cell{});
-    scratch += feature.bins();
-  }
-}
-
 void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) const {
   const Job& job = *task.job;
-  const bool is_sparse = task.tile.panel->is_sparse;
-  if (job.is_small && !is_sparse) {
+  if (task.tile.panel->is_sparse) {
+    sum_sparse(task, rule, scratch);
+    if (task.partial == nullptr) consider(task, task.tile, rule, scratch);
+    return;
+  }
+  if (job.is_small) {
     for (const int side : {0, 1}) {
       if (job.searches[side] != nullptr)
         search_small(*job.searches[side], task.tile, rule, scratch, task.best[side]);
@@ -121,11 +110,7 @@ void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) c
     return;
   }
   Cell* bins = scratch.bins.data();
-  if (is_sparse) {
-    sum_sparse(task, bins);
-  } else {
-    sum_dense(task, scratch);
-  }
+  sum_dense(task, scratch);
   const auto drain_feature = BOSCAGE_KERNEL(drain);
   for (const std::int32_t index : task.tile.features) {
     const BinnedFeature& feature = matrix_.feature(index);
@@ -134,9 +119,9 @@ void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) c
     } else {
       drain_feature(bins, feature.bins(), sums_of(job.nodes[0], index),
                     job.has_sibling() ? sums_of(job.nodes[1], index) : nullptr);
-      consider(task, index, rule, scratch);
+      consider(task, {task.tile.panel, {&index, 1}}, rule, scratch);
     }
-    bins += is_sparse ? feature.bins() : kScratchStride;
+    bins += kScratchStride;
   }
 }
 
@@ -169,7 +154,8 @@ void HistogramEngine::merge(const Task& task) const {
     const BinnedFeature& feature = matrix_.feature(index);
     Cell* const sums = sums_of(task.job->nodes[0], index);
     for (const Histogram& partial : task.job->partials) {
-      std::transform(sums, sums + feature.bins(), partial.data() + feature.first_cell, sums, std::plus{});
+      std::transform(sums, sums + feature.bins(), partial.cells.data() + feature.first_cell, sums,
+                     std::plus{});
     }
   }
 }
@@ -190,12 +176,15 @@ void HistogramEngine::merge_workers(const std::vector<Task>& merges) const {
   for_each_cell([&](Cell& cell) { cell = {*word++, *word++}; });
 }
 
-void HistogramEngine::subtract(const Task& task) const {
-  if (!task.job->has_sibling()) return;
+void HistogramEngine::subtract(const Task& task, const SplitRule& rule) const {
   for (const std::int32_t feature : task.tile.features) {
-    Cell* const parent = sums_of(task.job->nodes[1], feature);
-    std::transform(parent, parent + matrix_.feature(feature).bins(), sums_of(task.job->nodes[0], feature),
-                   parent, std::minus{});
+    const Cell* const sums = sums_of(task.job->nodes[0], feature);
+    if (task.tile.panel->is_sparse) {
+      settle_sparse(*task.job, feature, sums, rule);
+    } else if (task.job->has_sibling()) {
+      Cell* const parent = sums_of(task.job->nodes[1], feature);
+      std::transform(parent, parent + matrix_.feature(feature).bins(), sums, parent, std::minus{});
+    }
   }
 }
 

@@ -5,6 +5,21 @@
 #include "tree/split_rule.h"
 
 namespace boscage {
+namespace {
+
+// Four running maxima do not wait for each other, and need no branch.
+std::uint32_t first_highest(const std::vector<double>& gains) {
+  double tops[] = {gains[0], gains[0], gains[0], gains[0]};
+  std::size_t at = 0;
+  for (; at + 4 <= gains.size(); at += 4) {
+    for (std::size_t lane = 0; lane < 4; ++lane) tops[lane] = std::max(tops[lane], gains[at + lane]);
+  }
+  for (; at < gains.size(); ++at) tops[0] = std::max(tops[0], gains[at]);
+  // Entry 0 is no split and gains nothing, so the maximum is a number.
+  return std::ranges::find(gains, std::ranges::max(tops)) - gains.begin();
+}
+
+}  // namespace
 
 void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feature,
                                 std::span<const Candidates> candidates, SplitScratch& scratch,
@@ -33,11 +48,12 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
       if (first >= last) continue;
       const auto [query, factor, addend] =
           scoring(level[node].total, missing_left ? Cell{} : ordered.sums[0], feature, l2_);
-      add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first);
+      add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first,
+                  candidates[std::min(node + 1, level.size() - 1)].sums + first);
     }
     const std::uint32_t at = settings_.random_thresholds
                                  ? 1 + level[0].key[feature].below(std::max<std::size_t>(bins - 2, 1))
-                                 : std::ranges::max_element(gains) - gains.begin();
+                                 : first_highest(gains);
     if (!best.loses_to(gains[at], feature)) continue;
     best = {feature, gains[at], {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
     if (is_category) {

@@ -74,7 +74,8 @@ SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t fe
           -gradient * gradient * factor * l2 / (damped - l2)};
 }
 
-SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const {
+SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least,
+                                      std::int64_t most) const {
   const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
   // Bisects without a branch, since each step is a coin toss, and for both ends at once, since each waits.
   std::size_t first = 0;
@@ -94,7 +95,7 @@ SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool mis
   const std::int64_t least = missing_left ? std::max(min_leaf_rows_, rows(0) + 1) : min_leaf_rows_ + rows(0);
   const std::int64_t most = rows(end) - min_leaf_rows_ + (missing_left ? 0 : rows(0));
   Range range = rows(1) >= least && rows(end - 1) <= most ? Range{1, rows(end) <= most ? end + 1 : end}
-                                                           : with_rows(candidates, least, most);
+                                                          : with_rows(candidates, least, most);
   if (const double* weights = candidates.weights) {
     const auto left = [&](std::size_t at) { return weights[at] - (missing_left ? 0 : weights[0]); };
     const double limit = settings_.min_leaf_weight;
@@ -102,6 +103,38 @@ SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool mis
     while (range.first < range.last && weights[end] - left(range.last - 1) < limit) --range.last;
   }
   return range;
+}
+
+// L1 and bounds only lower what the children are worth, so the plain score rules out most splits.
+double SplitRule::floor_for(const Search& search, const Scoring& scoring, double best_gain) const {
+  const auto& [query, factor, addend] = scoring;
+  const double to_beat = best_gain + (is_plain(search) ? -addend
+                                                       : worth(search.total, search.bounds) / kSlack -
+                                                             query.gradient * query.gradient * factor);
+  return std::max(to_beat * query.damped_hessian / kSlack, 0.0);
+}
+
+Hurdle SplitRule::hurdle(const Search& search, const Split& best) const {
+  const Scoring scored = scoring(search.total, {}, 0, l2_);
+  return {floor_for(search, scored, best.gain), scored.query.gradient, scored.query.damped_hessian};
+}
+
+Reach SplitRule::reach(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const {
+  if (entries.sums[0].packed != 0 || features_[feature].kind == FeatureKind::category)
+    return {HUGE_VALF, HUGE_VALF};
+  const Cell all = entries.sums[entries.count - 1];
+  double highest = 0;
+  for (std::size_t at = 1; at + 1 < entries.count; ++at) {
+    const Cell side = at < zero_bin ? entries.sums[at] : all - entries.sums[at];
+    const auto gradient = static_cast<double>(side.gradient);
+    const double damped = static_cast<double>(quantizer_.hessian(side)) + l2_;
+    highest = std::max(highest, gradient * gradient / std::max(damped, 1.0));
+  }
+  // Rounded up by far more than any score is rounded.
+  const auto root = [](double square) {
+    return square < 1e60 ? static_cast<float>(std::sqrt(square) * 1.00001) : HUGE_VALF;
+  };
+  return {root(highest), root(static_cast<double>(quantizer_.hessian(all)) + l2_)};
 }
 
 // Leaves the winning entry's position, not yet its bin, in `last_left`.
@@ -119,30 +152,27 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     last = first + 1;
   }
   const Cell excluded = missing_left ? Cell{} : candidates.sums[0];
-  const bool is_plain = l1_ == 0 && search.bounds == Bounds{};
   const bool is_free_set =
       features_[feature].kind == FeatureKind::category && candidates.count > kLeastPenalisedLevels;
-  const auto [query, factor, addend] =
-      scoring(search.total, excluded, feature, l2_ + (is_plain && is_free_set ? set_penalty_ : 0));
+  const Scoring scored =
+      scoring(search.total, excluded, feature, l2_ + (is_plain(search) && is_free_set ? set_penalty_ : 0));
+  const auto& [query, factor, addend] = scored;
   bool is_better = false;
   const auto offer = [&](std::size_t at, double gain) {
     if (!best.loses_to(gain, feature)) return;
     best = {feature, gain, candidates.sums[at] - excluded, missing_left, static_cast<std::uint32_t>(at)};
     is_better = true;
   };
-  // L1 and bounds only lower what the children are worth, so the plain score rules out most splits.
-  const double to_beat = best.gain + (is_plain ? -addend
-                                               : worth(search.total, search.bounds) / kSlack -
-                                                     query.gradient * query.gradient * factor);
-  const double floor = std::max(to_beat * query.damped_hessian / kSlack, 0.0);
+  const double floor = floor_for(search, scored, best.gain);
   const Scored top = best_score_(candidates.sums + first, last - first, query, floor);
   if (top.at == last - first) return false;
-  if (is_plain) {
+  if (is_plain(search)) {
     offer(first + top.at, top.score * factor + addend);
     return is_better;
   }
   scratch.scores.assign(last - first, 0);
-  add_scores_(candidates.sums + first, last - first, query, 1, 0, scratch.scores.data());
+  add_scores_(candidates.sums + first, last - first, query, 1, 0, scratch.scores.data(),
+              candidates.sums + first);
   for (std::size_t at = first; at < last; ++at) {
     if (scratch.scores[at - first] > floor) offer(at, gain(candidates.sums[at] - excluded, search));
   }

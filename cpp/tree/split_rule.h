@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/feature.h"
+#include "tree/reach.h"
 #include "tree/split.h"
 #include "tree/split_scores.h"
 #include "tree/tree_settings.h"
@@ -55,7 +56,11 @@ class SplitRule {
   void consider(const Search& search, std::int32_t feature, const Candidates& candidates,
                 SplitScratch& scratch, Split& best) const;
 
-  // The same for one split shared by all nodes of a level. `candidates` leave no bins out.
+  // `entries` leave out the rows of `zero_bin`. `consider` finds nothing where the hurdle stops the reach.
+  Reach reach(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const;
+  Hurdle hurdle(const Search& search, const Split& best) const;
+
+  // Like `consider`, for one split shared by all nodes of a level. `candidates` leave no bins out.
   void consider_shared(std::span<const Search> level, std::int32_t feature,
                        std::span<const Candidates> candidates, SplitScratch& scratch, Split& best) const;
 
@@ -77,6 +82,8 @@ class SplitRule {
   };
 
   Scoring scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const;
+  bool is_plain(const Search& search) const { return l1_ == 0 && search.bounds == Bounds{}; }
+  double floor_for(const Search& search, const Scoring& scoring, double best_gain) const;
   Range allowed_range(const Candidates& candidates, bool missing_left) const;
   Range with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const;
   double worth(Cell sum, Bounds bounds) const;

@@ -29,9 +29,9 @@ struct Scored {
 template <Isa>
 Scored best_score(const Cell* sums, std::size_t count, const ScoreQuery& query, double floor);
 
-// Adds score * factor + addend to each of `totals`.
+// Adds score * factor + addend to each of `totals`. Meanwhile fetches as many cells from `next`.
 template <Isa>
 void add_scores(const Cell* sums, std::size_t count, const ScoreQuery& query, double factor, double addend,
-                double* totals);
+                double* totals, const Cell* next);
 
 }  // namespace boscage

@@ -12,10 +12,28 @@ constexpr double kMagic = 0x1.8p52;
 constexpr std::int64_t kMagicBits = 0x4338000000000000;
 
 // Pairing the cells of two vectors within each 16 bytes is one cheap instruction, but shuffles their order.
-template <bool InOrder, int Field>
+template <int Field>
 constexpr int field_lane(std::size_t lane) {
-  return static_cast<int>(InOrder ? 2 * lane + Field : lane / 2 * 2 + lane % 2 * kWidth + Field);
+  return static_cast<int>(lane / 2 * 2 + lane % 2 * kWidth + Field);
 }
+
+constexpr int lane_of_cell(std::size_t cell) {
+  return static_cast<int>(cell % (kWidth / 2) * 2 + cell / (kWidth / 2));
+}
+
+template <class V>
+struct LeftSide {
+  V gradient;
+  V damped_hessian;
+};
+
+template <class V>
+struct Fraction {
+  V numerator;
+  V denominator;
+
+  V value() const { return numerator / denominator; }
+};
 
 class Scorer {
  public:
@@ -24,30 +42,48 @@ class Scorer {
         gradient_bias_(kMagicBits - query.excluded.gradient),
         hessian_bias_(kMagicBits - (query.excluded.packed >> query.row_bits)) {}
 
-  template <bool InOrder, bool Directed>
-  Doubles score(const Cell* sums) const {
-    const auto low = load<Longs>(sums);
-    const auto high = load<Longs>(sums + kWidth / 2);
-    const auto packed = (Vector<std::uint64_t>)shuffle<field_lane<InOrder, 1>>(low, high);
-    const Doubles left = (Doubles)(shuffle<field_lane<InOrder, 0>>(low, high) + gradient_bias_) - kMagic;
-    const Doubles hessian = (Doubles)((Longs)(packed >> query_.row_bits) + hessian_bias_) - kMagic;
-    return score<Directed>(left, hessian);
+  // Calls use(index, scores) for each of one or more vectors, which begin at start(index). A score is a long
+  // chain of steps, so three vectors are under way at once, each at another stage.
+  template <bool Directed, class Start, class Use>
+  void for_each(std::size_t vectors, const Start& start, const Use& use) const {
+    Fraction<Doubles> scores = fraction<Directed>(read(start(0)));
+    if (vectors > 1) {
+      LeftSide<Doubles> next = read(start(1));
+      for (std::size_t index = 0; index + 2 < vectors; ++index) {
+        const Doubles found = scores.value();
+        scores = fraction<Directed>(next);
+        next = read(start(index + 2));
+        use(index, found);
+      }
+      use(vectors - 2, scores.value());
+      scores = fraction<Directed>(next);
+    }
+    use(vectors - 1, scores.value());
   }
 
   double score(const Cell& sum) const {
     const auto left = static_cast<double>(sum.gradient + gradient_bias_ - kMagicBits);
     const auto hessian = static_cast<double>((sum.packed >> query_.row_bits) + hessian_bias_ - kMagicBits);
-    return score<true>(left, hessian);
+    return fraction<true, double>({left, hessian + query_.l2}).value();
   }
 
  private:
+  LeftSide<Doubles> read(const Cell* sums) const {
+    const auto low = load<Longs>(sums);
+    const auto high = load<Longs>(sums + kWidth / 2);
+    const auto packed = (Vector<std::uint64_t>)shuffle<field_lane<1>>(low, high);
+    const Doubles left = (Doubles)(shuffle<field_lane<0>>(low, high) + gradient_bias_) - kMagic;
+    // The penalty is a whole number, so adding it along with the conversion rounds no differently.
+    return {left, (Doubles)((Longs)(packed >> query_.row_bits) + hessian_bias_) - (kMagic - query_.l2)};
+  }
+
   template <bool Directed, class V>
-  V score(V left, V hessian) const {
-    const V a = hessian + query_.l2;
+  Fraction<V> fraction(LeftSide<V> side) const {
+    const auto [left, a] = side;
     const V b = query_.damped_hessian - a;
     V contrast = left * b - (query_.gradient - left) * a;
     if constexpr (Directed) contrast = contrast * static_cast<double>(query_.direction) < 0 ? V{} : contrast;
-    return contrast * contrast / (a * b);
+    return {contrast * contrast, a * b};
   }
 
   ScoreQuery query_;
@@ -64,11 +100,10 @@ void scan_chunk(const Cell* sums, std::size_t first, std::size_t last, const Sco
   const std::size_t vectors = (last - first + kWidth - 1) / kWidth;
   const auto start = [&](std::size_t vector) { return lesser(first + vector * kWidth, last - kWidth); };
   Doubles scores[kChunk / kWidth];
-  Doubles top = scores[vectors - 1] = scorer.score<false, Directed>(sums + last - kWidth);
-  for (std::size_t vector = 0; vector + 1 < vectors; ++vector) {
-    scores[vector] = scorer.score<false, Directed>(sums + first + vector * kWidth);
-    top = greater(scores[vector], top);
-  }
+  Doubles top{};
+  scorer.for_each<Directed>(
+      vectors, [&](std::size_t vector) { return sums + start(vector); },
+      [&](std::size_t vector, Doubles found) { top = greater(scores[vector] = found, top); });
   double highest = top[0];
   for (std::size_t lane = 1; lane < kWidth; ++lane) highest = greater<double>(top[lane], highest);
   if (!(highest > best.score)) return;
@@ -77,18 +112,23 @@ void scan_chunk(const Cell* sums, std::size_t first, std::size_t last, const Sco
     if (top[lane] != highest) continue;
     std::size_t vector = 0;
     while (scores[vector][lane] != highest) ++vector;
-    best.at = lesser<std::size_t>(best.at, start(vector) + field_lane<false, 0>(lane) / 2);
+    best.at = lesser<std::size_t>(best.at, start(vector) + field_lane<0>(lane) / 2);
   }
 }
 
 template <bool Directed>
 void add_all(const Cell* sums, std::size_t count, const Scorer& scorer, double factor, double addend,
-             double* totals) {
-  std::size_t at = 0;
-  for (; at + kWidth <= count; at += kWidth) {
-    store(totals + at,
-          load<Doubles>(totals + at) + (scorer.score<true, Directed>(sums + at) * factor + addend));
+             double* totals, const Cell* next) {
+  if (count >= kWidth) {
+    scorer.for_each<Directed>(
+        count / kWidth, [&](std::size_t vector) { return sums + vector * kWidth; },
+        [&](std::size_t vector, Doubles found) {
+          __builtin_prefetch(next + vector * kWidth);
+          double* const to = totals + vector * kWidth;
+          store(to, load<Doubles>(to) + (shuffle<lane_of_cell>(found, found) * factor + addend));
+        });
   }
+  std::size_t at = count / kWidth * kWidth;
   for (; at < count; ++at) totals[at] += scorer.score(sums[at]) * factor + addend;
 }
 
@@ -117,12 +157,12 @@ BOSCAGE_EMIT_KERNEL(best_score);
 
 template <Isa>
 void add_scores(const Cell* sums, std::size_t count, const ScoreQuery& query, double factor, double addend,
-                double* totals) {
+                double* totals, const Cell* next) {
   const Scorer scorer(query);
   if (query.direction == 0) {
-    add_all<false>(sums, count, scorer, factor, addend, totals);
+    add_all<false>(sums, count, scorer, factor, addend, totals, next);
   } else {
-    add_all<true>(sums, count, scorer, factor, addend, totals);
+    add_all<true>(sums, count, scorer, factor, addend, totals, next);
   }
 }
 BOSCAGE_EMIT_KERNEL(add_scores);
