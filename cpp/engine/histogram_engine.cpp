@@ -102,7 +102,7 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
   std::atomic<std::size_t> next = 0;
   team.for_each(sums.size(), [&](std::size_t, int thread) { run(sums[next++], rule, scratch_[thread]); });
   const bool is_alone = data().communicator().is_alone();
-  if (!is_alone) {
+  if (!is_alone && !merges.empty()) {
     team.for_each(merges.size(), [&](std::size_t task, int) { merge(merges[task]); });
     merge_workers(merges);
   }
