@@ -29,7 +29,7 @@ struct GroupPart {
   Longs has(Role role) const {
     Vector<std::uint64_t> bytes;
     for (std::size_t lane = 0; lane < kWidth; ++lane) bytes[lane] = 255ULL << 8 * (index * kWidth + lane);
-    return (roles & bytes) == (role * 0x0101010101010101ULL & bytes);
+    return (roles & bytes) == (role * std::uint64_t{0x0101010101010101} & bytes);
   }
 };
 
