@@ -7,9 +7,11 @@ import numpy as np
 
 from boscage import _core
 from boscage._members import Member, MemberFactory, Outcome
+from boscage._settings import is_auto
 
 _BLEND_STEPS = 5
 _TRIAL_SHIFT = 0.25
+_LEAST_EVENTS = 10
 
 
 def blend(factory: MemberFactory, members: Sequence[Member]) -> list[float]:
@@ -45,14 +47,14 @@ def deal(shares: Sequence[float], places: int) -> list[int]:
 
 def balanced(factory: MemberFactory, outcome: Outcome) -> Outcome:
     """Adds the constant that suits the held-out rows best. Boosting that stops early predicts too few rare events."""
-    objective = factory.job.objective
-    predicts_rate = objective.has_classes or objective.variance_power > 0
-    if (
-        not predicts_rate
-        or objective.outputs > 1
-        or objective.is_custom
-        or factory.estimator.init is not None
-    ):
+    job, estimator = factory.job, factory.estimator
+    # Only folds that were dealt by class have the whole table's rate, and only with enough of each class.
+    is_dealt = is_auto(estimator.cv) and factory.groups is None and not job.has_validation_set
+    is_binary = job.objective.has_classes and job.objective.outputs == 1 and not job.objective.is_custom
+    if not (is_dealt and is_binary and estimator.init is None):
+        return outcome
+    classes = job.training.targets[0, outcome.held_out].astype(np.intp)
+    if np.sum(job.peers.gather(np.bincount(classes, minlength=2)), axis=0).min() < _LEAST_EVENTS:
         return outcome
     below, at, above = (
         factory.loss_of(outcome.held_out, outcome.held_out_scores + shift)

@@ -1,6 +1,6 @@
 """The boosted models of one fit, and how they become one forest."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ class Member:
     trainer: _core.Trainer
     values: dict[str, Any]  # the parameters, with no "auto" left
     held_out: NDArray[np.intp]  # among the rows of the job
+    training_rows: int  # over all workers
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,7 @@ class MemberFactory:
         roles = self._padded(roles, HELD_OUT)
         trainer = _core.Trainer(training_set, settings, roles, self.metric, self.loop.threads)
         held_out = np.arange(len(training), self.size) if roles is None else np.flatnonzero(roles == HELD_OUT)
-        return Member(trainer, values, held_out)
+        return Member(trainer, values, held_out, rows)
 
     def held_out_scores(
         self, members: Sequence[Member], weights: Sequence[float]
@@ -117,26 +118,23 @@ class MemberFactory:
         return rows, sums[rows] / totals[rows, None]
 
     def combine(
-        self, members: Sequence[Member], weights: Sequence[float], refits: Sequence[Member] = ()
+        self, scouts: Sequence[Member], weights: Sequence[float], members: Sequence[Member] = ()
     ) -> Outcome:
-        """`refits` are the same members trained on all rows, whose trees then take their place."""
-        forests = [member.trainer.forest(member.trainer.kept_rounds) for member in refits or members]
-        rounds = max(member.trainer.kept_rounds for member in members)
-
-        def mean_curve(method: str) -> NDArray[np.float64]:
-            curves = [getattr(member.trainer, method)()[: member.trainer.kept_rounds] for member in members]
-            if not all(map(len, curves)):
-                return np.empty(0)
-            # A member that has stopped stays as it is.
-            return np.dot(weights, [np.pad(curve, (0, rounds - len(curve)), "edge") for curve in curves])  # type: ignore[no-any-return]
-
-        validation = mean_curve("held_out_metrics")
+        """The model is the mean of `members`, or without any the scouts' own. Held-out scores are the scouts'."""
+        shares = [1 / len(members) for _ in members] or weights
+        members = members or scouts
+        forests = [member.trainer.forest(member.trainer.kept_rounds) for member in members]
+        training = _mean_curve(members, shares, _core.Trainer.training_losses)
+        validation = _mean_curve(scouts, weights, _core.Trainer.held_out_metrics)
+        if validation.size and members is not scouts:
+            # Round for round, at the same share of the way.
+            validation = validation[(np.arange(1, len(training) + 1) * len(validation) - 1) // len(training)]
         return Outcome(
-            forests[0] if len(forests) == 1 else _core.weighted_sum(forests, weights),
-            mean_curve("training_losses"),
+            forests[0] if len(forests) == 1 else _core.weighted_sum(forests, shares),
+            training,
             1 - validation if self.estimator.stopping_metric == "ndcg" else validation,
-            [self._describe(*each) for each in zip(members, forests, weights, strict=True)],
-            *self.held_out_scores(members, weights),
+            [self._describe(*each) for each in zip(members, forests, shares, strict=True)],
+            *self.held_out_scores(scouts, weights),
         )
 
     def _describe(self, member: Member, forest: _core.Forest, weight: float) -> dict[str, Any]:
@@ -154,3 +152,16 @@ class MemberFactory:
             if array is None or len(array) == self.size
             else np.pad(array, (0, self.size - len(array)), constant_values=fill)
         )
+
+
+def _mean_curve(
+    members: Sequence[Member],
+    weights: Sequence[float],
+    curve_of: Callable[[_core.Trainer], NDArray[np.float64]],
+) -> NDArray[np.float64]:
+    curves = [curve_of(member.trainer)[: member.trainer.kept_rounds] for member in members]
+    if not all(map(len, curves)):
+        return np.empty(0)
+    # A member that has stopped stays as it is.
+    rounds = max(map(len, curves))
+    return np.asarray(np.dot(weights, [np.pad(curve, (0, rounds - len(curve)), "edge") for curve in curves]))

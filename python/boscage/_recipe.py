@@ -1,110 +1,71 @@
-"""What `n_estimators="auto"` does: styles compete on one fold, and the good ones share out the others."""
+"""What `n_estimators="auto"` does: scouts find the styles and rounds that suit, and members train on all rows."""
 
-import math
 from collections.abc import Sequence
-from numbers import Integral
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from boscage._blending import balanced, blend, deal
 from boscage._copies import copied_rows
-from boscage._job import Job
 from boscage._kinds import Link
 from boscage._members import Member, MemberFactory, Outcome
 from boscage._peers import ALONE
+from boscage._plan import make_plan
 from boscage._settings import is_auto
-from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
+from boscage._splits import Roles
 from boscage._styles import styles
 from boscage._training_sets import TrainingSets
 
-# Up to this many rows: the styles that compete, the folds that rows are dealt to, and how many of those are used.
-_PLANS = ((60_000, 4, 5, 5), (200_000, 4, 10, 3), (500_000, 2, 10, 1), (math.inf, 1, 20, 1))
-
 # Below this many cells in the table, one thread for each member beats sharing each member among threads.
 _SMALL_CELLS = 2_000_000
+# A distance is rounds times rate. Scouts that stop within this one have found little but noise.
+_SHORT_DISTANCE = 1.5
 
 
 def fit_automatically(factory: MemberFactory) -> Outcome:
-    job, estimator = factory.job, factory.estimator
-    # A warm start continues one model, on one hold-out.
-    effort = 0 if estimator.warm_start else int(estimator.effort)
+    job = factory.job
     if factory.groups is None and job.peers is ALONE and not job.has_validation_set:
         factory.groups = copied_rows(job)
-    _, style_count, dealt, used = next(plan for plan in _PLANS if job.rows <= plan[0] * max(effort, 1) ** 2)
-    splits = [roles for roles in _splits(factory, dealt, used if effort else 1) if _can_judge(job, roles)]
-    candidates = styles(factory, effort, style_count if effort and splits else 1)
-    batches = _Batches(factory, splits[0] if splits else None)
-    if not splits:
+    plan = make_plan(factory)
+    batches = _Batches(factory, plan.splits[0] if plan.splits else None)
+    if not plan.splits:
         # Nothing can tell when to stop.
         rounds = factory.first_round + (100 if job.objective.link == Link.identity else 15)
-        return factory.combine(batches.train([(candidates[0] | {"n_estimators": rounds}, None)]), [1.0])
+        style = styles(factory, 1, plan.scout_pace)[0] | {"n_estimators": rounds}
+        return factory.combine(batches.train([(style, None)]), [1.0])
 
-    trial = batches.train([(style, splits[0]) for style in candidates])
+    hurried, careful = (styles(factory, plan.styles, pace) for pace in (plan.scout_pace, plan.member_pace))
+    trial = batches.train([(style, plan.splits[0]) for style in hurried])
     shares = blend(factory, trial)
-    places = [roles for roles in splits[1:] for _ in range(max(effort, 1))]
-    others = batches.train(
-        [(trial[style].values, roles) for style, roles in zip(deal(shares, len(places)), places, strict=True)]
-    )
+    dealt = deal(shares, len(plan.splits) - 1)
+    others = batches.train([(hurried[at], roles) for at, roles in zip(dealt, plan.splits[1:], strict=True)])
+    scouts = [scout for scout, share in zip(trial, shares, strict=True) if share] + others
+    weights = np.array([share for share in shares if share] + [1.0] * len(others))
+    batches.restart_stragglers(scouts)
 
-    members = [member for member, share in zip(trial, shares, strict=True) if share] + others
-    weights = np.array([share for share in shares if share] + [1 / max(effort, 1)] * len(others))
-    batches.restart_stragglers(members)
-    refits = []
-    if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leaves_rows_out(splits):
-        counts = (
-            {"n_estimators": member.trainer.kept_rounds, "n_iter_no_change": None} for member in members
-        )
-        refits = batches.train(
-            [(member.values | each, None) for member, each in zip(members, counts, strict=True)]
-        )
+    orders = []
+    for at in deal(shares, 0 if factory.loop.is_stopped else plan.members):
+        alike = [trial[at], *(scout for scout, style in zip(others, dealt, strict=True) if style == at)]
+        rounds = round(_distance_on_all_rows(factory, alike, scouts) / careful[at]["learning_rate"])
+        fixed = {"n_estimators": factory.first_round + rounds, "n_iter_no_change": None}
+        orders.append((careful[at] | fixed, None))
+    members = batches.train(orders)
     outcome = factory.combine(
-        members, (weights / weights.sum()).tolist(), refits if len(refits) == len(members) else ()
+        scouts, (weights / weights.sum()).tolist(), members if len(members) == len(orders) else ()
     )
-    is_cross_validated = (
-        len(splits) > 1
-        and is_auto(estimator.cv)
-        and is_auto(estimator.validation_fraction)
-        and not job.has_validation_set
-    )
-    return balanced(factory, outcome) if is_cross_validated else outcome
+    return balanced(factory, outcome) if plan.styles > 1 else outcome
 
 
-def _splits(factory: MemberFactory, dealt: int, used: int) -> Sequence[Roles | None]:
-    """The same split more than once asks for more members on it."""
-    job, estimator, groups, seed = factory.job, factory.estimator, factory.groups, factory.seed
-    if job.has_validation_set:
-        return [None] * min(used, 3)
-    if is_auto(estimator.cv) and is_auto(estimator.validation_fraction):
-        return folds(job, groups, dealt, seed, used)
-    asked = requested_splits(job, groups, estimator.cv, estimator.validation_fraction, seed)
-    if is_auto(estimator.cv):
-        return asked * min(used, 3)
-    if not _leaves_rows_out(asked):
-        return asked
-    # Of time-ordered splits, the early ones are too small to say how long to train.
-    return sorted(asked, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
-
-
-def _can_judge(job: Job, roles: Roles | None) -> bool:
-    """Held-out rows with one class, or without an event, reward a model for ever being surer."""
-    has_labels, column = job.objective.labels is not None, job.objective.event_column
-    if roles is None or not (has_labels or column is not None):
-        return True
-    held_out = job.training.targets[
-        slice(None) if job.objective.outputs > 1 else column or 0, roles == HELD_OUT
-    ]
-    lowest, highest = zip(
-        *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
-    )
-    return bool(max(highest) > (min(lowest) if has_labels else 0))
-
-
-def _leaves_rows_out(splits: Sequence[Roles | None]) -> bool:
-    given = [roles for roles in splits if roles is not None]
-    return any((roles == UNUSED).any() for roles in given) or (
-        len(given) > 0 and not np.equal(given, TRAINS).any(0).all()
-    )
+def _distance_on_all_rows(factory: MemberFactory, alike: Sequence[Member], scouts: Sequence[Member]) -> float:
+    """How far to boost a member, given the scouts of its style."""
+    own, typical = (median(scout.trainer.kept_rounds for scout in some) for some in (alike, scouts))
+    values = alike[0].values
+    # A lone scout can be lucky with its fold.
+    distance = min(own, 3 * typical) * float(values["learning_rate"])
+    # More rows bear more rounds. So does an average of members, which cancels some of their noise.
+    further = min(factory.job.rows / alike[0].training_rows, 1.25) * (1 if values["vector_leaves"] else 1.25)
+    return max(distance, further * (distance - _SHORT_DISTANCE))
 
 
 class _Batches:

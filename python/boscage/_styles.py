@@ -17,14 +17,14 @@ _WIDE_COLUMNS = 500
 _MOST_TREND_OUTPUTS = 10
 
 
-def styles(factory: MemberFactory, effort: int, count: int) -> list[dict[str, Any]]:
-    """The parameters of up to `count` styles, with the user's own in force."""
+def styles(factory: MemberFactory, count: int, pace: float) -> list[dict[str, Any]]:
+    """The parameters of up to `count` styles, with the user's own in force. `pace` scales the rate."""
     job, estimator = factory.job, factory.estimator
     shares_trees = _shares_trees(factory)
     penalty = _penalty_unit(factory) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if factory.problem.refits_leaves else 1
-    common = _schedule(factory, effort, shares_trees) | _row_sampling(factory)
+    common = _schedule(factory, pace, shares_trees) | _row_sampling(factory)
     common |= {"vector_leaves": shares_trees, "l2_regularization": penalty}
     common["min_samples_leaf"] = max(leaf_rows, min(5, job.rows // 100))
 
@@ -61,20 +61,20 @@ def _shares_trees(factory: MemberFactory) -> bool:
     return has_many_outputs and not factory.constraints["monotonic_cst"]
 
 
-def _schedule(factory: MemberFactory, effort: int, shares_trees: bool) -> dict[str, Any]:
+def _schedule(factory: MemberFactory, pace: float, shares_trees: bool) -> dict[str, Any]:
     job, estimator = factory.job, factory.estimator
-    rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * (2 if effort == 0 else effort**-0.5)
+    rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * pace
     # A shared tree serves each class only in part.
     rate = min(rate * (2.5 if shares_trees else 1), 0.3)
     if not is_auto(estimator.learning_rate):
         rate = float(estimator.learning_rate)
-    pace = min(rate, 0.1)
+    step = min(rate, 0.1)
     # Separable classes would improve for ever, by less and less.
     needs_tolerance = job.objective.has_classes and estimator.stopping_metric == "loss"
     return {
         "learning_rate": rate,
-        "n_estimators": factory.first_round + int(min(250 / pace, 20_000)),
-        "n_iter_no_change": int(min(2.5 / pace, 500)) + 10,
+        "n_estimators": factory.first_round + int(min(250 / step, 20_000)),
+        "n_iter_no_change": int(min(2.5 / step, 500)) + 10,
         "tol": 1e-4 * _entropy(factory) if needs_tolerance else 0.0,
     }
 

@@ -63,7 +63,7 @@ def test_what_the_user_sets_is_obeyed():
     arrays = forest_arrays(model)
     assert leaf_counts(model).max() == 4
     assert arrays["node_cover"].min() >= 25
-    assert arrays["node_cover"][0] == 480
+    assert arrays["node_cover"][0] == 600
     assert not arrays["feature_kind"].any()
     assert not {"max_depth", "subsample", "learning_rate"} & model.recipe_[0].keys()
 
@@ -139,15 +139,21 @@ def test_time_ordered_splits_stop_on_the_future_and_then_use_all_rows():
     )
 
 
-def test_a_stopped_fit_keeps_only_whole_members():
+@pytest.mark.parametrize("share", [0.02, 0.3, 0.8])
+def test_a_stopped_fit_falls_back_on_its_scouts(share):
     X, y = regression()
-    whole = BoscageRegressor().fit(X, y)
     seen = []
-    BoscageRegressor().fit(X, y, callbacks=seen.append)
+    whole = BoscageRegressor().fit(X, y, callbacks=seen.append)
     assert [progress.round for progress in seen] == list(range(1, len(seen) + 1))
-    stopped = BoscageRegressor().fit(X, y, callbacks=lambda progress: progress.round > 0.8 * len(seen))
-    assert len(stopped.recipe_) < len(whole.recipe_)
-    assert stopped.score(X, y) > 0.9
+    stopped = BoscageRegressor().fit(X, y, callbacks=lambda progress: progress.round > share * len(seen))
+    assert not any(member["n_iter_no_change"] for member in whole.recipe_)
+    assert all(member["n_iter_no_change"] for member in stopped.recipe_)
+    assert stopped.score(X, y) > 0.8
+
+
+def test_folds_without_an_event_do_not_judge(rng):
+    X, times = rng.normal(size=(600, 4)), rng.exponential(size=600)
+    assert BoscageRegressor(loss="cox").fit(X, np.c_[times, np.arange(600) < 3]).n_estimators_ < 1000
 
 
 def test_pairs_find_what_single_columns_hide(rng):

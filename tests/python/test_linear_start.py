@@ -69,7 +69,7 @@ def test_constrained_columns_get_no_trend():
     assert {3} not in columns
 
 
-def test_the_defaults_gain_from_it_on_a_slope_and_lose_nothing_on_a_step(rng):
+def test_the_defaults_gain_from_it_on_a_slope_and_lose_little_on_a_step(rng):
     X = rng.normal(size=(3000, 8))
 
     def error(truth, linear_start):
@@ -79,7 +79,8 @@ def test_the_defaults_gain_from_it_on_a_slope_and_lose_nothing_on_a_step(rng):
 
     slope, step = expit(X.sum(1) / 3) * 10, 5.0 * (X[:, 0] > 0)
     assert error(slope, "auto") < 0.85 * error(slope, False)
-    assert error(step, "auto") < 1.1 * error(step, False)
+    # A twentieth of the noise.
+    assert error(step, "auto") < error(step, False) + 0.002
 
 
 def test_a_limit_on_trees_keeps_it_out_of_the_defaults():

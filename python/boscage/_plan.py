@@ -1,0 +1,88 @@
+"""How many models an automatic fit trains, on which rows and how fast. docs/defaults.md has the evidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from boscage._job import Job
+from boscage._members import MemberFactory
+from boscage._settings import is_auto
+from boscage._splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
+
+
+class _Size(NamedTuple):
+    most_rows: float
+    styles: int
+    folds_dealt: int
+    folds_used: int
+    members: int
+
+
+_SIZES = (
+    _Size(10_000, 4, 5, 5, 4),
+    _Size(60_000, 4, 5, 2, 4),
+    _Size(200_000, 4, 10, 2, 3),
+    _Size(500_000, 2, 10, 1, 0),
+    _Size(math.inf, 1, 20, 1, 0),
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    styles: int
+    # All styles are scouted on the first, and one on each other. None is the user's validation set.
+    splits: Sequence[Roles | None]
+    # Those that then train on all rows. With none, the scouts are the model.
+    members: int
+    # Factors on the usual learning rate.
+    scout_pace: float
+    member_pace: float
+
+
+def make_plan(factory: MemberFactory) -> Plan:
+    job, estimator = factory.job, factory.estimator
+    # A warm start continues one model, on one hold-out.
+    effort = 0 if estimator.warm_start else int(estimator.effort)
+    size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
+    members = size.members * effort
+    splits: Sequence[Roles | None]
+    if job.has_validation_set:
+        # Its scouts train on all rows already.
+        splits, members = [None] * max(members - 1, 1), 0
+    elif is_auto(estimator.cv) and is_auto(estimator.validation_fraction):
+        splits = folds(job, factory.groups, size.folds_dealt, factory.seed, size.folds_used if effort else 1)
+    else:
+        splits = requested_splits(
+            job, factory.groups, estimator.cv, estimator.validation_fraction, factory.seed
+        )
+        if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leave_rows_out(splits):
+            # Of time-ordered splits, the early ones are too small to say how long to train.
+            splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
+            members = max(members, 1)
+    splits = [roles for roles in splits if _can_judge(job, roles)]
+    if not effort:
+        return Plan(1, splits, members, 2, 2)
+    # Scouts that only advise can hurry, and leave the time to the members.
+    pace = effort**-0.5
+    return Plan(size.styles, splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
+
+
+def _can_judge(job: Job, roles: Roles | None) -> bool:
+    """Held-out rows with one class, or without an event, reward a model for ever being surer."""
+    has_labels, column = job.objective.labels is not None, job.objective.event_column
+    if roles is None or not (has_labels or column is not None):
+        return True
+    columns = slice(None) if job.objective.outputs > 1 else column or 0
+    held_out = job.training.targets[columns, roles == HELD_OUT]
+    lowest, highest = zip(
+        *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
+    )
+    return bool(max(highest) > (min(lowest) if has_labels else 0))
+
+
+def _leave_rows_out(splits: Sequence[Roles]) -> bool:
+    return bool(np.equal(splits, UNUSED).any() or not np.equal(splits, TRAINS).any(0).all())
