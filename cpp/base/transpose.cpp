@@ -18,8 +18,8 @@ void transpose(Team& team, const Table& table, std::size_t value_bytes, std::int
   std::vector<std::vector<std::int64_t>> cursors(runs);
   team.for_each(runs, [&](std::size_t run, int) {
     cursors[run].resize(table.columns);
-    for (std::int64_t at = from.starts[first_row(run)]; at < from.starts[first_row(run + 1)]; ++at)
-      ++cursors[run][from.indices[at]];
+    std::for_each(from.indices + from.starts[first_row(run)], from.indices + from.starts[first_row(run + 1)],
+                  [counts = cursors[run].data()](std::int32_t column) { ++counts[column]; });
   });
   std::int64_t next = 0;
   for (std::size_t column = 0; column < table.columns; ++column) {
@@ -29,8 +29,14 @@ void transpose(Team& team, const Table& table, std::size_t value_bytes, std::int
   starts[table.columns] = next;
   team.for_each(runs, [&](std::size_t run, int) {
     const auto scatter = [&, cursor = cursors[run].data(), from = from](std::size_t bytes) {
+      // Each entry goes to another place, so that of a later one is fetched ahead.
+      constexpr std::int64_t kAhead = 24;
+      const auto last_entry = static_cast<std::int64_t>(entries) - 1;
       for (std::size_t row = first_row(run), last = first_row(run + 1); row < last; ++row) {
         for (std::int64_t at = from.starts[row], end = from.starts[row + 1]; at < end; ++at) {
+          const std::int64_t soon = cursor[from.indices[std::min(at + kAhead, last_entry)]];
+          __builtin_prefetch(rows + soon, 1);
+          __builtin_prefetch(values + soon * bytes, 1);
           const std::int64_t to = cursor[from.indices[at]]++;
           rows[to] = static_cast<std::int32_t>(row);
           std::memcpy(values + to * bytes, from.values.data + at * from.values.stride, bytes);

@@ -66,9 +66,13 @@ Doubles to_doubles(HalfFloats values) {
 
 template <std::size_t Half>
 Doubles half_to_doubles(Floats values) {
+#if BOSCAGE_VECTOR_BYTES == 32
+  return to_doubles(Half == 0 ? _mm256_castps256_ps128(values) : _mm256_extractf128_ps(values, 1));
+#else
   return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
     return to_doubles(__builtin_shufflevector(values, values, (Half * kWidth + Lane)...));
   }(std::make_index_sequence<kWidth>{});
+#endif
 }
 
 template <std::size_t Half>

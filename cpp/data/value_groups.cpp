@@ -49,20 +49,29 @@ std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bin
     bucket = {std::min(bucket.lowest, value), std::max(bucket.highest, value), bucket.weight + weight};
     total += value != 0 ? weight : 0;
   });
-  const auto is_empty = [](const ValueGroup& bucket) { return bucket.lowest > bucket.highest; };
-  const bool are_few = kBuckets - std::ranges::count_if(buckets, is_empty) < 2 * bins;
+  // Listed without a branch: with about as many values as buckets, it would be a coin toss.
+  std::vector<std::uint16_t> filled(kBuckets);
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < kBuckets; ++at) {
+    filled[count] = at;
+    count += static_cast<std::size_t>(buckets[at].lowest <= buckets[at].highest);
+  }
+  filled.resize(count);
+  const bool are_few = count < 2 * bins;
   const std::int64_t most = are_few ? -1 : total / static_cast<std::int64_t>(2 * bins);
   const auto is_coarse = [&](const ValueGroup& bucket) {
-    return bucket.lowest < bucket.highest && bucket.weight > most;
+    return bucket.weight > most && bucket.lowest < bucket.highest;
   };
-  std::vector<ValueGroup> refined;
-  if (std::ranges::any_of(buckets, is_coarse))
-    refined = sort_values(sample, [&](double value) { return is_coarse(buckets[bucket_of(value)]); });
-  std::erase_if(buckets, [&](const ValueGroup& bucket) { return is_empty(bucket) || is_coarse(bucket); });
-  if (refined.empty()) return buckets;
+  std::vector<ValueGroup> fine;
+  fine.reserve(count);
+  for (const std::uint16_t at : filled) {
+    if (!is_coarse(buckets[at])) fine.push_back(buckets[at]);
+  }
+  if (fine.size() == count) return fine;
+  const std::vector<ValueGroup> refined =
+      sort_values(sample, [&](double value) { return is_coarse(buckets[bucket_of(value)]); });
   std::vector<ValueGroup> groups;
-  std::ranges::merge(buckets, refined, std::back_inserter(groups), {}, &ValueGroup::lowest,
-                     &ValueGroup::lowest);
+  std::ranges::merge(fine, refined, std::back_inserter(groups), {}, &ValueGroup::lowest, &ValueGroup::lowest);
   return groups;
 }
 

@@ -50,9 +50,14 @@ void HistogramEngine::sum_sparse(const Task& task, const SplitRule& rule, Scratc
       continue;
     }
     const BinnedFeature& feature = matrix_.feature(index);
+    Cell* const bins = &scratch.bins[feature.first_cell - first_cell];
+    if (is_in_tree_[index] == 0 && task.partial == nullptr) {
+      std::fill_n(bins, feature.bins(), Cell{});
+      continue;
+    }
     Cell own[kScratchStride];
     Cell* const sums = task.partial != nullptr ? task.partial + feature.first_cell : own;
-    drain_feature(&scratch.bins[feature.first_cell - first_cell], feature.bins(), sums, nullptr);
+    drain_feature(bins, feature.bins(), sums, nullptr);
     if (task.partial == nullptr) settle_sparse(job, index, sums, rule);
   }
 }

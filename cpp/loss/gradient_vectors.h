@@ -2,6 +2,10 @@
 // only.
 #pragma once
 
+#if BOSCAGE_VECTOR_BYTES == 32
+#include <immintrin.h>
+#endif
+
 #include "base/gradient.h"
 #include "base/simd.h"
 
@@ -41,6 +45,14 @@ constexpr int interleaved_lane(std::size_t lane) {
 
 inline void store_gradients(Gradient* to, Floats first, Floats second, std::size_t lanes) {
   constexpr std::size_t kHalf = kLanes<double>;
+#if BOSCAGE_VECTOR_BYTES == 32
+  // Storing the halves apart is quicker than exchanging them.
+  if (lanes == kLanes<float>) {
+    _mm256_storeu2_m128(&to[4].first, &to[0].first, _mm256_unpacklo_ps(first, second));
+    _mm256_storeu2_m128(&to[6].first, &to[2].first, _mm256_unpackhi_ps(first, second));
+    return;
+  }
+#endif
   store(to, shuffle<interleaved_lane<0>>(first, second), lesser(lanes, kHalf) * sizeof(Gradient));
   if (lanes > kHalf)
     store(to + kHalf, shuffle<interleaved_lane<1>>(first, second), (lanes - kHalf) * sizeof(Gradient));

@@ -28,7 +28,9 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
   per_split_ = share_of(per_tree, settings.max_features);
   if (per_tree >= usable.size()) return;
   draw(tree_features_, per_tree, key);
-  std::ranges::sort(tree_features_);
+  std::vector<std::uint8_t> is_drawn(features.size());
+  for (const std::int32_t feature : tree_features_) is_drawn[feature] = 1;
+  std::ranges::copy_if(usable, tree_features_.begin(), [&](std::int32_t feature) { return is_drawn[feature] != 0; });
 }
 
 bool FeatureChoice::holds(std::int32_t set, std::int32_t feature) const {

@@ -76,15 +76,19 @@ SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t fe
 
 SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least,
                                       std::int64_t most) const {
-  const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
   // Bisects without a branch, since each step is a coin toss, and for both ends at once, since each waits.
-  std::size_t first = 0;
-  std::size_t last = 0;
+  const auto step = [&](const Cell* from, std::size_t size, std::int64_t limit) {
+    const bool is_below = quantizer_.rows(from[size - 1]) < limit;
+    return __builtin_expect_with_probability(is_below, true, 0.5) ? from + size : from;
+  };
+  const Cell* first = candidates.sums;
+  const Cell* last = candidates.sums;
   for (std::size_t size = candidates.count; size > 1; size -= size / 2) {
-    first += size / 2 & -static_cast<std::size_t>(rows(first + size / 2 - 1) < least);
-    last += size / 2 & -static_cast<std::size_t>(rows(last + size / 2 - 1) <= most);
+    first = step(first, size / 2, least);
+    last = step(last, size / 2, most + 1);
   }
-  return {first + (rows(first) < least ? 1 : 0), last + (rows(last) <= most ? 1 : 0)};
+  return {static_cast<std::size_t>(step(first, 1, least) - candidates.sums),
+          static_cast<std::size_t>(step(last, 1, most + 1) - candidates.sums)};
 }
 
 SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool missing_left) const {
@@ -123,12 +127,12 @@ Reach SplitRule::reach(std::int32_t feature, const Candidates& entries, std::siz
   if (entries.sums[0].packed != 0 || features_[feature].kind == FeatureKind::category)
     return {HUGE_VALF, HUGE_VALF};
   const Cell all = entries.sums[entries.count - 1];
+  const double l2 = std::max(l2_, 1e-9);  // an empty side must not divide by zero
   double highest = 0;
   for (std::size_t at = 1; at + 1 < entries.count; ++at) {
     const Cell side = at < zero_bin ? entries.sums[at] : all - entries.sums[at];
     const auto gradient = static_cast<double>(side.gradient);
-    const double damped = static_cast<double>(quantizer_.hessian(side)) + l2_;
-    highest = std::max(highest, gradient * gradient / std::max(damped, 1.0));
+    highest = std::max(highest, gradient * gradient / (static_cast<double>(quantizer_.hessian(side)) + l2));
   }
   // Rounded up by far more than any score is rounded.
   const auto root = [](double square) {
