@@ -102,22 +102,44 @@ Terms exponential_loss(const Point& at) {
   return {loss, sign * loss, loss};
 }
 
+// Calls keep(index, find(index)) for each index in turn. An exponential is one long chain of steps, so a few
+// are found before any is kept, which lets the compiler interleave them.
+template <class Find, class Keep>
+[[gnu::flatten]] void in_chains(std::size_t count, const Find& find, const Keep& keep) {
+  constexpr std::size_t kChains = 4;
+  std::size_t first = 0;
+  for (; first + kChains <= count; first += kChains) {
+    [&]<std::size_t... Chain>(std::index_sequence<Chain...>) {
+      const decltype(find(0)) found[] = {find(first + Chain)...};
+      (keep(first + Chain, found[Chain]), ...);
+    }(std::make_index_sequence<kChains>{});
+  }
+  for (; first < count; ++first) keep(first, find(first));
+}
+
 // Each output has its own column of targets.
 template <Terms (*Function)(const Point&)>
-void each_output(const LossRows& shared_rows, const LossShape& shared_shape) {
+[[gnu::flatten]] void each_output(const LossRows& shared_rows, const LossShape& shared_shape) {
   const LossRows rows = shared_rows;
   const LossShape shape = shared_shape;
   for (std::size_t output = 0; output < shape.outputs; ++output) {
     const std::size_t column = output * rows.stride;
     const auto level = static_cast<float>(shape.levels[output]);
-    for_each_vector<kLanes<float>>(rows.count, [&](std::size_t at, auto lanes) {
-      const Terms terms = Function({load_wide(rows.targets + column + at, lanes),
-                                    load_wide(rows.scores + column + at, lanes), shape, level});
-      store_gradients(rows.gradients + column + at, terms.first, terms.second, lanes);
+    constexpr std::size_t kWidth = kLanes<float>;
+    const auto find = [&](std::size_t vector, std::size_t lanes = kLanes<float>) {
+      const std::size_t at = column + vector * kWidth;
+      return Function(
+          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, level});
+    };
+    const auto keep = [&](std::size_t vector, const Terms& terms, std::size_t lanes = kLanes<float>) {
+      store_gradients(rows.gradients + column + vector * kWidth, terms.first, terms.second, lanes);
+      float* const losses = rows.losses + vector * kWidth;
       const std::size_t bytes = lanes * sizeof(float);
-      store(rows.losses + at, output == 0 ? terms.loss : terms.loss + load<Floats>(rows.losses + at, bytes),
-            bytes);
-    });
+      store(losses, output == 0 ? terms.loss : terms.loss + load<Floats>(losses, bytes), bytes);
+    };
+    const std::size_t whole = rows.count / kWidth;
+    in_chains(whole, find, keep);
+    if (const std::size_t left = rows.count % kWidth; left > 0) keep(whole, find(whole, left), left);
   }
 }
 
@@ -153,14 +175,16 @@ void cross_entropy(const LossRows& shared_rows, const LossShape& shape) {
     Floats sum{};
     Floats own{};
     auto label = Floats{};
-    for (std::size_t k = 0; k < classes; ++k, label += 1.0F) {
-      // The processor does not follow this many streams by itself.
-      __builtin_prefetch(rows.scores + k * rows.stride + at + 2 * kLanes<float>);
-      __builtin_prefetch(rows.gradients + k * rows.stride + at + kLanes<float>);
-      own = code == label ? held[k] : own;
-      held[k] = exponential(held[k] - top);
-      sum += held[k];
-    }
+    in_chains(
+        classes, [&](std::size_t k) { return exponential(held[k] - top); },
+        [&](std::size_t k, Floats odds) {
+          // The processor does not follow this many streams by itself.
+          __builtin_prefetch(rows.scores + k * rows.stride + at + 2 * kLanes<float>);
+          __builtin_prefetch(rows.gradients + k * rows.stride + at + kLanes<float>);
+          own = code == label ? held[k] : own;
+          label += 1.0F;
+          sum += held[k] = odds;
+        });
     const Floats share = 1.0F / sum;
     label = Floats{};
     for (std::size_t k = 0; k < classes; ++k, label += 1.0F) {

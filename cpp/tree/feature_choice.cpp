@@ -30,7 +30,8 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
   draw(tree_features_, per_tree, key);
   std::vector<std::uint8_t> is_drawn(features.size());
   for (const std::int32_t feature : tree_features_) is_drawn[feature] = 1;
-  std::ranges::copy_if(usable, tree_features_.begin(), [&](std::int32_t feature) { return is_drawn[feature] != 0; });
+  std::ranges::copy_if(usable, tree_features_.begin(),
+                       [&](std::int32_t feature) { return is_drawn[feature] != 0; });
 }
 
 bool FeatureChoice::holds(std::int32_t set, std::int32_t feature) const {
