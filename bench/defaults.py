@@ -30,6 +30,7 @@ ABLATIONS = (
     {"symmetric": False},
     {"random_thresholds": False},
     {"pair_features": False, "category_pairs": False},
+    {"linear_start": False},
     {"gradient_sampling": False},
     {"vector_leaves": False},
     {"effort": 0},

@@ -10,7 +10,7 @@ from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 from boscage.interop import convert
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress", "convert", "load"]
 
 

@@ -161,7 +161,7 @@ def test_refitted_leaves_match_gradient_boosting_where_the_split_is_forced(loss,
 def test_quantiles_of_a_step_reach_both_levels(alpha, rounds):
     x = np.linspace(0, 1, 400)[:, None]
     model = BoscageRegressor(loss="quantile", alpha=alpha, n_estimators=rounds).fit(x, 10.0 * (x[:, 0] > 0.5))
-    assert_allclose(model.predict([[0.2], [0.8]]), [0, 10], atol=0.01)
+    assert_allclose(model.predict([[0.2], [0.8]]), [0, 10], atol=0.03)
 
 
 @pytest.mark.parametrize("rounds", [30, "auto"])

@@ -81,7 +81,7 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
     # The importers' builder lays out the trees, with each feature standing in as a column.
     by_sets = {at: [] for at, kind in enumerate(kinds) if kind == FeatureKind.category}
     arrays = (
-        SourceModel(len(features), None, by_sets, trees, rng.normal(size=outputs), link).forest().arrays()
+        SourceModel(len(features), None, by_sets, trees, rng.normal(size=outputs), link, {}).forest().arrays()
     )
     splits = arrays["node_feature"] >= 0
     arrays["node_feature"][splits] = arrays["feature_column"][arrays["node_feature"][splits]]
