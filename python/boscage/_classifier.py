@@ -133,11 +133,17 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def apply(self, X: Any) -> NDArray[np.int32]:
-        """The node where each row ends, of shape (rows, rounds, trees of a round); -1 pads shorter rounds."""
+        """The node where each row ends, of shape (rows, rounds, trees of a round); -1 pads shorter rounds.
+
+        A linear start makes the first round far the longest. What does not fit of it follows the last round.
+        """
         leaves = super().apply(X)
         rounds = self._model.forest.tree_rounds()
         places = np.arange(len(rounds)) - np.searchsorted(rounds, rounds)
-        by_round = np.full((len(leaves), self.n_estimators_, places.max(initial=0) + 1), -1, np.int32)
+        width = (places[rounds > 0] if rounds.any() else places).max(initial=0) + 1
+        lines, places = np.divmod(places, width)
+        rounds = np.where(lines, self.n_estimators_ - 1 + lines, rounds)
+        by_round = np.full((len(leaves), rounds.max(initial=-1) + 1, width), -1, np.int32)
         by_round[:, rounds, places] = leaves
         return by_round
 

@@ -20,7 +20,10 @@ _NO_LIMIT = 2**31
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is told after each round. The scores are means over the members being trained."""
+    """What a callback is told after each round. The scores are means over the models being trained.
+
+    While the members of a default fit train on all rows, `validation_score` stays that of their scouts.
+    """
 
     round: int
     train_score: float
@@ -47,6 +50,7 @@ class Loop:
         self._bar: tqdm | None = None
         self._round = 0
         self._has_model = False
+        self._validation_score: float | None = None
         self._reports_complement = False
 
     @contextmanager
@@ -105,7 +109,8 @@ class Loop:
         held_out = [metrics[-1] for trainer in trainers if (metrics := trainer.held_out_metrics()).size]
         held_out = [1 - metric for metric in held_out] if self._reports_complement else held_out
         train = float(np.mean([trainer.training_losses()[-1] for trainer in trainers]))
-        progress = Progress(self._round, train, float(np.mean(held_out)) if held_out else None)
+        self._validation_score = float(np.mean(held_out)) if held_out else self._validation_score
+        progress = Progress(self._round, train, self._validation_score)
         if self._bar is not None:
             self._bar.set_postfix(
                 {"train": train} | ({"validation": progress.validation_score} if held_out else {}),

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boscage._job import Job
 from boscage._members import MemberFactory
@@ -29,6 +30,7 @@ _SIZES = (
     _Size(500_000, 2, 10, 1, 0),
     _Size(math.inf, 1, 20, 1, 0),
 )
+_LEAST_EVIDENCE = 300
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,9 @@ def make_plan(factory: MemberFactory) -> Plan:
     effort = 0 if estimator.warm_start else int(estimator.effort)
     size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
     members = size.members * effort
+    # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
+    if not job.has_validation_set and _independent_rows(factory) < min(_LEAST_EVIDENCE, job.rows / 3):
+        members = 0
     splits: Sequence[Roles | None]
     if job.has_validation_set:
         # Its scouts train on all rows already.
@@ -69,6 +74,20 @@ def make_plan(factory: MemberFactory) -> Plan:
     # Scouts that only advise can hurry, and leave the time to the members.
     pace = effort**-0.5
     return Plan(size.styles, splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
+
+
+def _independent_rows(factory: MemberFactory) -> float:
+    """Kish's effective sample size, with each group as one row."""
+    weights: NDArray[Any] | None = factory.job.training.weights
+    if factory.groups is not None:
+        weights = np.bincount(np.unique(factory.groups, return_inverse=True)[1], weights)
+    if weights is None:
+        return factory.job.rows
+    heaviest = max(factory.job.peers.gather(weights.max()))
+    total, squares = np.sum(
+        factory.job.peers.gather([np.sum((weights / heaviest) ** power) for power in (1, 2)]), axis=0
+    )
+    return float(total**2 / squares)
 
 
 def _can_judge(job: Job, roles: Roles | None) -> bool:

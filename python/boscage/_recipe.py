@@ -21,6 +21,7 @@ from boscage._training_sets import TrainingSets
 _SMALL_CELLS = 2_000_000
 # A distance is rounds times rate. Scouts that stop within this one have found little but noise.
 _SHORT_DISTANCE = 1.5
+_LONG_ROUNDS = 1500
 
 
 def fit_automatically(factory: MemberFactory) -> Outcome:
@@ -47,8 +48,20 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
     orders = []
     for at in deal(shares, 0 if factory.loop.is_stopped else plan.members):
         alike = [trial[at], *(scout for scout, style in zip(others, dealt, strict=True) if style == at)]
-        rounds = round(_distance_on_all_rows(factory, alike, scouts) / careful[at]["learning_rate"])
-        fixed = {"n_estimators": factory.first_round + rounds, "n_iter_no_change": None}
+        distance = _distance_on_all_rows(factory, alike, scouts)
+        # A model that is long already gains little from a lower rate, and costs much.
+        rate = float(
+            np.clip(
+                distance / (_LONG_ROUNDS * max(factory.estimator.effort, 1)),
+                careful[at]["learning_rate"],
+                hurried[at]["learning_rate"],
+            )
+        )
+        fixed = {
+            "learning_rate": rate,
+            "n_estimators": factory.first_round + round(distance / rate),
+            "n_iter_no_change": None,
+        }
         orders.append((careful[at] | fixed, None))
     members = batches.train(orders)
     outcome = factory.combine(

@@ -113,6 +113,8 @@ def _may_start_linear(factory: MemberFactory) -> bool:
         and all(map(is_auto, (estimator.max_depth, estimator.l2_regularization, estimator.symmetric)))
         and not (_limits_nodes(estimator) or estimator.l1_regularization or factory.problem.refits_leaves)
         and factory.job.objective.outputs <= _MOST_TREND_OUTPUTS
+        # It would mistake what the rows of a group share by chance for a trend.
+        and factory.groups is None
     )
 
 

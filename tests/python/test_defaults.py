@@ -128,6 +128,14 @@ def test_groups_do_not_leak_into_stopping(cv, rng):
     assert BoscageRegressor(cv=cv).fit(X, y, groups=groups).validation_score_[-1] > 0.85 * y.var()
 
 
+def test_noise_that_groups_share_is_not_fitted():
+    groups, losses = np.arange(30).repeat(20), []
+    for rng in map(np.random.default_rng, range(6)):
+        model = BoscageClassifier().fit(rng.normal(size=(30, 12))[groups], groups % 2, groups=groups)
+        losses.append(-np.log(model.predict_proba(rng.normal(size=(500, 12)))).mean())
+    assert np.median(losses) < 1.1 * np.log(2)
+
+
 def test_time_ordered_splits_stop_on_the_future_and_then_use_all_rows():
     X, y = regression(rows=1200)
     model = BoscageRegressor(cv=TimeSeriesSplit(4), subsample=1.0).fit(X, y)
@@ -146,6 +154,7 @@ def test_a_stopped_fit_falls_back_on_its_scouts(share):
     whole = BoscageRegressor().fit(X, y, callbacks=seen.append)
     assert [progress.round for progress in seen] == list(range(1, len(seen) + 1))
     stopped = BoscageRegressor().fit(X, y, callbacks=lambda progress: progress.round > share * len(seen))
+    assert all(0 < progress.validation_score < y.var() for progress in seen)
     assert not any(member["n_iter_no_change"] for member in whole.recipe_)
     assert all(member["n_iter_no_change"] for member in stopped.recipe_)
     assert stopped.score(X, y) > 0.8

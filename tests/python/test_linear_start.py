@@ -44,6 +44,14 @@ def test_the_stored_trees_give_the_scores_that_training_saw(classes):
     )
 
 
+def test_trends_do_not_widen_every_round_of_apply():
+    X, y = classification(3)
+    model = BoscageClassifier(n_estimators=5, linear_start=True).fit(X, y)
+    leaves = model.apply(X)
+    assert leaves.shape[2] == 3
+    assert np.count_nonzero(leaves[0] >= 0) == len(leaf_counts(model)) > 15
+
+
 def test_noise_gets_no_trend(rng):
     assert len(leaf_counts(trends_alone().fit(rng.normal(size=(500, 16)), rng.normal(size=500)))) == 1
 
