@@ -45,8 +45,8 @@ def styles(factory: MemberFactory, count: int, pace: float) -> list[dict[str, An
     # A trend can also do harm, so one style goes without, and none has it unless they compete.
     trend = {"linear_start": count > 1 and _may_start_linear(factory)}
     chosen = [
-        by_split | trend | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
-        with_pairs | symmetric | {"max_depth": depth if shares_trees else depth - 1},
+        by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
+        with_pairs | symmetric | trend | {"max_depth": depth if shares_trees else depth - 1},
         by_split | symmetric | trend | {"max_depth": depth},
         random_base | trend | {"random_thresholds": True, "max_depth": depth + 1},
     ]
