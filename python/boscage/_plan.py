@@ -78,15 +78,12 @@ def make_plan(factory: MemberFactory) -> Plan:
 
 def _independent_rows(factory: MemberFactory) -> float:
     """Kish's effective sample size, with each group as one row."""
-    weights: NDArray[Any] | None = factory.job.training.weights
+    training, peers = factory.job.training, factory.job.peers
+    weights: NDArray[Any] = np.ones(len(training)) if training.weights is None else training.weights
     if factory.groups is not None:
         weights = np.bincount(np.unique(factory.groups, return_inverse=True)[1], weights)
-    if weights is None:
-        return factory.job.rows
-    heaviest = max(factory.job.peers.gather(weights.max()))
-    total, squares = np.sum(
-        factory.job.peers.gather([np.sum((weights / heaviest) ** power) for power in (1, 2)]), axis=0
-    )
+    weights = weights / max(peers.gather(weights.max(initial=0)))
+    total, squares = np.sum(peers.gather((weights.sum(), np.square(weights).sum())), axis=0)
     return float(total**2 / squares)
 
 

@@ -48,21 +48,7 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
     orders = []
     for at in deal(shares, 0 if factory.loop.is_stopped else plan.members):
         alike = [trial[at], *(scout for scout, style in zip(others, dealt, strict=True) if style == at)]
-        distance = _distance_on_all_rows(factory, alike, scouts)
-        # A model that is long already gains little from a lower rate, and costs much.
-        rate = float(
-            np.clip(
-                distance / (_LONG_ROUNDS * max(factory.estimator.effort, 1)),
-                careful[at]["learning_rate"],
-                hurried[at]["learning_rate"],
-            )
-        )
-        fixed = {
-            "learning_rate": rate,
-            "n_estimators": factory.first_round + round(distance / rate),
-            "n_iter_no_change": None,
-        }
-        orders.append((careful[at] | fixed, None))
+        orders.append((careful[at] | _schedule(factory, alike, scouts, careful[at]["learning_rate"]), None))
     members = batches.train(orders)
     outcome = factory.combine(
         scouts, (weights / weights.sum()).tolist(), members if len(members) == len(orders) else ()
@@ -70,15 +56,22 @@ def fit_automatically(factory: MemberFactory) -> Outcome:
     return balanced(factory, outcome) if plan.styles > 1 else outcome
 
 
-def _distance_on_all_rows(factory: MemberFactory, alike: Sequence[Member], scouts: Sequence[Member]) -> float:
-    """How far to boost a member, given the scouts of its style."""
+def _schedule(
+    factory: MemberFactory, alike: Sequence[Member], scouts: Sequence[Member], rate: float
+) -> dict[str, Any]:
+    """How far and how fast to boost a member on all rows, given the scouts of its style and its usual rate."""
     own, typical = (median(scout.trainer.kept_rounds for scout in some) for some in (alike, scouts))
     values = alike[0].values
     # A lone scout can be lucky with its fold.
-    distance = min(own, 3 * typical) * float(values["learning_rate"])
+    distance = min(own, 3 * typical) * values["learning_rate"]
     # More rows bear more rounds. So does an average of members, which cancels some of their noise.
     further = min(factory.job.rows / alike[0].training_rows, 1.25) * (1 if values["vector_leaves"] else 1.25)
-    return max(distance, further * (distance - _SHORT_DISTANCE))
+    distance = max(distance, further * (distance - _SHORT_DISTANCE))
+    # A model that is long already gains little from a lower rate, and costs much.
+    long_rounds = _LONG_ROUNDS * max(factory.estimator.effort, 1)
+    rate = min(max(rate, distance / long_rounds), values["learning_rate"])
+    rounds = factory.first_round + round(distance / rate)
+    return {"learning_rate": rate, "n_estimators": rounds, "n_iter_no_change": None}
 
 
 class _Batches:
