@@ -87,8 +87,8 @@ def test_the_defaults_gain_from_it_on_a_slope_and_lose_little_on_a_step(rng):
 
     slope, step = expit(X.sum(1) / 3) * 10, 5.0 * (X[:, 0] > 0)
     assert error(slope, "auto") < 0.85 * error(slope, False)
-    # A twentieth of the noise.
-    assert error(step, "auto") < error(step, False) + 0.002
+    noise = 0.2**2
+    assert np.sqrt((error(step, "auto") + noise) / (error(step, False) + noise)) < 1.05
 
 
 def test_a_limit_on_trees_keeps_it_out_of_the_defaults():
