@@ -22,7 +22,7 @@ X = pd.DataFrame(
         "rooms": ROW * 7 % 5,
         "city": np.array(["Lyon", "Oslo", "Åre", None], object)[ROW % 4],
         "shop": (ROW * 13 % 70).astype(str),
-        "day": np.datetime64("2024-01-31") + ROW * 3 % 17,
+        "day": np.datetime64("2024-01-31") + (ROW * 3 % 17).astype("timedelta64[D]"),
     }
 )
 Y = X.area.fillna(3) / (1 + X.rooms) + ROW % 4 + ROW * 13 % 70 // 20 + ROW * ROW % 7 / 7
