@@ -52,7 +52,8 @@ def make_plan(factory: MemberFactory) -> Plan:
     size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
     members = size.members * effort
     # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
-    if not job.has_validation_set and _independent_rows(factory) < min(_LEAST_EVIDENCE, job.rows / 3):
+    would_refit = members > 0 and not job.has_validation_set
+    if would_refit and _independent_rows(factory) < min(_LEAST_EVIDENCE, job.rows / 3):
         members = 0
     splits: Sequence[Roles | None]
     if job.has_validation_set:
