@@ -1,9 +1,10 @@
-"""Models saved in formats 1 and 2 open whole in every later version.
+"""Models that a release saved or pickled open whole in every later version.
 
 The files in `saved` are never written again. Running this file adds those of new cases.
 """
 
 import json
+import pickle
 from pathlib import Path
 
 import boscage
@@ -13,6 +14,8 @@ import pytest
 import scipy.sparse
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
 from numpy.testing import assert_allclose
+from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import KFold
 
 SAVED = Path(__file__).parent / "saved"
 ROW = np.arange(400)
@@ -58,9 +61,14 @@ def answers(model):
     return {name: values.tolist() for name, values in found.items()}
 
 
+def unpickle(path):
+    return pickle.loads(path.read_bytes())
+
+
+@pytest.mark.parametrize(("suffix", "read"), [("boscage", boscage.load), ("pickle", unpickle)])
 @pytest.mark.parametrize("name", CASES)
-def test_a_saved_model_gives_what_it_gave(name):
-    model, (expected_model, y) = boscage.load(SAVED / f"{name}.boscage"), CASES[name]
+def test_a_saved_model_gives_what_it_gave(name, suffix, read):
+    model, (expected_model, y) = read(SAVED / f"{name}.{suffix}"), CASES[name]
     assert repr(model) == repr(expected_model)
     found, expected = answers(model), json.loads((SAVED / f"{name}.json").read_text())
     assert found.keys() == expected.keys()
@@ -68,6 +76,19 @@ def test_a_saved_model_gives_what_it_gave(name):
         assert_allclose(found[key], expected[key], rtol=1e-12, atol=1e-12, err_msg=key)
     if name in ("binary", "multiclass"):
         assert model.classes_.tolist() == np.unique(y).tolist()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+def test_a_pickle_keeps_its_init_estimator():
+    expected = json.loads((SAVED / "with_init.json").read_text())
+    assert_allclose(unpickle(SAVED / "with_init.pickle").predict_proba(X[:12]), expected, rtol=1e-12)
+
+
+def test_a_pickle_of_a_loaded_model_still_names_the_parameter_that_was_not_saved():
+    model = unpickle(SAVED / "loaded.pickle")
+    assert model.predict(X).shape == (400,)
+    with pytest.raises(ValueError, match="KFold"):
+        model.fit(X, Y)
 
 
 def test_a_saved_model_from_xgboost_gives_what_xgboost_gave():
@@ -92,3 +113,12 @@ if __name__ == "__main__":
         if not (path := SAVED / f"{name}.boscage").exists():
             model.fit(X, y, **({"qid": ROW // 10} if name == "ranker" else {})).save(path)
             path.with_suffix(".json").write_text(json.dumps(answers(model)) + "\n")
+        if not (path := SAVED / f"{name}.pickle").exists():
+            path.write_bytes(pickle.dumps(boscage.load(path.with_suffix(".boscage"))))
+    if not (path := SAVED / "with_init.pickle").exists():
+        model = BoscageClassifier(init=DummyClassifier(), **SMALL).fit(X, Y > 5)
+        path.write_bytes(pickle.dumps(model))
+        path.with_suffix(".json").write_text(json.dumps(model.predict_proba(X[:12]).tolist()) + "\n")
+    if not (path := SAVED / "loaded.pickle").exists():
+        BoscageRegressor(cv=KFold(3), **SMALL).fit(X, Y).save(path)
+        path.write_bytes(pickle.dumps(boscage.load(path)))
