@@ -49,7 +49,7 @@ sanitize: $(BIN)/ninja
 	$(BIN)/ctest --test-dir build/sanitize --output-on-failure --parallel $(JOBS)
 	PYTHONPATH=build/sanitized ASAN_OPTIONS=detect_leaks=0 \
 	    LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
-	    $(BIN)/pytest --quiet tests/python/test_model_file.py tests/python/test_tables_models.py
+	    $(BIN)/pytest --quiet tests/python/model/test_model_file.py tests/python/tables/test_tables_models.py
 
 # A peer that does not install is skipped, and the benchmark says so.
 BENCH ?= speed

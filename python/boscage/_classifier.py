@@ -14,12 +14,12 @@ from sklearn.utils._param_validation import StrOptions
 
 from boscage._estimator import BoscageEstimator
 from boscage._kinds import Link
-from boscage._labels import Labels
-from boscage._model import Model, squeeze
-from boscage._objective import Columns, Objective, as_columns
+from boscage._model.model import Model, squeeze
 from boscage._parameters import custom_loss, declare, parameter
-from boscage._peers import steady
-from boscage._targets import numeric_target
+from boscage._tables.labels import Labels
+from boscage._tables.targets import numeric_target
+from boscage._training.objective import Columns, Objective, as_columns
+from boscage._training.peers import steady
 
 _METRICS = ("accuracy", "auc")
 

@@ -12,19 +12,19 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils._param_validation import validate_parameter_constraints
 
-from boscage import _model_file, _stored_parameters
-from boscage._explain import ExplainMixin
-from boscage._fitted import Fitted
 from boscage._fitting import fit_job
-from boscage._job import make_job
-from boscage._loop import Callback, Loop
-from boscage._model import Model
-from boscage._objective import Columns, Objective
+from boscage._inspect.explain import ExplainMixin
+from boscage._model import model_file, stored_parameters
+from boscage._model.fitted import Fitted
+from boscage._model.model import Model
+from boscage._model.threads import thread_count
 from boscage._parameters import Parameters
-from boscage._rows import read_rows, read_validation_rows
-from boscage._sources import count_rows, open_table
-from boscage._targets import group_codes, sample_weights
-from boscage._threads import thread_count
+from boscage._tables.sources import count_rows, open_table
+from boscage._tables.targets import group_codes, sample_weights
+from boscage._training.job import make_job
+from boscage._training.loop import Callback, Loop
+from boscage._training.objective import Columns, Objective
+from boscage._training.rows import read_rows, read_validation_rows
 
 
 class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
@@ -87,9 +87,9 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         """Writes the whole estimator to one file, for `boscage.load`. A failure leaves an old file whole."""
         self._model.alone("A model file, unlike a pickle,")
         parameters = {
-            name: _stored_parameters.to_json(value) for name, value in self.get_params(deep=False).items()
+            name: stored_parameters.to_json(value) for name, value in self.get_params(deep=False).items()
         }
-        _model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
+        model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
 
     def to_onnx(self) -> Any:
         """The model as an `onnx.ModelProto`. It needs the `onnx` extra."""

@@ -5,18 +5,18 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_random_state
 
-from boscage._calibration import Calibration
-from boscage._fitted import Fitted
-from boscage._init_estimator import fit_start, start_from
-from boscage._intervals import calibrate
-from boscage._job import Job
-from boscage._loop import Loop
-from boscage._members import MemberFactory, Outcome
-from boscage._model import Model
+from boscage._auto.recipe import fit_automatically
+from boscage._model.calibration import Calibration
+from boscage._model.fitted import Fitted
+from boscage._model.model import Model
 from boscage._parameters import Parameters
-from boscage._recipe import fit_automatically
-from boscage._settings import is_auto
-from boscage._textbook import fit_textbook
+from boscage._training.init_estimator import fit_start, start_from
+from boscage._training.intervals import calibrate
+from boscage._training.job import Job
+from boscage._training.loop import Loop
+from boscage._training.members import MemberFactory, Outcome
+from boscage._training.settings import is_auto
+from boscage._training.textbook import fit_textbook
 
 
 def fit_job(estimator: Parameters, job: Job, loop: Loop, earlier: Fitted | None) -> Fitted:

@@ -3,9 +3,9 @@
 import os
 from typing import Any
 
-from boscage import _model_file, _stored_parameters
 from boscage._classifier import BoscageClassifier
-from boscage._fitted import read_fitted
+from boscage._model import model_file, stored_parameters
+from boscage._model.fitted import read_fitted
 from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 
@@ -16,7 +16,7 @@ _ESTIMATORS: dict[str, Any] = {
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Reads a file written by `save`. It runs no code from the file; a damaged or newer one is a `ValueError`."""
-    header, arrays = _model_file.loads(_model_file.read(path))
+    header, arrays = model_file.loads(model_file.read(path))
     fitted = read_fitted(header, arrays)
     match header:
         case {"estimator": str(kind), "parameters": dict(stored)} if kind in _ESTIMATORS:
@@ -26,7 +26,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                 estimator, BoscageClassifier
             ):
                 estimator.set_params(
-                    **{name: _stored_parameters.from_json(value) for name, value in stored.items()}
+                    **{name: stored_parameters.from_json(value) for name, value in stored.items()}
                 )
                 estimator._validate_n_jobs()
                 estimator._fitted = fitted

@@ -11,11 +11,11 @@ from sklearn.utils import Tags
 from boscage import _core
 from boscage._estimator import BoscageEstimator
 from boscage._kinds import Link
-from boscage._loop import Callback
-from boscage._model import Model
-from boscage._objective import Columns, Objective
+from boscage._model.model import Model
 from boscage._parameters import declare, parameter, whole
-from boscage._targets import group_codes, numeric_target, sample_weights
+from boscage._tables.targets import group_codes, numeric_target, sample_weights
+from boscage._training.loop import Callback
+from boscage._training.objective import Columns, Objective
 
 # The gain is 2^relevance - 1.
 _HIGHEST_RELEVANCE = 31

@@ -15,12 +15,12 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from boscage import _core
 from boscage._estimator import BoscageEstimator
 from boscage._kinds import Link
-from boscage._model import Model, squeeze
-from boscage._objective import Columns, Objective
+from boscage._model.model import Model, squeeze
 from boscage._parameters import custom_loss, declare, parameter
-from boscage._regression_losses import LOSSES, describe_loss, regression_objective, survival_columns
-from boscage._sources import open_table
-from boscage._targets import sample_weights
+from boscage._tables.sources import open_table
+from boscage._tables.targets import sample_weights
+from boscage._training.objective import Columns, Objective
+from boscage._training.regression_losses import LOSSES, describe_loss, regression_objective, survival_columns
 
 
 @declare

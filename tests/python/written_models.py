@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 from boscage import _core
-from boscage._explain import ExplainMixin
-from boscage._labels import Labels
-from boscage._model import Model
-from boscage._schema import Schema
+from boscage._inspect.explain import ExplainMixin
+from boscage._model.model import Model
+from boscage._tables.labels import Labels
+from boscage._tables.schema import Schema
 
 NUMERIC, CATEGORY, LOOKUP, PAIR_LOOKUP, SUM, DIFFERENCE, PRODUCT, RATIO = range(8)
 SOFTMAX = 3

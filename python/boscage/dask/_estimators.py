@@ -13,9 +13,9 @@ from sklearn.base import clone, is_classifier
 import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._fitting import seed_of
-from boscage._regression_losses import LOSSES
-from boscage._rows import is_validation_given
-from boscage._settings import is_auto
+from boscage._training.regression_losses import LOSSES
+from boscage._training.rows import is_validation_given
+from boscage._training.settings import is_auto
 from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order

@@ -12,7 +12,7 @@ from distributed import Worker, get_worker
 from distributed.protocol import to_serialize
 from numpy.typing import NDArray
 
-from boscage._peers import Peers
+from boscage._training.peers import Peers
 
 T = TypeVar("T")
 

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from boscage._cells import NUMERIC, in_order
-from boscage._columns import CATEGORICAL, EMPTY, NUMERIC_COLUMN, Column, may_tie
-from boscage._labels import Labels
-from boscage._objective import as_columns
-from boscage._schema import Schema
-from boscage._sources import open_table, take_rows
-from boscage._targets import numeric_target, sample_weights
-from boscage._vectors import Plain
+from boscage._tables.cells import NUMERIC, in_order
+from boscage._tables.columns import CATEGORICAL, EMPTY, NUMERIC_COLUMN, Column, may_tie
+from boscage._tables.labels import Labels
+from boscage._tables.schema import Schema
+from boscage._tables.sources import open_table, take_rows
+from boscage._tables.targets import numeric_target, sample_weights
+from boscage._tables.vectors import Plain
+from boscage._training.objective import as_columns
 
 # X, y, sample_weight and offset for some rows; the last two may be None.
 Partition = tuple[Any, ...]

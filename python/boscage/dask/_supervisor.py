@@ -13,7 +13,7 @@ from typing import Any, Literal
 import dask
 from distributed import Client, Future, KilledWorker, Variable, wait
 
-from boscage._fitted import Fitted
+from boscage._model.fitted import Fitted
 from boscage.dask._exchange import PeerLostError, open_mailbox
 from boscage.dask._worker import Order, Report, train
 

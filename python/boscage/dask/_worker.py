@@ -10,17 +10,17 @@ import numpy as np
 from distributed import Variable, get_worker, secede
 
 from boscage import _core
-from boscage._fitted import Fitted
 from boscage._fitting import fit_job
-from boscage._job import make_job
-from boscage._loop import Loop
-from boscage._model import Model
-from boscage._objective import Objective
+from boscage._model.fitted import Fitted
+from boscage._model.model import Model
 from boscage._parameters import Parameters
-from boscage._rows import Rows, read_rows
-from boscage._schema import Schema
-from boscage._settings import is_auto
-from boscage._targets import sample_weights
+from boscage._tables.schema import Schema
+from boscage._tables.targets import sample_weights
+from boscage._training.job import make_job
+from boscage._training.loop import Loop
+from boscage._training.objective import Objective
+from boscage._training.rows import Rows, read_rows
+from boscage._training.settings import is_auto
 from boscage.dask._exchange import DaskPeers
 from boscage.dask._partitions import Partition, join
 

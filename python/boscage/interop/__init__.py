@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from boscage._model import Model
+from boscage._model.model import Model
 from boscage.interop._convert import convert
 
 if TYPE_CHECKING:

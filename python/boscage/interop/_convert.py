@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 import boscage
-from boscage._cells import to_cell, to_level
-from boscage._columns import CATEGORICAL, NUMERIC_COLUMN, Column
 from boscage._kinds import Link
-from boscage._labels import Labels
-from boscage._model import Model
-from boscage._names import are_numbers, to_keys
-from boscage._schema import Schema
+from boscage._model.model import Model
+from boscage._tables.cells import to_cell, to_level
+from boscage._tables.columns import CATEGORICAL, NUMERIC_COLUMN, Column
+from boscage._tables.labels import Labels
+from boscage._tables.names import are_numbers, to_keys
+from boscage._tables.schema import Schema
 from boscage.interop import _lightgbm, _sklearn, _xgboost
 from boscage.interop._source import Example, SourceModel, refusal
 

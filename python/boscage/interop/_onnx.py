@@ -7,7 +7,7 @@ import onnx
 from numpy.typing import NDArray
 
 from boscage._kinds import Link
-from boscage._model import Model
+from boscage._model.model import Model
 from boscage.interop._onnx_features import Features
 from boscage.interop._onnx_graph import ML, Graph
 from boscage.interop._onnx_trees import ensemble_attributes

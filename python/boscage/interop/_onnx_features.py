@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from boscage._cells import EXACT_INTEGERS, NUMERIC, Moment
-from boscage._columns import CATEGORICAL, Column, _rounded
 from boscage._kinds import FeatureKind
-from boscage._schema import Schema
+from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Moment
+from boscage._tables.columns import CATEGORICAL, Column, _rounded
+from boscage._tables.schema import Schema
 from boscage.interop._onnx_graph import Graph
 
 # A string tensor has no missing value. onnxruntime writes the last three for those of an object array.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._kinds import FeatureKind, Link
-from boscage._stored_parameters import NotSaved
+from boscage._model.stored_parameters import NotSaved
 
 
 def refusal(what: str) -> ValueError:

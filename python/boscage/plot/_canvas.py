@@ -7,8 +7,8 @@ import matplotlib.pyplot as plt
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from boscage._display import one_line
-from boscage._model import Model
+from boscage._inspect.display import one_line
+from boscage._model.model import Model
 
 # Keeps matplotlib from reading the user's text as mathematics or TeX.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

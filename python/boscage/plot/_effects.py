@@ -10,12 +10,12 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
-from boscage._columns import Column
-from boscage._display import cell_text, format_number, output_names
-from boscage._explain import explainer_of
-from boscage._model import Model
-from boscage._sources import count_rows, take_rows
+from boscage._inspect.display import cell_text, format_number, output_names
+from boscage._inspect.explain import explainer_of
+from boscage._model.model import Model
+from boscage._tables.cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
+from boscage._tables.columns import Column
+from boscage._tables.sources import count_rows, take_rows
 from boscage.plot._canvas import (
     PLAIN,
     add_legend,

@@ -5,8 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from boscage._display import format_number
-from boscage._tree_reader import Node, TreeReader
+from boscage._inspect.display import format_number
+from boscage._inspect.tree_reader import Node, TreeReader
 from boscage.plot._canvas import PLAIN, axes_or_new, model_of, shorten
 
 _MAX_ENDS = 128

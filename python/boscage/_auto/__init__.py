@@ -1,0 +1,1 @@
+"""What `n_estimators="auto"` chooses, and how."""

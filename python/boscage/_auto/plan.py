@@ -1,0 +1,105 @@
+"""How many models an automatic fit trains, on which rows and how fast. docs/defaults.md has the evidence."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage._training.job import Job
+from boscage._training.members import MemberFactory
+from boscage._training.settings import is_auto
+from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
+
+
+class _Size(NamedTuple):
+    most_rows: float
+    styles: int
+    folds_dealt: int
+    folds_used: int
+    members: int
+
+
+_SIZES = (
+    _Size(10_000, 4, 5, 5, 4),
+    _Size(60_000, 4, 5, 2, 4),
+    _Size(200_000, 4, 10, 2, 3),
+    _Size(500_000, 2, 10, 1, 0),
+    _Size(math.inf, 1, 20, 1, 0),
+)
+_LEAST_EVIDENCE = 300
+
+
+@dataclass(frozen=True)
+class Plan:
+    styles: int
+    # All styles are scouted on the first, and one on each other. None is the user's validation set.
+    splits: Sequence[Roles | None]
+    # Those that then train on all rows. With none, the scouts are the model.
+    members: int
+    # Factors on the usual learning rate.
+    scout_pace: float
+    member_pace: float
+
+
+def make_plan(factory: MemberFactory) -> Plan:
+    job, estimator = factory.job, factory.estimator
+    # A warm start continues one model, on one hold-out.
+    effort = 0 if estimator.warm_start else int(estimator.effort)
+    size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
+    members = size.members * effort
+    # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
+    would_refit = members > 0 and not job.has_validation_set
+    if would_refit and _independent_rows(factory) < min(_LEAST_EVIDENCE, job.rows / 3):
+        members = 0
+    splits: Sequence[Roles | None]
+    if job.has_validation_set:
+        # Its scouts train on all rows already.
+        splits, members = [None] * max(members - 1, 1), 0
+    elif is_auto(estimator.cv) and is_auto(estimator.validation_fraction):
+        splits = folds(job, factory.groups, size.folds_dealt, factory.seed, size.folds_used if effort else 1)
+    else:
+        splits = requested_splits(
+            job, factory.groups, estimator.cv, estimator.validation_fraction, factory.seed
+        )
+        if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leave_rows_out(splits):
+            # Of time-ordered splits, the early ones are too small to say how long to train.
+            splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
+            members = max(members, 1)
+    splits = [roles for roles in splits if _can_judge(job, roles)]
+    if not effort:
+        return Plan(1, splits, members, 2, 2)
+    # Scouts that only advise can hurry, and leave the time to the members.
+    pace = effort**-0.5
+    return Plan(size.styles, splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
+
+
+def _independent_rows(factory: MemberFactory) -> float:
+    """Kish's effective sample size, with each group as one row."""
+    training, peers = factory.job.training, factory.job.peers
+    weights: NDArray[Any] = np.ones(len(training)) if training.weights is None else training.weights
+    if factory.groups is not None:
+        weights = np.bincount(np.unique(factory.groups, return_inverse=True)[1], weights)
+    weights = weights / max(peers.gather(weights.max(initial=0)))
+    total, squares = np.sum(peers.gather((weights.sum(), np.square(weights).sum())), axis=0)
+    return float(total**2 / squares)
+
+
+def _can_judge(job: Job, roles: Roles | None) -> bool:
+    """Held-out rows with one class, or without an event, reward a model for ever being surer."""
+    has_labels, column = job.objective.labels is not None, job.objective.event_column
+    if roles is None or not (has_labels or column is not None):
+        return True
+    columns = slice(None) if job.objective.outputs > 1 else column or 0
+    held_out = job.training.targets[columns, roles == HELD_OUT]
+    lowest, highest = zip(
+        *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
+    )
+    return bool(max(highest) > (min(lowest) if has_labels else 0))
+
+
+def _leave_rows_out(splits: Sequence[Roles]) -> bool:
+    return bool(np.equal(splits, UNUSED).any() or not np.equal(splits, TRAINS).any(0).all())

@@ -1,0 +1,1 @@
+"""SHAP values, and trees in the user's terms."""

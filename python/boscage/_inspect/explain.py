@@ -1,0 +1,102 @@
+"""SHAP values and readable trees, for every estimator."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core
+from boscage._inspect.display import display_cells, output_names
+from boscage._inspect.tree_reader import TreeReader
+from boscage._inspect.tree_text import trees_to_frame, trees_to_text
+from boscage._model.model import Model
+
+# Kept apart from the estimators, so that explaining one changes neither its attributes nor its pickle.
+_EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()
+
+
+def explainer_of(model: Model) -> _core.Explainer:
+    if model not in _EXPLAINERS:
+        _EXPLAINERS[model] = _core.Explainer(model.alone("SHAP values").forest)
+    return _EXPLAINERS[model]
+
+
+def _drop_single_output(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    return values[..., 0] if values.shape[-1] == 1 else values
+
+
+class ExplainMixin:
+    """Methods that show what a fitted model has learned."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def _model(self) -> Model: ...
+
+        def _threads(self) -> int: ...
+
+    @property
+    def expected_value_(self) -> float | NDArray[np.float64]:
+        """The raw score from which SHAP values start: a number, or one for each of several outputs."""
+        values = explainer_of(self._model).expected_values()
+        return float(values[0]) if len(values) == 1 else values
+
+    def shap_values(self, X: Any) -> NDArray[np.float64]:
+        """Exact path-dependent SHAP values of the raw score, in the order of the columns at fit.
+
+        The shape is (rows, columns), or (rows, columns, outputs) for several outputs. A row's values and
+        `expected_value_` add up to its raw score. A feature that the model derived from two columns gives
+        each of them half of its value.
+        """
+        model = self._model
+        return _drop_single_output(explainer_of(model).shap_values(model.schema.table(X), self._threads()))
+
+    def shap_interaction_values(self, X: Any) -> NDArray[np.float64]:
+        """SHAP interaction values: (rows, columns, columns), with a last axis for several outputs.
+
+        Each row's matrix is symmetric, holds main effects on its diagonal, and sums to `shap_values` along
+        either axis.
+        """
+        model = self._model
+        table = model.schema.table(X)
+        return _drop_single_output(explainer_of(model).interaction_values(table, self._threads()))
+
+    def explain(self, X: Any) -> Any:
+        """SHAP values as a `shap.Explanation`, for the plots of the `shap` package, which must be installed.
+
+        Its `data` holds the numbers that the model sees, with categories as codes, and its `display_data`
+        holds categories and dates as text.
+        """
+        import shap
+
+        model = self._model
+        table = model.schema.table(X)
+        explainer = explainer_of(model)
+        values = explainer.shap_values(table, self._threads())
+        data = np.column_stack([table.column(index) for index in range(table.columns)])
+        return shap.Explanation(
+            _drop_single_output(values),
+            base_values=_drop_single_output(np.tile(explainer.expected_values(), (table.rows, 1))),
+            data=data,
+            display_data=display_cells(model.schema, data),
+            feature_names=list(model.schema.display_names),
+            output_names=output_names(model) if model.forest.outputs > 1 else None,
+        )
+
+    def trees_to_text(
+        self, trees: int | Iterable[int] | None = None, *, max_depth: int | None = None, max_levels: int = 8
+    ) -> str:
+        """The trees with these indices (by default all) as indented rules.
+
+        Splits below `max_depth` are left out, and so are a set's categories after the first `max_levels`.
+        """
+        return trees_to_text(TreeReader(self._model, max_levels), trees, max_depth)
+
+    def trees_to_frame(self, trees: int | Iterable[int] | None = None, *, backend: str = "pandas") -> Any:
+        """The nodes of the trees with these indices (by default all), as a data frame.
+
+        `backend` is "pandas", "polars" or "pyarrow". A leaf has one row for each output that it adds to.
+        """
+        return trees_to_frame(TreeReader(self._model), trees, backend)

@@ -1,0 +1,1 @@
+"""The fitted state, its file, and what prediction needs."""

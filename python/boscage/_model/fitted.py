@@ -1,0 +1,104 @@
+"""Everything that a fit leaves behind, as one immutable value, and its form in a model file."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core
+from boscage._model import model_file
+from boscage._model.calibration import Calibration
+from boscage._model.model import Model
+from boscage._tables.labels import Labels
+from boscage._tables.schema import Schema
+
+_ARRAYS = ("train_score", "validation_score")
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    train_score: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    validation_score: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    # The settings of each member, for the user to read.
+    recipe: list[dict[str, Any]] = field(default_factory=list)
+    # A warm start must hold out the same rows again.
+    seed: int = 0
+    calibration: Calibration | None = None
+    # A part of the same fit, not an earlier one. A model file never is one.
+    is_checkpoint: bool = False
+
+    def after(self, earlier: "Fitted | None") -> "Fitted":
+        """With the history of the fit that this one continued in front of its own."""
+        if earlier is None:
+            return self
+        before = earlier.model.forest.rounds
+        added = self.model.forest.rounds - before
+        joined: dict[str, Any] = {}
+        for name in _ARRAYS:
+            old, new = getattr(earlier, name), getattr(self, name)
+            # Each value keeps the place of its round, even if only one of the fits has this history.
+            gaps = (before - len(old), added - len(new)) if len(old) or len(new) else (0, 0)
+            joined[name] = np.pad(np.append(old, new), np.maximum(gaps, 0), constant_values=np.nan)
+        return replace(self, **joined)
+
+    def to_bytes(self, **header: Any) -> bytes:
+        labels = self.model.labels
+        header |= {
+            "schema": self.model.schema.to_json(),
+            "labels": None if labels is None else labels.to_json(),
+            "attributes": {"recipe": self.recipe, "seed": self.seed},
+        }
+        arrays = _within("forest", self.model.forest.arrays())
+        arrays |= _within("attribute", {name: getattr(self, name) for name in _ARRAYS})
+        if self.calibration is not None:
+            arrays |= _within("interval", self.calibration.arrays())
+        return model_file.dumps(header, arrays)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return unpickle, (self.to_bytes(), self.model.start, self.is_checkpoint)
+
+
+def unpickle(data: bytes, start: Any, is_checkpoint: bool) -> Fitted:
+    return replace(read_fitted(*model_file.loads(data), start), is_checkpoint=is_checkpoint)
+
+
+def _within(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {f"{folder}/{name}": array for name, array in arrays.items()}
+
+
+def _from(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
+    return {
+        name.removeprefix(f"{folder}/"): array
+        for name, array in arrays.items()
+        if name.startswith(f"{folder}/")
+    }
+
+
+def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: Any = None) -> Fitted:
+    """Trusts nothing that it is given."""
+    forest = _core.Forest(_from("forest", arrays))
+    schema = Schema.from_json(header.get("schema"))
+    labels = None if header.get("labels") is None else Labels.from_json(header["labels"])
+    if forest.columns != len(schema.columns):
+        raise ValueError("The model's schema does not match its trees.")
+    if labels is not None and len(labels.classes) not in (forest.outputs, 2 if forest.outputs == 1 else None):
+        raise ValueError("The model's class labels do not match its trees.")
+    interval = _from("interval", arrays)
+    calibration = Calibration.from_arrays(interval, forest.columns) if interval else None
+    histories = {name: arrays.get(f"attribute/{name}") for name in _ARRAYS}
+    match header.get("attributes"):
+        case {"recipe": list(recipe), "seed": int(seed)} if 0 <= seed < 2**32 and all(
+            array is not None and array.ndim == 1 and array.dtype == np.float64
+            for array in histories.values()
+        ):
+            copies: dict[str, Any] = {name: np.array(array) for name, array in histories.items()}
+            return Fitted(
+                Model(forest, schema, labels, start),
+                recipe=recipe,
+                calibration=calibration,
+                seed=seed,
+                **copies,
+            )
+    raise ValueError("The model's fitted attributes are malformed.")

@@ -1,0 +1,20 @@
+"""Keeps the names that released pickles refer to, whose modules have since moved."""
+
+import sys
+from types import ModuleType
+
+from boscage._model.fitted import unpickle
+from boscage._model.offsets import Start
+from boscage._model.stored_parameters import NotSaved
+
+_MOVED = {
+    "boscage._fitted": {"unpickle": unpickle},
+    "boscage._offsets": {"Start": Start},
+    "boscage._stored_parameters": {"NotSaved": NotSaved},
+}
+
+
+def register_old_names() -> None:
+    for name, contents in _MOVED.items():
+        sys.modules[name] = ModuleType(name)
+        vars(sys.modules[name]).update(contents)

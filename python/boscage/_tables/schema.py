@@ -1,0 +1,238 @@
+"""What a model knows of its columns, and the way from the user's data to a table for the core."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from boscage import _core
+from boscage._tables.cells import EXACT_INTEGERS, TEMPORAL_KINDS
+from boscage._tables.columns import EMPTY, NUMERIC_COLUMN, Column, learn_column, may_tie
+from boscage._tables.names import are_numbers, marked_columns, match_columns, to_keys
+from boscage._tables.sources import Source, SparseSource, open_table
+from boscage._tables.sparse import compress, sparse_table, tied_column
+from boscage._tables.vectors import native
+
+_CORE_TYPES = frozenset(map(np.dtype, "?bhilqBHILQfd"))
+_from_matrix = _core.Table.from_matrix
+
+
+class Schema:
+    """`keys` are a frame's column labels as text. They count as `names` unless they were all integers.
+
+    With `absent_is_missing`, an entry that a scipy matrix does not store is NaN, as in XGBoost, and not zero.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        keys: Sequence[str] | None = None,
+        named: bool = True,
+        absent_is_missing: bool = False,
+    ) -> None:
+        self.absent_is_missing = absent_is_missing
+        self.columns = tuple(columns)
+        self._keys = None if keys is None else list(keys)
+        self.names = tuple(keys) if named and keys is not None else None
+        self._special = {at: column for at, column in enumerate(self.columns) if column is not NUMERIC_COLUMN}
+        self._converted = [at for at, column in self._special.items() if not column.keeps_numbers]
+        self._temporal = [
+            at for at, c in self._special.items() if c.accepted_kinds.intersection(TEMPORAL_KINDS)
+        ]
+        # The shape of a row, if a numeric array is a table as it stands.
+        self._plain_shape = None if self._converted else (len(self.columns),)
+
+    @cached_property
+    def display_names(self) -> tuple[str, ...]:
+        return self.names or tuple(f"x{position}" for position in range(len(self.columns)))
+
+    @property
+    def level_counts(self) -> list[int]:
+        return [len(column.levels) for column in self.columns]
+
+    @staticmethod
+    def learn(X: Any, categorical_features: Any = "auto") -> tuple["Schema", _core.Table]:
+        source = open_table(X)
+        _check_training_size(source.shape)
+        count = source.shape[1]
+        labels = source.labels()
+        keys = None if labels is None else to_keys(labels)
+        named = labels is not None and not are_numbers(labels)
+        marked = marked_columns(categorical_features, keys, count)
+        if marked and isinstance(source, SparseSource):
+            raise ValueError(
+                "categorical_features cannot mark columns of a sparse matrix. Pass a data frame."
+            )
+
+        columns = [NUMERIC_COLUMN] * count
+        matrix = None if marked else source.matrix()
+        if isinstance(matrix, np.ndarray):
+            if not may_tie(matrix):
+                for position in np.flatnonzero(matrix[0] != matrix[0]).tolist():
+                    if np.isnan(matrix[:, position]).all():
+                        columns[position] = Column(EMPTY)
+                return Schema(columns, keys, named), _from_matrix(native(matrix))
+        elif matrix is not None:
+            matrix = compress(matrix, by_rows=matrix.format == "csr")
+            if (tied := tied_column(matrix)) is not None:
+                raise ValueError(
+                    f"Column {_name(keys, tied)!r} of the sparse matrix holds distinct integers that float64 "
+                    "cannot tell apart. Pass it dense."
+                )
+            return Schema(columns, keys, named), sparse_table(matrix)
+
+        def learn_and_encode(position: int) -> Any:
+            vector = source.column(position)
+            columns[position] = learn_column(vector, position in marked, str(_name(keys, position)))
+            return columns[position].encode(vector)
+
+        arrays = _for_columns(learn_and_encode, range(count), keys)
+        return Schema(columns, keys, named), _core.Table.from_columns(arrays)
+
+    def table(self, X: Any, for_training: bool = False) -> _core.Table:
+        is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
+        if is_plain and not for_training:
+            return _from_matrix(X)
+        source = open_table(X)
+        order = self._order(source)
+        if for_training:
+            _check_training_size(source.shape)
+        is_scipy = isinstance(source, SparseSource)
+        if is_scipy:
+            self._check_sparse(for_training)
+        matrix = None if self._converted else source.matrix()
+        if isinstance(matrix, np.ndarray):
+            if order is None:
+                return _from_matrix(native(matrix))
+            if source.is_short:
+                return _from_matrix(native(matrix[:, order]))
+        elif matrix is not None:
+            by_rows = not for_training or matrix.format == "csr"
+            compressed = compress(matrix if order is None else matrix.tocsc()[:, order], by_rows)
+            # A sparse frame says itself that its absent entries are zero.
+            return sparse_table(compressed, is_scipy and self.absent_is_missing)
+        if source.shape[0] == 1 and not for_training:
+            return self._one_row(source, order)
+        places = range(len(self.columns)) if order is None else order
+        arrays = _for_columns(
+            lambda at: self.columns[at].encode(source.column(places[at])), range(len(places)), self._keys
+        )
+        return _core.Table.from_columns(arrays)
+
+    def _check_sparse(self, for_training: bool) -> None:
+        if self._converted:
+            position = self._converted[0]
+            raise ValueError(
+                f"Column {_name(self._keys, position)!r} held {self.columns[position].kind} values at fit, "
+                "which a sparse matrix cannot stand for. Pass the data dense."
+            )
+        if for_training and self.absent_is_missing:
+            raise ValueError(
+                "This model reads an absent entry of a sparse matrix as missing, as XGBoost does, and training "
+                "reads it as zero. To continue the model, pass the data dense, with NaN for what is missing."
+            )
+
+    def _order(self, source: Source) -> list[int] | None:
+        """Where each column lies in the source, or None if they are in order."""
+        if self._keys is not None and (labels := source.labels()) is not None:
+            order = match_columns(self._keys, self.names is not None, labels)
+            if order is not None:
+                return order
+        if source.shape[1] != len(self.columns):
+            raise ValueError(
+                f"X has {source.shape[1]} features, but Boscage is expecting {len(self.columns)} features "
+                "as input."
+            )
+        return None
+
+    def _one_row(self, source: Source, order: list[int] | None) -> _core.Table:
+        """Value by value, since each call to numpy or a frame library costs more than a cell's conversion."""
+        row = source.first_row(self._temporal if order is None else [order[at] for at in self._temporal])
+        if order is not None:
+            row = [row[place] for place in order]
+        try:
+            for position, column in enumerate(self.columns):
+                value = row[position]
+                if column is NUMERIC_COLUMN and (
+                    type(value) is float or (type(value) is int and abs(value) <= EXACT_INTEGERS)
+                ):
+                    continue
+                row[position] = column.encode_value(value)
+        except (TypeError, ValueError) as error:
+            raise _in_column(error, self._keys, position) from None
+        return _from_matrix(np.array([row], dtype=np.float64))
+
+    def with_columns(self, columns: Sequence[Column]) -> "Schema":
+        return Schema(columns, self._keys, self.names is not None, self.absent_is_missing)
+
+    def blank_row(self) -> list[list[None]]:
+        return [[None] * len(self.columns)]
+
+    def to_json(self) -> dict[str, Any]:
+        """Lists only the columns that are not plain numbers, so that a wide sparse model stays small."""
+        return {
+            "count": len(self.columns),
+            "names": None if self._keys is None else list(self._keys),
+            "named": self.names is not None,
+            "columns": [{"position": at, **column.to_json()} for at, column in self._special.items()],
+            **({"absent_is_missing": True} if self.absent_is_missing else {}),
+        }
+
+    @staticmethod
+    def from_json(data: Any) -> "Schema":
+        match data:
+            case {
+                "count": int(count),
+                "names": list() | None as keys,
+                "named": bool(named),
+                "columns": list(listed),
+            } if isinstance(absent_is_missing := data.get("absent_is_missing", False), bool):
+                pass
+            case _:
+                raise ValueError("The model's schema is malformed.")
+        if not 0 < count <= _core.MAX_COLUMNS:
+            raise ValueError("The model's schema has an impossible number of columns.")
+        if keys is not None and (len(keys) != count or not all(isinstance(key, str) for key in keys)):
+            raise ValueError("The model's schema does not have one name for each column.")
+        columns = [NUMERIC_COLUMN] * count
+        previous = -1
+        for entry in listed:
+            column = Column.from_json(entry)
+            position = entry.get("position")
+            if type(position) is not int or not previous < position < count:
+                raise ValueError("The model's schema lists a column out of place.")
+            columns[position], previous = column, position
+        return Schema(columns, keys, named, absent_is_missing)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Schema.from_json, (self.to_json(),)
+
+
+def _check_training_size(shape: tuple[int, ...]) -> None:
+    for size, unit, limit in zip(
+        shape, ("sample", "feature"), (_core.MAX_ROWS, _core.MAX_COLUMNS), strict=True
+    ):
+        if size == 0:
+            raise ValueError(f"X has 0 {unit}(s) (shape={shape}) while a minimum of 1 is required.")
+        if size > limit:
+            raise ValueError(f"X has {size:,} {unit}s (shape={shape}), and the limit is {limit:,}.")
+
+
+def _name(keys: Sequence[str] | None, position: int) -> str | int:
+    return position if keys is None else keys[position]
+
+
+def _in_column(error: Exception, keys: Sequence[str] | None, position: int) -> Exception:
+    kind = TypeError if isinstance(error, TypeError) else ValueError
+    return kind(f"Column {_name(keys, position)!r} of X: {error}")
+
+
+def _for_columns(work: Callable[[int], Any], positions: range, keys: Sequence[str] | None) -> list[Any]:
+    results = []
+    for position in positions:
+        try:
+            results.append(work(position))
+        except (TypeError, ValueError) as error:
+            raise _in_column(error, keys, position) from error
+    return results

@@ -1,0 +1,147 @@
+"""One column of the user's data, in either of the two forms that every library's columns reduce to."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage._tables.cells import DATETIME, DURATION, EXACT_INTEGERS, NUMERIC, Cell, Moment, to_cell, to_ticks
+
+_PLAIN_TYPES = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32})
+
+
+@dataclass(slots=True)
+class Coded:
+    """Row i holds values[codes[i]]. A value may repeat, be missing or be used by no row."""
+
+    values: list[Any]
+    codes: NDArray[np.integer]
+    declared: bool = False  # the column's type says that it is categorical
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def coded(self) -> "Coded":
+        return self
+
+    def used(self) -> list[Any]:
+        """The values that occur."""
+        return list(compress(self.values, self._occurs().tolist()))
+
+    def map(self, convert: Callable[[Any], Any], dtype: type) -> NDArray[Any]:
+        """Calls `convert` once for each value that occurs, and spreads the results over the rows."""
+        occurs = self._occurs()
+        results: NDArray[Any] = np.zeros(len(self.values), dtype)
+        results[occurs] = list(map(convert, compress(self.values, occurs.tolist())))
+        return results.take(self.codes)
+
+    def _occurs(self) -> NDArray[np.bool_]:
+        occurs = np.zeros(len(self.values), bool)
+        occurs[self.codes] = True
+        return occurs
+
+
+@dataclass(slots=True)
+class Plain:
+    """Numbers, or temporal values as counts of `tick` nanoseconds. NaN is missing, with or without a mask."""
+
+    values: NDArray[Any]
+    missing: NDArray[np.bool_] | None = None
+    kind: str = NUMERIC
+    tick: int = 1
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def present(self) -> NDArray[Any]:
+        return self.values if self.missing is None else self.values[~self.missing]
+
+    def is_empty(self) -> bool:
+        values = self.present()
+        return not len(values) or bool(values[0] != values[0] and np.isnan(values).all())
+
+    def coded(self) -> Coded:
+        distinct, codes = _distinct(self.values)
+        cells: list[Cell] = distinct.tolist()
+        if self.kind != NUMERIC:
+            cells = [Moment(self.kind, ticks * self.tick) for ticks in distinct.tolist()]
+        if self.missing is not None:
+            codes[self.missing] = -1
+        return Coded([*cells, None], codes)
+
+
+Vector = Plain | Coded
+
+
+def _distinct(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """Rising values that include all of the array's, and each row's place among them."""
+    if len(values):
+        low, high = values.min().item(), values.max().item()
+        # Small whole numbers, as most codes and labels are, need no sort.
+        if -EXACT_INTEGERS < low <= high < EXACT_INTEGERS and high - low < min(len(values), 2**16):
+            whole = values.astype(np.intp)
+            if values.dtype.kind != "f" or (whole == values).all():
+                whole -= int(low)
+                return np.arange(int(low), int(high) + 1).astype(values.dtype), whole
+    return np.unique(values, return_inverse=True)
+
+
+def native(array: NDArray[Any]) -> NDArray[Any]:
+    """A numeric array in a type that the core reads: nearly always the array itself."""
+    dtype = array.dtype
+    if dtype.char in "eg":
+        return array.astype(np.float32 if dtype.char == "e" else np.float64)
+    return array if dtype.isnative else array.astype(dtype.newbyteorder("="))
+
+
+def from_array(array: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> Vector:
+    """Reads a flat numpy array of any type."""
+    if isinstance(array, np.ma.MaskedArray):
+        array, missing = array.data, np.ma.getmaskarray(array)
+    if missing is not None and not missing.any():
+        missing = None
+    kind = array.dtype.kind
+    if kind in "biuf":
+        return Plain(native(array), missing)
+    if kind in "Mm":
+        ticks, tick = to_ticks(array)
+        missing = np.isnat(array) if missing is None else np.isnat(array) | missing
+        return Plain(ticks, missing if missing.any() else None, DATETIME if kind == "M" else DURATION, tick)
+    if missing is not None:
+        array = np.where(missing, np.array(None), array.astype(object))
+    return from_objects(array.tolist())
+
+
+def from_objects(items: list[Any]) -> Vector:
+    if float in map(type, items[:100]) and set(map(type, items)) <= _PLAIN_TYPES:
+        with suppress(OverflowError):
+            numbers = np.array(items, dtype=np.float64)
+            if not may_be_rounded(numbers):
+                return Plain(numbers)
+    try:
+        places = dict.fromkeys(items, 0)
+    except TypeError:  # to_cell says what is wrong with the unhashable value
+        return from_objects([to_cell(item) for item in items])
+    places = dict(zip(places, range(len(places)), strict=True))
+    return Coded(list(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items)))
+
+
+def may_be_rounded(numbers: NDArray[np.floating]) -> bool:
+    """Whether floats made from Python objects are large enough to have lost an integer's last digits."""
+    return bool((np.abs(numbers) >= np.float64(EXACT_INTEGERS)).any())
+
+
+def from_dictionary(take: Callable[[Any], Vector], size: int, codes: NDArray[np.integer]) -> Coded:
+    """A categorical column whose missing rows have code -1. `take(positions)` reads from its categories."""
+    if size > len(codes):  # a few rows must not pay for all categories
+        positions = np.unique(codes[codes >= 0]).astype(np.intp)
+        codes = np.where(codes < 0, -1, np.searchsorted(positions, codes))
+    else:
+        positions = np.arange(size)
+    categories = take(positions).coded()
+    places = np.concatenate([categories.codes, [-1]], dtype=np.int32)
+    return Coded([*categories.values, None], places[codes], True)

@@ -1,0 +1,1 @@
+"""One fit: its rows, objective, folds, settings and loop."""

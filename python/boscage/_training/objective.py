@@ -1,0 +1,113 @@
+"""What an estimator makes of its targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage._kinds import Link
+from boscage._tables.labels import Labels
+
+Columns = NDArray[np.float64]  # shape (target columns, rows)
+
+
+@dataclass(frozen=True)
+class Objective:
+    loss: Any  # the core's name for it, or the user's object
+    link: Link
+    outputs: int
+    # Reads a target, given its name for messages. Checks that need all rows run only for "y" and "y_val".
+    encode: Callable[[Any, str], Columns]
+    metrics: tuple[str, ...] = ()  # the named stopping metrics that make sense, beside the loss
+    levels: tuple[float, ...] = ()
+    labels: Labels | None = None
+    class_weights: NDArray[np.float64] | None = None
+    # Whether Hessians can vanish, so that leaves need an L2 penalty to stay in bounds.
+    needs_penalty: bool = False
+    # The target's variance is its mean to this power, where the loss says so.
+    variance_power: float = 0.0
+    # The target column that is positive for an event, if rows without any cannot judge a model.
+    event_column: int | None = None
+    # Undoes a change of scale that `encode` makes.
+    decode: Callable[[Columns], Columns] | None = None
+
+    @property
+    def is_custom(self) -> bool:
+        return not isinstance(self.loss, str)
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the target is one class a row."""
+        return self.labels is not None and (self.outputs == 1 or self.link == Link.softmax)
+
+    def reweigh(self, targets: Columns, weights: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+        if self.class_weights is None:
+            return weights
+        by_class = self.class_weights[targets[0].astype(np.intp)]
+        return by_class if weights is None else by_class * weights
+
+    def for_core(self, targets: Columns) -> tuple[dict[str, Any], tuple[int, Callable[..., Any]] | None]:
+        """The loss's settings, and for a custom loss its link and function."""
+        settings = {"outputs": self.outputs, "levels": self.levels}
+        if self.is_custom:
+            return settings, (self.link, partial(_call_loss, self.loss, self._as_given(targets)))
+        return settings | {"name": self.loss}, None
+
+    def metric_for_core(self, metric: Any) -> str | Callable[..., float]:
+        if callable(metric):
+            return lambda predictions, targets, weights: float(
+                metric(self._as_given(targets), _rows_first(predictions.T), weights[0])
+            )
+        if metric != "loss" and metric not in self.metrics:
+            raise ValueError(
+                f"stopping_metric={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}."
+            )
+        # A ranker's loss is 1 - NDCG already.
+        return "loss" if metric == "ndcg" else str(metric)
+
+    def _as_given(self, targets: Columns) -> NDArray[Any]:
+        """Targets for the user's own code, with classes as their positions in `classes_`."""
+        values = _rows_first(targets if self.decode is None else self.decode(targets))
+        values = values if self.labels is None else values.astype(np.intp)
+        values.flags.writeable = False
+        return values
+
+
+def link_of_custom(loss: Any) -> Link:
+    name = getattr(loss, "link", "identity")
+    if name not in ("identity", "log", "logit"):
+        raise ValueError(f"The link of a custom loss must be 'identity', 'log' or 'logit', not {name!r}.")
+    return Link[name]
+
+
+def as_columns(targets: NDArray[Any]) -> Columns:
+    return np.ascontiguousarray(np.atleast_2d(targets.T), dtype=np.float64)
+
+
+def _rows_first(columns: Columns) -> NDArray[np.float64]:
+    return columns[0] if len(columns) == 1 else columns.T
+
+
+def _call_loss(loss: Any, y: NDArray[Any], scores: Columns) -> tuple[NDArray[Any], ...]:
+    raw = _rows_first(scores)
+    values = np.asarray(loss.loss(y, raw), dtype=np.float64)
+    if values.shape not in (raw.shape, raw.shape[:1]):
+        raise ValueError(f"A custom loss must give one value for each row, not the shape {values.shape}.")
+    gradient, hessian = (np.asarray(part, dtype=np.float32) for part in loss.gradient_hessian(y, raw))
+    if gradient.shape != raw.shape or hessian.shape not in (raw.shape, ()):
+        raise ValueError(
+            f"A custom loss's gradient and Hessian must have the shape of the raw scores, {raw.shape}."
+        )
+    if not (
+        np.isfinite(values).all()
+        and np.isfinite(gradient).all()
+        and hessian.min() >= 0
+        and 0 < hessian.max() < np.inf
+    ):
+        raise ValueError("A custom loss and its gradient must be finite, and its Hessian positive.")
+    per_row = values.sum(1) if values.ndim > 1 else values
+    by_output = (np.ascontiguousarray(np.broadcast_to(part, raw.shape).T) for part in (gradient, hessian))
+    return per_row, *by_output

@@ -1,0 +1,111 @@
+"""The features that members train on. Members share one binning wherever that cannot leak."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage import _core
+from boscage._kinds import FeatureKind, Link
+from boscage._tables.cells import NUMERIC
+from boscage._training.members import Member, MemberFactory
+from boscage._training.splits import Roles
+
+# A quick model, only to rank the columns.
+_PROBE: dict[str, Any] = {
+    "n_estimators": 30,
+    "learning_rate": 0.3,
+    "max_depth": 5,
+    "max_leaf_nodes": None,
+    "trees_per_round": 1,
+    "n_iter_no_change": None,
+    "symmetric": False,
+    "random_thresholds": False,
+    "pair_features": False,
+    "category_pairs": False,
+    "linear_start": False,
+}
+_LINEAR_COLUMNS = 16
+_PAIRED_CATEGORIES = 9
+
+
+class TrainingSets:
+    """`probe_roles` are those of the model that decides which columns are worth a pair or a trend."""
+
+    def __init__(self, factory: MemberFactory, probe_roles: Roles | None) -> None:
+        self._factory = factory
+        self._probe_roles = probe_roles
+        self._made: dict[Any, _core.TrainingSet] = {}
+        # Not a cached_property, whose lock on Python 3.11 is shared by every fit in the process.
+        self._gains: NDArray[np.float64] | None = None
+        job = factory.job
+        self._is_summarised = [
+            not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
+        ]
+        directions = factory.constraints["monotonic_cst"]
+        self._is_free_number = [
+            not column.levels and not (directions and directions[at])
+            for at, column in enumerate(job.schema.columns)
+        ]
+
+    def member(self, values: dict[str, Any], roles: Roles | None, number: int = 0) -> Member:
+        numeric, categorical = self.pairs(values)
+        # Statistics that had seen a member's held-out targets would flatter it, even out of fold.
+        seen = roles if any(self._is_summarised) else None
+        # By identity, which all workers agree on even where two splits look alike in their own rows.
+        key = (bool(numeric), bool(categorical), id(seen))
+        if key not in self._made:
+            self._made[key] = self._factory.training_set(
+                values["max_bins"], seen, numeric_pairs=numeric, category_pairs=categorical
+            )
+        has_trends = values["linear_start"] and not self._factory.first_round
+        linear = self._most_useful(self._is_free_number, _LINEAR_COLUMNS) if has_trends else []
+        return self._factory.member(self._made[key], values, roles, number, linear)
+
+    def pairs(self, values: dict[str, Any]) -> tuple[list[tuple[int, int, int]], list[tuple[int, int]]]:
+        """The numeric and the categorical pairs of a member."""
+        return (
+            self._numeric_pairs() if values["pair_features"] else [],
+            self._category_pairs() if values["category_pairs"] else [],
+        )
+
+    def _numeric_pairs(self) -> list[tuple[int, int, int]]:
+        job = self._factory.job
+        columns = job.schema.columns
+        # With many classes, each has its own useful columns: more columns pay better than more operations.
+        count, operations = (16, 2) if job.objective.link == Link.softmax else (6, 4)
+        return [
+            (FeatureKind.sum + operation, a, b)
+            for a, b in combinations(self._most_useful(self._is_free_number, count), 2)
+            for operation in range(operations)
+            if FeatureKind.sum + operation == FeatureKind.difference
+            or columns[a].kind == columns[b].kind == NUMERIC
+        ]
+
+    def _category_pairs(self) -> list[tuple[int, int]]:
+        """Trees find the interactions of few levels by themselves."""
+        if not any(self._is_summarised):
+            return []
+        job = self._factory.job
+        count = _PAIRED_CATEGORIES if job.objective.outputs == 1 else 4
+        columns = self._most_useful([levels > 1 for levels in job.schema.level_counts], count)
+        return [
+            (a, b) for a, b in combinations(columns, 2) if self._is_summarised[a] or self._is_summarised[b]
+        ]
+
+    def _most_useful(self, is_eligible: list[bool], count: int) -> list[int]:
+        eligible = np.flatnonzero(is_eligible)
+        if len(eligible) > count:
+            self._gains = self._probe() if self._gains is None else self._gains
+            eligible = eligible[np.argsort(-self._gains[eligible], kind="stable")[:count]]
+        return sorted(eligible.tolist())
+
+    def _probe(self) -> NDArray[np.float64]:
+        factory = self._factory
+        chosen = {"l2_regularization": 1.0, "vector_leaves": factory.job.objective.link == Link.softmax}
+        values = factory.values(chosen) | _PROBE
+        values["n_estimators"] += factory.first_round
+        trainer = self.member(values, self._probe_roles).trainer
+        factory.loop.run_aside(trainer)
+        return trainer.forest(trainer.rounds).column_gains()
