@@ -7,7 +7,7 @@ from boscage._model.fitted import unpickle
 from boscage._model.offsets import Start
 from boscage._model.stored_parameters import NotSaved
 
-_MOVED = {
+_MOVED: dict[str, dict[str, object]] = {
     "boscage._fitted": {"unpickle": unpickle},
     "boscage._offsets": {"Start": Start},
     "boscage._stored_parameters": {"NotSaved": NotSaved},

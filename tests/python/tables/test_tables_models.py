@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from boscage import BoscageClassifier, BoscageRegressor, model_file
+from boscage import BoscageClassifier, BoscageRegressor
+from boscage._model import model_file
 from boscage._tables.sources import take_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import CITY, FORMS, random_columns
