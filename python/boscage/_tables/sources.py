@@ -63,7 +63,13 @@ class Source:
         return vector.values[vector.codes[0]]
 
     def take(self, rows: NDArray[np.intp]) -> Any:
+        """These rows, as data of the kind that the user gave."""
         return self.data[rows]
+
+    def subset(self, indices: Any) -> "Source":
+        """The rows at these positions, or under this mask, still opened."""
+        rows = np.asarray(indices)
+        return type(self)(self.take(np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp)))
 
 
 class SparseSource(Source):
@@ -290,6 +296,8 @@ def _is_single(value: Any) -> bool:
 
 
 def open_table(X: Any) -> Source:
+    if isinstance(X, Source):
+        return X
     if isinstance(X, Mapping) and not scipy.sparse.issparse(X) and all(map(_is_single, X.values())):
         X = {label: [value] for label, value in X.items()}
     source = open_source(X)
@@ -316,5 +324,4 @@ def count_rows(X: Any) -> int:
 
 def take_rows(X: Any, indices: Any) -> Any:
     """The rows at these positions, or under this mask, as a table with the same columns."""
-    rows = np.asarray(indices)
-    return open_table(X).take(np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp))
+    return open_table(X).subset(indices).data

@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse as sp
 from boscage import _core
 from boscage._tables.schema import Schema
-from boscage._tables.sources import count_rows, take_rows
+from boscage._tables.sources import count_rows, open_table, take_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import CITY, FORMS, cells, random_columns
 
@@ -200,3 +200,10 @@ def test_sizes_past_the_limits_are_refused():
         for X in np.broadcast_to(0.0, shape), sp.coo_array(shape):
             with pytest.raises(ValueError, match="the limit is"):
                 Schema.learn(X)
+
+
+def test_an_opened_table_travels_on():
+    source = open_table({"a": [1.0, 2.0, 3.0], "b": ["x", "y", "x"]})
+    schema, table = Schema.learn(source)
+    assert open_table(source) is source
+    assert_array_equal(cells(schema.table(source.subset([True, False, True]))), cells(table)[[0, 2]])
