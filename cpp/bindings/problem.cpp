@@ -22,7 +22,7 @@ class PythonLoss final : public Loss {
     return {std::vector<double>(outputs()), false};
   }
 
-  std::optional<ByRole> survey(Team&, const ModelRows& rows) const override {
+  std::optional<ByRole> prepare_round(Team&, const ModelRows& rows) const override {
     const py::gil_scoped_acquire acquire;
     const std::size_t count = data().rows();
     const auto [losses, first, second] = function_(Array<double>({outputs(), count}, rows.scores))

@@ -8,14 +8,14 @@
 namespace boscage {
 namespace {
 
-// Passengers go to a spare leaf, after the others.
+// Out-of-bag rows go to a spare leaf, after the others.
 void label_counted(const LeafRows& rows, const Block& block, std::uint32_t* __restrict leaf_of) {
   std::copy_n(rows.leaf_of + block.first, block.rows, leaf_of);
-  if (rows.is_passenger == nullptr) return;
-  const std::uint8_t* const is_passenger = rows.is_passenger + block.first;
+  if (rows.is_out_of_bag == nullptr) return;
+  const std::uint8_t* const is_out_of_bag = rows.is_out_of_bag + block.first;
   const auto spare = static_cast<std::uint32_t>(rows.leaves);
   for (std::size_t row = 0; row < block.rows; ++row)
-    leaf_of[row] = is_passenger[row] != 0 ? spare : leaf_of[row];
+    leaf_of[row] = is_out_of_bag[row] != 0 ? spare : leaf_of[row];
 }
 
 std::vector<std::uint32_t> count_by_leaf(std::span<const std::uint32_t> leaf_of, std::size_t leaves) {
@@ -26,20 +26,20 @@ std::vector<std::uint32_t> count_by_leaf(std::span<const std::uint32_t> leaf_of,
 
 }  // namespace
 
-std::vector<Cell> sum_leaves(Team& team, const Dataset& data, const LeafRows& rows,
-                             std::span<const RowSource> sources) {
-  ThreadSums<Cell> sums(team, rows.leaves * sources.size());
+std::vector<GradientSum> sum_leaves(Team& team, const Dataset& data, const LeafRows& rows,
+                                    std::span<const RowSource> sources) {
+  ThreadSums<GradientSum> sums(team, rows.leaves * sources.size());
   team.for_each(data.blocks().size(), [&](std::size_t index, int thread) {
     const Block& block = data.blocks()[index];
     if (block.is_validation) return;
     std::uint32_t leaf_of[kBlockRows];
     label_counted(rows, block, leaf_of);
     const std::vector<std::uint32_t> counts = count_by_leaf({leaf_of, block.rows}, rows.leaves + 1);
-    std::vector<Cell> found(counts.size());
+    std::vector<GradientSum> found(counts.size());
     for (std::size_t at = 0; at < sources.size(); ++at) {
       BOSCAGE_KERNEL(sum_by_leaf)({leaf_of, block.first, block.rows, counts.data(), counts.size()},
                                   sources[at], found.data());
-      Cell* const own = sums.of(thread) + at * rows.leaves;
+      GradientSum* const own = sums.of(thread) + at * rows.leaves;
       std::transform(own, own + rows.leaves, found.begin(), own, std::plus{});
     }
   });

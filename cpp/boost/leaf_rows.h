@@ -12,12 +12,12 @@ namespace boscage {
 struct LeafRows {
   std::size_t leaves;
   const std::uint32_t* leaf_of;
-  const std::uint8_t* is_passenger;  // or null; these rows are left out
+  const std::uint8_t* is_out_of_bag;  // or null; these rows are left out
 };
 
 // Each leaf's sum for each source, as sources x leaves.
-std::vector<Cell> sum_leaves(Team& team, const Dataset& data, const LeafRows& rows,
-                             std::span<const RowSource> sources);
+std::vector<GradientSum> sum_leaves(Team& team, const Dataset& data, const LeafRows& rows,
+                                    std::span<const RowSource> sources);
 
 // The loss's best value for each leaf, from one output's `scores`. `spare` has room for every row. A leaf
 // with fewer than `least_rows`, which a symmetric tree can have, gets zero.

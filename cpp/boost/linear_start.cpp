@@ -156,7 +156,7 @@ class LinearStart {
     // Rounded, so that the way in which rows are shared among workers leaves no trace.
     for (double& slope : slopes) {
       const double grid = scale_to_bits(longest, 24);
-      slope = std::round(slope * (loss_.temper(longest) / longest) * grid) / grid;
+      slope = std::round(slope * (loss_.clip_step(longest) / longest) * grid) / grid;
     }
     return slopes;
   }

@@ -35,8 +35,8 @@ struct Draw {
 // Marks the rows that are not sampled or do not train. Unless `scaled` is null, it gets the gradients
 // divided by their chances.
 template <Isa>
-void draw_passengers(const Draw& draw, const Gradient* gradients, const std::uint8_t* roles,
-                     std::size_t count, std::uint8_t* is_passenger, Gradient* scaled);
+void draw_out_of_bag(const Draw& draw, const Gradient* gradients, const std::uint8_t* roles,
+                     std::size_t count, std::uint8_t* is_out_of_bag, Gradient* scaled);
 
 // Adds one output's gradients, scaled by `direction`, to `sketch`, or starts it afresh.
 template <Isa>
@@ -52,9 +52,9 @@ struct LabelledRows {
   std::size_t leaves;
 };
 
-// Writes the sum of each leaf's cells.
+// Writes the sum of each leaf's gradients.
 template <Isa>
-void sum_by_leaf(const LabelledRows& rows, const RowSource& source, Cell* sums);
+void sum_by_leaf(const LabelledRows& rows, const RowSource& source, GradientSum* sums);
 
 // Adds values[leaf_of[i] * stride] to scores[i].
 template <Isa>

@@ -2,7 +2,7 @@
 
 #include "base/simd_lanes.h"
 #include "data/role.h"
-#include "engine/cell_maker.h"
+#include "engine/row_quantizer.h"
 #include "loss/gradient_vectors.h"
 
 namespace boscage {
@@ -161,8 +161,8 @@ GradientMass sum_mass(const Gradient* gradients, std::size_t count, RowWeights r
 BOSCAGE_EMIT_KERNEL(sum_mass);
 
 template <Isa>
-void draw_passengers(const Draw& shared, const Gradient* gradients, const std::uint8_t* roles,
-                     std::size_t count, std::uint8_t* is_passenger, Gradient* scaled) {
+void draw_out_of_bag(const Draw& shared, const Gradient* gradients, const std::uint8_t* roles,
+                     std::size_t count, std::uint8_t* is_out_of_bag, Gradient* scaled) {
   const Draw draw = shared;
   Ids ids;
   for (int lane = 0; lane < kLanes<float>; ++lane) ids[lane] = draw.first_id + row_in_lane(lane);
@@ -181,10 +181,10 @@ void draw_passengers(const Draw& shared, const Gradient* gradients, const std::u
     }
     Bytes marks = to_bytes(is_left_out);
     if (roles != nullptr) marks |= load<Bytes>(roles + first, rows);
-    store(is_passenger + first, (Bytes)(marks != 0) & static_cast<std::uint8_t>(kUnused), rows);
+    store(is_out_of_bag + first, (Bytes)(marks != 0) & static_cast<std::uint8_t>(kUnused), rows);
   });
 }
-BOSCAGE_EMIT_KERNEL(draw_passengers);
+BOSCAGE_EMIT_KERNEL(draw_out_of_bag);
 
 template <Isa>
 void add_to_sketch(const Gradient* gradients, std::size_t count, float direction, bool is_first,
@@ -201,17 +201,17 @@ void add_to_sketch(const Gradient* gradients, std::size_t count, float direction
 BOSCAGE_EMIT_KERNEL(add_to_sketch);
 
 template <Isa>
-void sum_by_leaf(const LabelledRows& shared, const RowSource& source, Cell* sums) {
+void sum_by_leaf(const LabelledRows& shared, const RowSource& source, GradientSum* sums) {
   const auto [leaf_of, first, count, leaf_rows, leaves] = shared;
-  const CellMaker cell_of(source);
+  const RowQuantizer quantize(source);
   for (std::size_t leaf = 0; leaf < leaves; ++leaf) sums[leaf] = {};
 #pragma GCC unroll 4
   for (std::size_t at = 0; at < count; ++at) {
-    Cell* const sum = sums + leaf_of[at];
-    store(sum, load<CellMaker::Bits>(sum) + cell_of.raw(first + at));
+    GradientSum* const sum = sums + leaf_of[at];
+    store(sum, load<RowQuantizer::Bits>(sum) + quantize.raw(first + at));
   }
   for (std::size_t leaf = 0; leaf < leaves; ++leaf)
-    store(sums + leaf, cell_of.finish(load<CellMaker::Bits>(sums + leaf), leaf_rows[leaf]));
+    store(sums + leaf, quantize.finish(load<RowQuantizer::Bits>(sums + leaf), leaf_rows[leaf]));
 }
 BOSCAGE_EMIT_KERNEL(sum_by_leaf);
 

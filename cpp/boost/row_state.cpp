@@ -64,21 +64,21 @@ void RowState::reset(Team& team, std::span<const double> constants, const double
 void RowState::evaluate(Team& team, const BlockUpdate& update) {
   const std::size_t outputs = loss_.outputs();
   const ModelRows model{scores_.data(), gradients_.data(), roles(), shape_};
-  std::optional<ByRole> surveyed;
-  if (loss_.needs_survey()) {
+  std::optional<ByRole> mean_losses;
+  if (loss_.needs_all_scores()) {
     team.for_each(data_.blocks().size(), update);
-    surveyed = loss_.survey(team, model);
+    mean_losses = loss_.prepare_round(team, model);
   }
   const std::vector<double> sums =
       sum_blocks(team, 2 + 2 * outputs, [&](std::size_t index, int thread, double* sum) {
-        if (!loss_.needs_survey()) update(index, thread);
+        if (!loss_.needs_all_scores()) update(index, thread);
         const Block& block = data_.blocks()[index];
         constexpr std::size_t kChunk = 512;
         float losses[kChunk];
         for (std::size_t first = block.first; first < block.first + block.rows; first += kChunk) {
           const std::size_t count = std::min(kChunk, block.first + block.rows - first);
           const RowWeights weights = weights_from(first, roles());
-          if (!surveyed) {
+          if (!mean_losses) {
             loss_.evaluate(first, count, model, losses);
             BOSCAGE_KERNEL(sum_losses)(losses, count, weights, sum);
           }
@@ -93,7 +93,7 @@ void RowState::evaluate(Team& team, const BlockUpdate& update) {
           "the loss is no longer finite: lower learning_rate, or check the scale of y, y_val and offset");
   const double unit = loss_.loss_unit();
   mean_losses_ =
-      surveyed.value_or(ByRole{sums[0] / weights_.training * unit, sums[1] / weights_.held_out * unit});
+      mean_losses.value_or(ByRole{sums[0] / weights_.training * unit, sums[1] / weights_.held_out * unit});
   for (std::size_t output = 0; output < outputs; ++output)
     masses_[output] = {sums[2 + 2 * output], sums[3 + 2 * output]};
 }

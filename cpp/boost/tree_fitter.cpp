@@ -38,8 +38,8 @@ TreeFitter::TreeFitter(const TrainingSet& set, const BoostSettings& settings, Ro
       settings_(settings),
       rows_(rows),
       engine_(set.make_engine()) {
-  if (settings.subsample < 1) is_passenger_ = Buffer<std::uint8_t>(data_.rows());
-  if (is_passenger_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
+  if (settings.subsample < 1) is_out_of_bag_ = Buffer<std::uint8_t>(data_.rows());
+  if (is_out_of_bag_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
   if (settings.vector_leaves && loss_.outputs() > 1) sketch_ = Buffer<Gradient>(data_.rows());
   if (loss_.refits_leaves()) residuals_ = Buffer<Weighted>(data_.rows());
   if (sketch_ || residuals_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
@@ -76,7 +76,7 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
     residuals_ ? refit(team, tree) : fill_vector_leaves(team, tree);
   }
   const double rate = settings_.learning_rate / settings_.trees_per_round;
-  for (double& value : tree.values) value = rate * loss_.temper(value);
+  for (double& value : tree.values) value = rate * loss_.clip_step(value);
   add_to_scores(team, grown, ends_round);
   return std::move(tree);
 }
@@ -97,7 +97,7 @@ TreeFitter::Target TreeFitter::sketch(Team& team, RandomKey key) {
 // With gradient sampling, rows that are badly fitted are likelier to be drawn, and each drawn row stands for
 // 1 / chance rows, so that sums stay unbiased and vary less (Ibragimov and Gusev, 2019).
 TreeFitter::Target TreeFitter::sample(Team& team, Target target, RandomKey key) {
-  if (!is_passenger_) return target;
+  if (!is_out_of_bag_) return target;
   const double expected = settings_.subsample * rows_.weights().training;
   const auto per_unit = [&](double share, double mass) {
     return static_cast<float>(mass > 1e-20 ? share * expected / mass : 0);
@@ -110,18 +110,18 @@ TreeFitter::Target TreeFitter::sample(Team& team, Target target, RandomKey key) 
     const Block& block = data_.blocks()[index];
     Draw own = draw;
     own.first_id = block.first_id;
-    BOSCAGE_KERNEL(draw_passengers)(
+    BOSCAGE_KERNEL(draw_out_of_bag)(
         own, target.gradients + block.first, rows_.roles() != nullptr ? rows_.roles() + block.first : nullptr,
-        block.rows, is_passenger_.data() + block.first, sampled_ ? sampled_.data() + block.first : nullptr);
+        block.rows, is_out_of_bag_.data() + block.first, sampled_ ? sampled_.data() + block.first : nullptr);
   };
   if (sampled_)
-    return {sampled_.data(), rows_.weigh(team, sampled_.data(), is_passenger_.data(), draw_block)};
+    return {sampled_.data(), rows_.weigh(team, sampled_.data(), is_out_of_bag_.data(), draw_block)};
   team.for_each(data_.blocks().size(), draw_block);
   return target;
 }
 
 RowSource TreeFitter::source_for(Target target) const {
-  return {target.gradients, data_.weights(), passengers(),
+  return {target.gradients, data_.weights(), out_of_bag(),
           Quantizer(target.mass, data_.training_rows(), data_.has_whole_weights()),
           loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
 }
@@ -140,11 +140,12 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
   sources.reserve(loss_.outputs());
   for (std::size_t output = 0; output < loss_.outputs(); ++output)
     sources.push_back(source_for({rows_.gradients(output), rows_.mass(output)}));
-  const std::vector<Cell> sums = sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
+  const std::vector<GradientSum> sums =
+      sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
   for (std::size_t output = 0; output < loss_.outputs(); ++output) {
     const SplitRule rule = rule_for({nullptr, rows_.mass(output)});
     for (std::size_t leaf = 0; leaf < leaves; ++leaf) {
-      const Cell sum = sums[output * leaves + leaf];
+      const GradientSum sum = sums[output * leaves + leaf];
       tree.values[leaf * tree.width + output] =
           rule.quantizer().rows(sum) < rule.min_leaf_rows() ? 0 : rule.real_value(rule.value(sum, {}));
     }
@@ -153,7 +154,7 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
 
 void TreeFitter::refit(Team& team, Tree& tree) const {
   // Rows drawn by their gradients are no fair sample of a leaf's residuals.
-  const LeafRows rows{leaf_count(tree), leaf_of_.data(), sampled_ ? rows_.roles() : passengers()};
+  const LeafRows rows{leaf_count(tree), leaf_of_.data(), sampled_ ? rows_.roles() : out_of_bag()};
   const std::size_t least_rows = rows.leaves > 1 ? settings_.tree.min_samples_leaf : 1;
   for (std::int32_t k = 0; k < tree.width; ++k) {
     const std::size_t output = tree.output + k;

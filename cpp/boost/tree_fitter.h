@@ -27,7 +27,7 @@ class TreeFitter {
 
   Target sketch(Team& team, RandomKey key);
   Target sample(Team& team, Target target, RandomKey key);
-  const std::uint8_t* passengers() const { return is_passenger_ ? is_passenger_.data() : rows_.roles(); }
+  const std::uint8_t* out_of_bag() const { return is_out_of_bag_ ? is_out_of_bag_.data() : rows_.roles(); }
   RowSource source_for(Target target) const;
   SplitRule rule_for(Target target) const;
   Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
@@ -42,7 +42,7 @@ class TreeFitter {
   RowState& rows_;
   std::unique_ptr<RowEngine> engine_;
   // Each of these exists only if the settings need it.
-  Buffer<std::uint8_t> is_passenger_;
+  Buffer<std::uint8_t> is_out_of_bag_;
   Buffer<Gradient> sampled_;
   Buffer<Gradient> sketch_;
   Buffer<std::uint32_t> leaf_of_;

@@ -38,8 +38,8 @@ Trend::Trend(std::int32_t feature, std::span<const double> edges, std::vector<do
   };
   const double median = levels_[0] = levels_[median_bin_];
   for (double& level : levels_) level -= median;
-  const double reach = 2 * mean_of([](double level) { return std::abs(level); });
-  for (double& level : levels_) level = reach > 0 ? level / (reach + std::abs(level)) : 0;
+  const double scale = 2 * mean_of([](double level) { return std::abs(level); });
+  for (double& level : levels_) level = scale > 0 ? level / (scale + std::abs(level)) : 0;
   const double mean = mean_of([](double level) { return level; });
   const double spread = std::sqrt(mean_of([&](double level) { return (level - mean) * (level - mean); }));
   for (double& level : levels_) level = spread > 0 ? (level - mean) / spread : 0;

@@ -59,19 +59,19 @@ void BinnedMatrix::lay_out_panels() {
       if ((has_sparse && is_mostly_zero(index)) != is_sparse) continue;
       BinnedFeature& feature = features_[index];
       const auto has_room = [&](const Panel& panel) {
-        return is_sparse ? panel.is_sparse && panel.cells + feature.bins() <= Panel::kMaxSparseCells
+        return is_sparse ? panel.is_sparse && panel.total_bins + feature.bins() <= Panel::kMaxSparseBins
                          : panel.features.size() < Panel::kMaxDenseFeatures;
       };
       if (panels_.empty() || !has_room(panels_.back())) panels_.push_back({is_sparse});
       Panel& panel = panels_.back();
-      feature.first_cell = cells_;
+      feature.first_bin = total_bins_;
       feature.panel = panels_.size() - 1;
       feature.slot = panel.features.size();
       panel.features.push_back(index);
-      panel.cells += feature.bins();
-      if (is_sparse) panel.slot_of_cell.resize(panel.cells, feature.slot);
+      panel.total_bins += feature.bins();
+      if (is_sparse) panel.slot_of_bin.resize(panel.total_bins, feature.slot);
       panel.entries_per_row += is_sparse ? feature.nonzero_share : 1;
-      cells_ += feature.bins();
+      total_bins_ += feature.bins();
     }
   }
   for (Panel& panel : panels_) {
@@ -176,13 +176,13 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
   for (auto* starts : {&sparse.row_starts, &sparse.column_starts}) {
     std::partial_sum(starts->begin(), starts->end(), starts->begin());
   }
-  sparse.cells.resize(entries.size());
+  sparse.row_bins.resize(entries.size());
   sparse.rows.resize(entries.size());
   sparse.bins.resize(entries.size());
-  const std::size_t first_cell = features_[panel.features[0]].first_cell;
+  const std::size_t first_bin = features_[panel.features[0]].first_bin;
   for (const auto [slot, row, bin] : entries) {
-    sparse.cells[sparse.row_starts[row + 1]++] =
-        features_[panel.features[slot]].first_cell - first_cell + bin;
+    sparse.row_bins[sparse.row_starts[row + 1]++] =
+        features_[panel.features[slot]].first_bin - first_bin + bin;
     const std::uint32_t at = sparse.column_starts[slot + 1]++;
     sparse.rows[at] = row;
     sparse.bins[at] = bin;

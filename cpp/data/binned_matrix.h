@@ -1,4 +1,4 @@
-// The features as bytes. Each is stored twice: by row to sum histograms, and by column to divide nodes.
+// The features as bytes. Each is stored twice: by row to sum histograms, and by column to partition nodes.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 namespace boscage {
 
 struct BinnedFeature : BinEdges {
-  std::size_t first_cell = 0;  // within a node's histogram
+  std::size_t first_bin = 0;  // within a node's histogram
   std::size_t panel = 0;
   std::size_t slot = 0;  // within the panel
   std::size_t bundle = 0;
@@ -25,7 +25,7 @@ struct BinnedFeature : BinEdges {
 // The entries of one block of a sparse panel.
 struct SparseBlock {
   std::vector<std::uint32_t> row_starts;
-  std::vector<std::uint16_t> cells;  // counted from the panel's first cell
+  std::vector<std::uint16_t> row_bins;  // counted from the panel's first bin
   std::vector<std::uint32_t> column_starts;
   std::vector<std::uint16_t> rows;
   std::vector<std::uint8_t> bins;
@@ -34,11 +34,11 @@ struct SparseBlock {
 // Features whose histograms are summed in one pass over the rows.
 struct Panel {
   static constexpr std::size_t kMaxDenseFeatures = 32;
-  static constexpr std::size_t kMaxSparseCells = 32768;
+  static constexpr std::size_t kMaxSparseBins = 32768;
 
   bool is_sparse = false;
   std::vector<std::int32_t> features{};
-  std::size_t cells = 0;
+  std::size_t total_bins = 0;
   double entries_per_row = 0;
 
   std::size_t row_stride = 0;
@@ -52,7 +52,7 @@ struct Panel {
   Buffer<std::uint8_t> by_bundle{};
 
   std::vector<SparseBlock> blocks{};
-  std::vector<std::uint16_t> slot_of_cell{};
+  std::vector<std::uint16_t> slot_of_bin{};
 };
 
 // Columns that are mostly zero go into sparse panels, however the table held them. The model is the same.
@@ -64,7 +64,7 @@ class BinnedMatrix {
   std::size_t feature_count() const { return features_.size(); }
   const std::vector<std::int32_t>& usable_features() const { return usable_; }
   const std::vector<Panel>& panels() const { return panels_; }
-  std::size_t cells() const { return cells_; }
+  std::size_t total_bins() const { return total_bins_; }
 
   // A feature's bin for each row of a block. A sparse one is spread out in `scratch`.
   const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;
@@ -84,7 +84,7 @@ class BinnedMatrix {
   std::vector<BinnedFeature> features_;
   std::vector<std::int32_t> usable_;
   std::vector<Panel> panels_;
-  std::size_t cells_ = 0;
+  std::size_t total_bins_ = 0;
 };
 
 }  // namespace boscage

@@ -25,7 +25,7 @@ CategoryStatistics::CategoryStatistics(const Dataset& data, std::vector<std::vec
     for (std::size_t row = 0; row < block.rows && !block.is_validation; ++row) {
       const std::uint64_t id = groups != nullptr ? groups[block.first + row] : block.first_id + row;
       const bool trains = role_of(roles, block.first + row) == kTrains;
-      (trains ? folds_[key[id].below(folds_.size())] : onlookers_).push_back(block.first + row);
+      (trains ? folds_[key[id].below(folds_.size())] : untrained_rows_).push_back(block.first + row);
     }
   }
 }
@@ -129,7 +129,7 @@ std::vector<TrainingFeature> CategoryStatistics::features(std::int32_t column, s
   for (std::size_t target = 0; target < targets_.size(); ++target)
     average(levels, targets_[target], made[1 + target]);
   for (auto& [feature, out_of_fold] : made) {
-    for (const std::uint32_t row : onlookers_) {
+    for (const std::uint32_t row : untrained_rows_) {
       if (levels.of_row[row] < levels.count)
         out_of_fold[row] = static_cast<float>(feature.values[levels.of_row[row]]);
     }

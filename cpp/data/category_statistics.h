@@ -37,7 +37,7 @@ class CategoryStatistics {
   const Dataset& data_;
   std::vector<std::vector<float>> targets_;
   std::vector<std::vector<std::uint32_t>> folds_;  // the rows of each
-  std::vector<std::uint32_t> onlookers_;
+  std::vector<std::uint32_t> untrained_rows_;
 };
 
 }  // namespace boscage

@@ -13,13 +13,14 @@ ExactEngine::ExactEngine(const Dataset& data, const RankedMatrix& matrix)
     : RowEngine(data),
       matrix_(matrix),
       sorted_(data.rows() * matrix.usable_features().size()),
-      cells_(data.rows()),
+      gradients_(data.rows()),
       goes_right_(data.rows()) {}
 
 void ExactEngine::prepare_scratch(const Team& team) {
   const std::size_t size = data().rows() + 2;
   while (std::ssize(scratch_) < team.size()) {
-    scratch_.push_back({Buffer<Cell>(size), Buffer<std::uint32_t>(size), Buffer<RankedRow>(size), {}, {}});
+    scratch_.push_back(
+        {Buffer<GradientSum>(size), Buffer<std::uint32_t>(size), Buffer<RankedRow>(size), {}, {}});
   }
 }
 
@@ -28,29 +29,30 @@ std::span<RankedRow> ExactEngine::rows_of(std::int32_t node, std::size_t positio
           static_cast<std::size_t>(source().quantizer.rows(total(node)))};
 }
 
-Cell ExactEngine::start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) {
+GradientSum ExactEngine::start_tree(Team& team, const SplitRule& rule,
+                                    std::span<const std::int32_t> features) {
   require(!rule.settings().symmetric, "symmetric trees need histograms: max_bins cannot be None");
   prepare_scratch(team);
   features_.assign(features.begin(), features.end());
   starts_.assign(1, 0);
-  const Cell root = reset_rows(team, rule.settings());
+  const GradientSum root = reset_rows(team, rule.settings());
   team.for_each(data().blocks().size(), [&](std::size_t index, int thread) {
     const Block& block = data().blocks()[index];
     std::uint32_t* rows = scratch_[thread].ranks.data();
     std::iota(rows, rows + block.rows, block.first);
-    BOSCAGE_KERNEL(make_cells)(rows, block.rows, source(), cells_.data() + block.first);
+    BOSCAGE_KERNEL(quantize_rows)(rows, block.rows, source(), gradients_.data() + block.first);
   });
   team.for_each(features_.size(), [&](std::size_t position, int) {
     const std::vector<RankedRow>& all = matrix_.feature(features_[position]).sorted;
     RankedRow* to = rows_of(0, position).data();
-    const std::uint8_t* is_passenger = source().is_passenger;
-    if (is_passenger == nullptr) {
+    const std::uint8_t* is_out_of_bag = source().is_out_of_bag;
+    if (is_out_of_bag == nullptr) {
       std::ranges::copy(all, to);
       return;
     }
     for (const RankedRow entry : all) {
       *to = entry;
-      to += static_cast<int>(is_passenger[entry.row] == 0);
+      to += static_cast<int>(is_out_of_bag[entry.row] == 0);
     }
   });
   return root;
@@ -58,15 +60,15 @@ Cell ExactEngine::start_tree(Team& team, const SplitRule& rule, std::span<const 
 
 Candidates ExactEngine::sum_by_rank(std::span<const RankedRow> rows, bool needs_weights,
                                     Scratch& scratch) const {
-  Cell* const sums = scratch.sums.data();
+  GradientSum* const sums = scratch.sums.data();
   std::uint32_t* const ranks = scratch.ranks.data();
-  const Cell* const cells = cells_.data();
-  Cell running = sums[0] = {};
+  const GradientSum* const gradients = gradients_.data();
+  GradientSum running = sums[0] = {};
   std::uint32_t rank = ranks[0] = 0;
   std::size_t at = 0;
   for (const RankedRow entry : rows) {
     at += static_cast<std::size_t>(entry.rank != rank);
-    sums[at] = running += cells[entry.row];
+    sums[at] = running += gradients[entry.row];
     ranks[at] = rank = entry.rank;
   }
   if (!needs_weights) return {sums, at + 1, ranks};
@@ -97,37 +99,37 @@ void ExactEngine::search(Team& team, const SplitRule& rule, std::span<Search> se
   }
 }
 
-void ExactEngine::divide(Team& team, std::span<Division> divisions) {
-  std::vector<const Division*> moving;
-  for (Division& division : divisions) {
-    Split& split = division.split;
+void ExactEngine::partition(Team& team, std::span<Partition> partitions) {
+  std::vector<const Partition*> moving;
+  for (Partition& partition : partitions) {
+    Split& split = partition.split;
     const std::vector<double>& values = matrix_.feature(split.feature).values;
     if (!split.is_category) {
       split.threshold = split.first_right == 0
                             ? std::numeric_limits<double>::infinity()
                             : threshold_between(values[split.last_left - 1], values[split.first_right - 1]);
-      // Passengers may have values inside the gap.
+      // Out-of-bag rows may have values inside the gap.
       split.last_left = std::ranges::upper_bound(values, split.threshold) - values.begin();
     }
-    const std::size_t start = starts_[division.node];
+    const std::size_t start = starts_[partition.node];
     starts_.insert(starts_.end(), {start, start + source().quantizer.rows(split.left)});
-    if (!division.is_last) moving.push_back(&division);
+    if (!partition.is_last) moving.push_back(&partition);
   }
-  divide_rows(team, divisions);
+  partition_nodes(team, partitions);
   if (moving.empty()) return;
   team.for_each(data().blocks().size(), [&](std::size_t block, int) {
     std::uint8_t* const goes_right = goes_right_.data() + data().blocks()[block].first;
-    for (const Division* division : moving) {
+    for (const Partition* partition : moving) {
       for (const std::uint8_t side : {0, 1}) {
-        for (const std::uint16_t row : counted(division->left_child + side, block)) goes_right[row] = side;
+        for (const std::uint16_t row : counted(partition->left_child + side, block)) goes_right[row] = side;
       }
     }
   });
   team.for_each(features_.size(), [&](std::size_t position, int thread) {
     RankedRow* const spare = scratch_[thread].spare.data();
     const std::uint8_t* const goes_right = goes_right_.data();
-    for (const Division* division : moving) {
-      const std::span<RankedRow> rows = rows_of(division->node, position);
+    for (const Partition* partition : moving) {
+      const std::span<RankedRow> rows = rows_of(partition->node, position);
       RankedRow* left = rows.data();
       RankedRow* right = spare;
       for (const RankedRow entry : rows) {
@@ -141,10 +143,10 @@ void ExactEngine::divide(Team& team, std::span<Division> divisions) {
   });
 }
 
-ByteTest ExactEngine::route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+ByteTest ExactEngine::route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
                             std::uint8_t* scratch) const {
   const std::uint32_t* ranks = matrix_.feature(split.feature).ranks.data() + data().blocks()[block].first;
-  return route_each(counted, passengers, scratch,
+  return route_each(counted, out_of_bag, scratch,
                     [&](std::uint16_t row) { return split.sends_left(ranks[row]); });
 }
 

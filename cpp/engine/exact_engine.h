@@ -5,27 +5,27 @@
 
 namespace boscage {
 
-// Tries every threshold. Rows are sorted once for each feature, and stay sorted as nodes are divided.
+// Tries every threshold. Rows are sorted once for each feature, and stay sorted as nodes are partitioned.
 class ExactEngine final : public RowEngine {
  public:
   ExactEngine(const Dataset& data, const RankedMatrix& matrix);
 
   const std::vector<std::int32_t>& usable_features() const override { return matrix_.usable_features(); }
   std::size_t batch_size(const Team&) const override { return 64; }
-  Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
+  GradientSum start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
   void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
-  void divide(Team& team, std::span<Division> divisions) override;
+  void partition(Team& team, std::span<Partition> partitions) override;
 
  private:
   struct Scratch {
-    Buffer<Cell> sums;
+    Buffer<GradientSum> sums;
     Buffer<std::uint32_t> ranks;
     Buffer<RankedRow> spare;
     std::vector<double> weights;
     SplitScratch split;
   };
 
-  ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+  ByteTest route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
                  std::uint8_t* scratch) const override;
   std::span<RankedRow> rows_of(std::int32_t node, std::size_t position) const;
   Candidates sum_by_rank(std::span<const RankedRow> rows, bool needs_weights, Scratch& scratch) const;
@@ -35,7 +35,7 @@ class ExactEngine final : public RowEngine {
   std::vector<std::int32_t> features_;
   Buffer<RankedRow> sorted_;         // for each of the tree's features; a node is the same run in all of them
   std::vector<std::size_t> starts_;  // of each node's run
-  Buffer<Cell> cells_;               // by row
+  Buffer<GradientSum> gradients_;    // by row
   Buffer<std::uint8_t> goes_right_;  // by row
   std::vector<Scratch> scratch_;
 };

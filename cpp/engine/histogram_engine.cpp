@@ -11,25 +11,26 @@ namespace boscage {
 
 HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix)
     : RowEngine(data), matrix_(matrix) {
-  std::size_t dense_cells = 0;
+  std::size_t dense_bins = 0;
   std::size_t dense_features = 0;
   for (const Panel& panel : matrix.panels()) {
     has_sparse_ |= panel.is_sparse;
-    dense_cells += panel.is_sparse ? 0 : panel.cells;
+    dense_bins += panel.is_sparse ? 0 : panel.total_bins;
     dense_features += panel.is_sparse ? 0 : panel.features.size();
   }
   // With more rows than half the bins, most bins are touched anyway.
   if (dense_features > 0 && data.communicator().is_alone())
-    small_rows_ = static_cast<std::int64_t>(dense_cells / dense_features / 2);
+    small_rows_ = static_cast<std::int64_t>(dense_bins / dense_features / 2);
 }
 
-Cell HistogramEngine::start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) {
+GradientSum HistogramEngine::start_tree(Team& team, const SplitRule& rule,
+                                        std::span<const std::int32_t> features) {
   require(!rule.needs_weights() || data().communicator().is_alone(),
           "min_weight_fraction_leaf with weights needs all rows on one machine");
-  constexpr std::size_t kDenseCells = Panel::kMaxDenseFeatures * kScratchStride;
+  constexpr std::size_t kDenseBins = Panel::kMaxDenseFeatures * kScratchStride;
   while (std::ssize(scratch_) < team.size()) {
-    scratch_.push_back({std::vector<Cell>(has_sparse_ ? Panel::kMaxSparseCells : kDenseCells),
-                        std::vector<Cell>(kDenseCells), std::vector<std::int64_t>(kDenseCells)});
+    scratch_.push_back({std::vector<GradientSum>(has_sparse_ ? Panel::kMaxSparseBins : kDenseBins),
+                        std::vector<GradientSum>(kDenseBins), std::vector<std::int64_t>(kDenseBins)});
   }
   for (Histogram& histogram : histograms_) release(histogram);
   histograms_.resize(1);
@@ -148,13 +149,13 @@ void HistogramEngine::search_shared(Team& team, const SplitRule& rule, std::span
         rule.share_of(shared, search, candidates(search.node, shared.feature, rule, scratch_[0].copies));
 }
 
-void HistogramEngine::divide(Team& team, std::span<Division> divisions) {
-  histograms_.resize(histograms_.size() + 2 * divisions.size());
-  for (Division& division : divisions) {
+void HistogramEngine::partition(Team& team, std::span<Partition> partitions) {
+  histograms_.resize(histograms_.size() + 2 * partitions.size());
+  for (Partition& partition : partitions) {
     // The left child's place holds the parent's histogram until the children are searched.
-    histograms_[division.left_child] = std::move(histograms_[division.node]);
-    if (division.is_last) release(histograms_[division.left_child]);
-    Split& split = division.split;
+    histograms_[partition.left_child] = std::move(histograms_[partition.node]);
+    if (partition.is_last) release(histograms_[partition.left_child]);
+    Split& split = partition.split;
     if (split.is_category) continue;
     if (split.first_right == 0) {
       split.last_left = kMaxBins;
@@ -165,17 +166,17 @@ void HistogramEngine::divide(Team& team, std::span<Division> divisions) {
       split.threshold = matrix_.feature(split.feature).edges[split.last_left - 1];
     }
   }
-  divide_rows(team, divisions);
+  partition_nodes(team, partitions);
 }
 
-ByteTest HistogramEngine::route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+ByteTest HistogramEngine::route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
                                 std::uint8_t* scratch) const {
   const std::uint8_t* bins = matrix_.column(split.feature, block, scratch);
   if (split.is_category) {
     std::array<bool, kMaxSetLevels + 1> goes_left{};
     for (std::uint32_t bin = 0; bin < matrix_.feature(split.feature).bins(); ++bin)
       goes_left[bin] = split.sends_left(bin);
-    return route_each(counted, passengers, scratch, [&](std::uint16_t row) { return goes_left[bins[row]]; });
+    return route_each(counted, out_of_bag, scratch, [&](std::uint16_t row) { return goes_left[bins[row]]; });
   }
   const std::uint8_t shift = split.missing_left ? 0 : 1;
   return {bins, shift, static_cast<std::uint8_t>(split.last_left - shift)};

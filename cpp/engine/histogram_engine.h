@@ -17,20 +17,20 @@ class HistogramEngine final : public RowEngine {
 
   const std::vector<std::int32_t>& usable_features() const override { return matrix_.usable_features(); }
   std::size_t batch_size(const Team& team) const override;
-  Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
+  GradientSum start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) override;
   void narrow(std::span<const std::int32_t> features) override;
   void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
-  void divide(Team& team, std::span<Division> divisions) override;
+  void partition(Team& team, std::span<Partition> partitions) override;
 
  private:
   struct Histogram {
-    Buffer<Cell> cells;
-    Buffer<Reach> reaches;  // by feature, for the sparse ones
+    Buffer<GradientSum> sums;
+    Buffer<GainBound> gain_bounds;  // by feature, for the sparse ones
   };
 
   // Room for the parts of Candidates that a histogram does not hold as they are.
   struct Copies {
-    std::vector<Cell> sums;
+    std::vector<GradientSum> sums;
     std::vector<double> weights;
   };
 
@@ -56,15 +56,15 @@ class HistogramEngine final : public RowEngine {
     Tile tile;
     std::size_t first_block;
     std::size_t last_block;
-    Cell* partial;  // where an unfinished sum goes; null if this task also subtracts and searches
+    GradientSum* partial;  // where an unfinished sum goes; null if this task also subtracts and searches
     double work = 0;
     std::array<Split, 2> best{};
   };
 
   struct Scratch {
     // These three are zero between uses.
-    std::vector<Cell> bins;
-    std::vector<Cell> bundles;
+    std::vector<GradientSum> bins;
+    std::vector<GradientSum> bundles;
     std::vector<std::int64_t> narrow;
     SplitScratch split{};
     Copies copies{};
@@ -84,10 +84,10 @@ class HistogramEngine final : public RowEngine {
   void release_unneeded(std::span<const Search> searches);
 
   // histogram_sums.cpp
-  void add_rows(const Task& task, const DenseTile& tile, Cell* sums, std::int64_t* narrow) const;
+  void add_rows(const Task& task, const DenseTile& tile, GradientSum* sums, std::int64_t* narrow) const;
   void sum_dense(const Task& task, Scratch& scratch) const;
-  void unbundle(const Panel& panel, std::size_t bundle, Cell* joint, std::span<const std::int32_t> wanted,
-                Cell* bins) const;
+  void unbundle(const Panel& panel, std::size_t bundle, GradientSum* joint,
+                std::span<const std::int32_t> wanted, GradientSum* bins) const;
   void run(Task& task, const SplitRule& rule, Scratch& scratch) const;
   void search_small(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
                     Split& best) const;
@@ -98,16 +98,17 @@ class HistogramEngine final : public RowEngine {
   // histogram_sparse.cpp
   void sum_sparse(const Task& task, const SplitRule& rule, Scratch& scratch) const;
   // Hands a feature's finished `sums` to the job's node, and takes them from its sibling.
-  void settle_sparse(const Job& job, std::int32_t feature, const Cell* sums, const SplitRule& rule) const;
-  const Cell* with_zeros(std::int32_t node, std::int32_t index, std::vector<Cell>& sums) const;
+  void settle_sparse(const Job& job, std::int32_t feature, const GradientSum* sums,
+                     const SplitRule& rule) const;
+  const GradientSum* with_zeros(std::int32_t node, std::int32_t index, std::vector<GradientSum>& sums) const;
   void consider_sparse(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch,
                        Split& best) const;
 
   // histogram_engine.cpp
-  ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+  ByteTest route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
                  std::uint8_t* scratch) const override;
-  Cell* sums_of(std::int32_t node, std::int32_t feature) const {
-    return histograms_[node].cells.data() + matrix_.feature(feature).first_cell;
+  GradientSum* sums_of(std::int32_t node, std::int32_t feature) const {
+    return histograms_[node].sums.data() + matrix_.feature(feature).first_bin;
   }
   Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule, Copies& copies) const;
   void consider(Task& task, Tile tile, const SplitRule& rule, Scratch& scratch) const;

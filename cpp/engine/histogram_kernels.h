@@ -1,4 +1,4 @@
-// The loops that sum rows into bins. They add into scratch cells that are all zero between uses.
+// The loops that sum rows into bins. They add into scratch sums that are all zero between uses.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 
 namespace boscage {
 
-// Scratch cells for each dense feature. A little over 256, so that features do not share cache sets.
+// Scratch sums for each dense feature. A little over 256, so that features do not share cache sets.
 constexpr std::size_t kScratchStride = 260;
 
 // `add_dense` reads this many entries of `rows` past `count`, to prefetch them.
@@ -25,9 +25,9 @@ struct DenseTile {
 
 template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
-               Cell* scratch);
+               GradientSum* scratch);
 
-// Where every row has the same Hessian, a gradient sum and a row count fit in half a cell, which is quicker
+// Where every row has the same Hessian, a gradient sum and a row count fit in one integer, which is quicker
 // to add to. The result is the same. At most kMostNarrowRows may be added before `widen`.
 constexpr int kNarrowRowBits = 13;
 constexpr std::size_t kMostNarrowRows = (1 << kNarrowRowBits) - 1;
@@ -36,28 +36,28 @@ template <Isa>
 void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
                 std::int64_t* scratch);
 
-// Moves narrow cells into whole ones. `one_row` is the packed half of a single row's cell.
+// Moves narrow sums into whole ones. `one_row` is the packed half of a single row's sum.
 template <Isa>
-void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* scratch);
+void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, GradientSum* scratch);
 
-// Adds each row to the cells that it lists. `rows` are numbers within a block.
+// Adds each row to the bins that it lists. `rows` are numbers within a block.
 template <Isa>
 void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* cells,
-                Cell* scratch);
+                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,
+                GradientSum* scratch);
 
-// Moves one feature's scratch cells into running `sums`, and takes those from `parent` unless it is null.
+// Moves one feature's scratch sums into running `sums`, and takes those from `parent` unless it is null.
 template <Isa>
-void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent);
+void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, GradientSum* parent);
 
-// Writes the sum of each of `runs` runs of `size` cells, and leaves the runs added up in the first.
+// Writes the sum of each of `runs` runs of `size` sums, and leaves the runs added up in the first.
 template <Isa>
-void fold_runs(Cell* cells, std::size_t runs, std::size_t size, Cell* sums);
+void fold_runs(GradientSum* joint, std::size_t runs, std::size_t size, GradientSum* sums);
 
 // One feature of a small node, at a cost that follows its rows and not the bins. Writes running sums for bin
 // 0 and for each bin that has rows, with their bins, and returns how many.
 template <Isa>
-std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const Cell* cells, std::size_t count,
-                        Cell* scratch, Cell* sums, std::uint32_t* bins);
+std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const GradientSum* gradients,
+                        std::size_t count, GradientSum* scratch, GradientSum* sums, std::uint32_t* bins);
 
 }  // namespace boscage

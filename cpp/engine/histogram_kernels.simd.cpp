@@ -1,14 +1,14 @@
 #include "engine/histogram_kernels.h"
 
-#include "engine/cell_maker.h"
+#include "engine/row_quantizer.h"
 
 namespace boscage {
 namespace {
 
-// Cells are 16-byte aligned; saying so lets SSE2 add straight from memory.
-using AlignedCell [[gnu::may_alias]] = CellVector;
+// Sums are 16-byte aligned; saying so lets SSE2 add straight from memory.
+using AlignedSum [[gnu::may_alias]] = SumVector;
 
-AlignedCell* as_vectors(Cell* cells) { return reinterpret_cast<AlignedCell*>(cells); }
+AlignedSum* as_vectors(GradientSum* sums) { return reinterpret_cast<AlignedSum*>(sums); }
 
 void pick_bytes(const std::uint8_t* row, const std::uint8_t* picks, [[maybe_unused]] std::size_t count,
                 std::uint8_t* picked) {
@@ -48,20 +48,20 @@ void add_at_byte(Sum* sums, std::uint64_t word, Sum term) {
 template <std::size_t Features, class Sum>
 [[gnu::flatten]] void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
                                const DenseTile& shared, Sum* sums) {
-  const CellMaker cell_of(source);
+  const RowQuantizer quantize(source);
   const DenseTile tile = shared;
   constexpr std::size_t kWords = (Features + 7) / 8;
   alignas(32) std::uint8_t picked[32]{};
   for (std::size_t at = 0; at < count; ++at) {
     const std::size_t ahead = rows[at + kPrefetchRows];
     __builtin_prefetch(tile.bins + ahead * tile.row_stride);
-    cell_of.prefetch(ahead);
+    quantize.prefetch(ahead);
     const std::size_t row = rows[at];
     Sum term;
-    if constexpr (sizeof(Sum) == sizeof(Cell)) {
-      term = cell_of(row);
+    if constexpr (sizeof(Sum) == sizeof(GradientSum)) {
+      term = quantize(row);
     } else {
-      term = cell_of.plain_gradient(row) * (1 << kNarrowRowBits) + 1;
+      term = quantize.plain_gradient(row) * (1 << kNarrowRowBits) + 1;
     }
     const std::uint8_t* bytes = tile.bins + row * tile.row_stride;
     if (tile.picks != nullptr) {
@@ -91,8 +91,8 @@ void add_any_tile(const std::uint32_t* rows, std::size_t count, const RowSource&
 
 template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
-               Cell* scratch) {
-  add_any_tile(rows, count, source, tile, reinterpret_cast<CellVector*>(scratch));
+               GradientSum* scratch) {
+  add_any_tile(rows, count, source, tile, reinterpret_cast<SumVector*>(scratch));
 }
 BOSCAGE_EMIT_KERNEL(add_dense);
 
@@ -104,42 +104,42 @@ void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& s
 BOSCAGE_EMIT_KERNEL(add_narrow);
 
 template <Isa>
-void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, Cell* scratch) {
+void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, GradientSum* scratch) {
 #pragma GCC unroll 4
   for (std::size_t at = 0; at < count; ++at) {
     const std::int64_t sum = narrow[at];
     narrow[at] = 0;
     as_vectors(scratch)[at] +=
-        CellVector{sum >> kNarrowRowBits, (sum & static_cast<std::int64_t>(kMostNarrowRows)) * one_row};
+        SumVector{sum >> kNarrowRowBits, (sum & static_cast<std::int64_t>(kMostNarrowRows)) * one_row};
   }
 }
 BOSCAGE_EMIT_KERNEL(widen);
 
 template <Isa>
 void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* cells,
-                Cell* scratch) {
-  const CellMaker cell_of(source);
-  AlignedCell* const sums = as_vectors(scratch);
+                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,
+                GradientSum* scratch) {
+  const RowQuantizer quantize(source);
+  AlignedSum* const sums = as_vectors(scratch);
   for (std::size_t at = 0; at < count; ++at) {
     if (at + 16 < count) {
       __builtin_prefetch(row_starts + rows[at + 16]);
-      __builtin_prefetch(cells + row_starts[rows[at + 8]]);
+      __builtin_prefetch(row_bins + row_starts[rows[at + 8]]);
     }
     const std::size_t row = rows[at];
-    const CellVector cell = cell_of(block_first + row);
-    const std::uint16_t* const end = cells + row_starts[row + 1];
-    for (const std::uint16_t* entry = cells + row_starts[row]; entry != end; ++entry) sums[*entry] += cell;
+    const SumVector term = quantize(block_first + row);
+    const std::uint16_t* const end = row_bins + row_starts[row + 1];
+    for (const std::uint16_t* entry = row_bins + row_starts[row]; entry != end; ++entry) sums[*entry] += term;
   }
 }
 BOSCAGE_EMIT_KERNEL(add_sparse);
 
 template <Isa>
-void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent) {
-  CellVector running{};
+void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, GradientSum* parent) {
+  SumVector running{};
   const auto take = [&](std::size_t bin) {
     running += as_vectors(scratch)[bin];
-    as_vectors(scratch)[bin] = CellVector{};
+    as_vectors(scratch)[bin] = SumVector{};
     return as_vectors(sums)[bin] = running;
   };
   if (parent == nullptr) {
@@ -153,27 +153,27 @@ void drain(Cell* scratch, std::size_t bins, Cell* sums, Cell* parent) {
 BOSCAGE_EMIT_KERNEL(drain);
 
 template <Isa>
-void fold_runs(Cell* cells, std::size_t runs, std::size_t size, Cell* sums) {
-  AlignedCell* const first = as_vectors(cells);
+void fold_runs(GradientSum* joint, std::size_t runs, std::size_t size, GradientSum* sums) {
+  AlignedSum* const first = as_vectors(joint);
   if (size == 1) {
-    CellVector folded{};
+    SumVector folded{};
     for (std::size_t run = 0; run < runs; ++run) {
       folded += as_vectors(sums)[run] = first[run];
-      first[run] = CellVector{};
+      first[run] = SumVector{};
     }
     first[0] = folded;
     return;
   }
-  CellVector sum{};
+  SumVector sum{};
   for (std::size_t at = 0; at < size; ++at) sum += first[at];
   as_vectors(sums)[0] = sum;
   for (std::size_t run = 1; run < runs; ++run) {
-    sum = CellVector{};
+    sum = SumVector{};
     for (std::size_t at = 0; at < size; ++at) {
-      const CellVector cell = first[run * size + at];
-      first[run * size + at] = CellVector{};
-      first[at] += cell;
-      sum += cell;
+      const SumVector term = first[run * size + at];
+      first[run * size + at] = SumVector{};
+      first[at] += term;
+      sum += term;
     }
     as_vectors(sums)[run] = sum;
   }
@@ -181,25 +181,25 @@ void fold_runs(Cell* cells, std::size_t runs, std::size_t size, Cell* sums) {
 BOSCAGE_EMIT_KERNEL(fold_runs);
 
 template <Isa>
-std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const Cell* cells, std::size_t count,
-                        Cell* scratch, Cell* sums, std::uint32_t* bins) {
-  AlignedCell* const bin_sums = as_vectors(scratch);
+std::size_t sum_touched(const std::uint8_t* bytes, std::size_t stride, const GradientSum* gradients,
+                        std::size_t count, GradientSum* scratch, GradientSum* sums, std::uint32_t* bins) {
+  AlignedSum* const bin_sums = as_vectors(scratch);
   alignas(64) std::uint8_t touched[256];
   for (int at = 0; at < 256; at += kVectorBytes) store(touched + at, Bytes{});
   touched[0] = 255;
 #pragma GCC unroll 2
   for (std::size_t at = 0; at < count; ++at) {
     const std::size_t bin = bytes[at * stride];
-    bin_sums[bin] += load<CellVector>(cells + at);
+    bin_sums[bin] += load<SumVector>(gradients + at);
     touched[bin] = 255;
   }
-  CellVector running{};
+  SumVector running{};
   std::size_t found = 0;
   for (std::uint32_t first = 0; first < 256; first += 64) {
     for (std::uint64_t bits = flag_bits(touched + first); bits != 0; bits &= bits - 1) {
       const std::uint32_t bin = first + __builtin_ctzll(bits);
       running += bin_sums[bin];
-      bin_sums[bin] = CellVector{};
+      bin_sums[bin] = SumVector{};
       as_vectors(sums)[found] = running;
       bins[found++] = bin;
     }

@@ -11,8 +11,8 @@ namespace {
 // Past this, waiting nodes give up their histograms, and both their children are summed from rows.
 constexpr std::size_t kMemoryBudget = std::size_t{256} << 20;
 
-// Work is counted in updates of one cell by one row. Draining and searching a cell for two nodes costs about:
-constexpr double kWorkPerCell = 4;
+// Work is counted in updates of one bin by one row. Draining and searching a bin for two nodes costs about:
+constexpr double kWorkPerBin = 4;
 constexpr double kWorkPerFeature = 100;
 constexpr double kLeastTaskWork = 6000;
 
@@ -23,7 +23,7 @@ constexpr std::int64_t kLeastShareRows = 4096;
 
 std::size_t HistogramEngine::batch_size(const Team& team) const {
   const std::size_t affordable =
-      kMemoryBudget / 8 / (sizeof(Cell) * std::max<std::size_t>(matrix_.cells(), 1)) + 1;
+      kMemoryBudget / 8 / (sizeof(GradientSum) * std::max<std::size_t>(matrix_.total_bins(), 1)) + 1;
   // Workers meet once a batch. One thread does best to follow a branch while it is in the cache.
   if (!data().communicator().is_alone()) return 4 * affordable;
   return std::min<std::size_t>(affordable, team.size() == 1 ? 1 : 4 * team.size());
@@ -32,21 +32,23 @@ std::size_t HistogramEngine::batch_size(const Team& team) const {
 HistogramEngine::Histogram HistogramEngine::take_histogram() {
   ++histograms_in_use_;
   if (unused_.empty())
-    return {Buffer<Cell>(matrix_.cells()), Buffer<Reach>(has_sparse_ ? matrix_.feature_count() : 0)};
+    return {Buffer<GradientSum>(matrix_.total_bins()),
+            Buffer<GainBound>(has_sparse_ ? matrix_.feature_count() : 0)};
   Histogram histogram = std::move(unused_.back());
   unused_.pop_back();
   return histogram;
 }
 
 void HistogramEngine::release(Histogram& histogram) {
-  if (!histogram.cells) return;
+  if (!histogram.sums) return;
   --histograms_in_use_;
   unused_.push_back(std::move(histogram));
 }
 
 void HistogramEngine::release_unneeded(std::span<const Search> searches) {
   for (const Search& search : searches) {
-    const bool is_over_budget = histograms_in_use_ * matrix_.cells() * sizeof(Cell) > kMemoryBudget;
+    const bool is_over_budget =
+        histograms_in_use_ * matrix_.total_bins() * sizeof(GradientSum) > kMemoryBudget;
     if (search.best.feature < 0 || is_over_budget) release(histograms_[search.node]);
   }
 }
@@ -73,7 +75,7 @@ std::vector<HistogramEngine::Job> HistogramEngine::plan_jobs(const SplitRule& ru
       pair[next->node - left] = &*next;
     const int larger = rows(left) < rows(left + 1) ? 1 : 0;
     Histogram parent = std::move(histograms_[left]);
-    if (parent.cells && pair[larger] != nullptr && (has_sparse_ || rows(left + larger) > small_rows)) {
+    if (parent.sums && pair[larger] != nullptr && (has_sparse_ || rows(left + larger) > small_rows)) {
       histograms_[left + larger] = std::move(parent);
       // A symmetric level is searched apart from its jobs, and often sends all of a node's rows one way.
       if (rule.settings().symmetric && rows(left + 1 - larger) == 0) continue;
@@ -89,7 +91,7 @@ std::vector<HistogramEngine::Job> HistogramEngine::plan_jobs(const SplitRule& ru
 }
 
 // A large node is shared out by rows, which needs a second step to merge the shares. A small one is shared
-// out by features, so that each task sums, subtracts and searches cells that stay in its own cache.
+// out by features, so that each task sums, subtracts and searches sums that stay in its own cache.
 void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::vector<Task>& sums,
                                  std::vector<Task>& merges) {
   const auto rows = [&](const Job& job) { return source().quantizer.rows(total(job.nodes[0])); };
@@ -100,7 +102,7 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
     const auto count = static_cast<double>(rows(job));
     if (job.is_small && !panel.is_sparse) return static_cast<double>(tile.features.size()) * (4 * count + 60);
     const double updates = count * (panel.is_sparse ? 2 * panel.entries_per_row + 8 : panel.entries_per_row);
-    return share * (updates + kWorkPerCell * static_cast<double>(panel.cells) +
+    return share * (updates + kWorkPerBin * static_cast<double>(panel.total_bins) +
                     kWorkPerFeature * static_cast<double>(panel.features.size()));
   };
   double all_work = 0;
@@ -136,10 +138,10 @@ void HistogramEngine::plan_tasks(const Team& team, std::vector<Job>& jobs, std::
     if (shares > threads) shares -= shares % threads;
     const bool needs_merge = shares > 1 || !data().communicator().is_alone();
     for (std::size_t share = 0; share < shares; ++share) {
-      Cell* partial = nullptr;
+      GradientSum* partial = nullptr;
       if (needs_merge)
         partial = (share == 0 ? histograms_[job.nodes[0]] : job.partials.emplace_back(take_histogram()))
-                      .cells.data();
+                      .sums.data();
       for (const Tile& tile : tiles_) {
         const double amount = work(job, tile) / static_cast<double>(shares);
         cut(sums, {&job, tile, blocks * share / shares, blocks * (share + 1) / shares, partial, amount},

@@ -9,7 +9,7 @@ namespace boscage {
 
 namespace {
 
-// Narrow cells and bundles each need a further pass over the cells, which takes this many rows to repay.
+// Narrow sums and bundles each need a further pass over the sums, which takes this many rows to repay.
 constexpr std::int64_t kLeastNarrowRows = 2048;
 constexpr std::int64_t kLeastBundledRows = 400;
 
@@ -22,7 +22,7 @@ DenseTile tile_of(const std::uint8_t* bytes, std::size_t stride, const std::uint
 
 }  // namespace
 
-void HistogramEngine::add_rows(const Task& task, const DenseTile& tile, Cell* sums,
+void HistogramEngine::add_rows(const Task& task, const DenseTile& tile, GradientSum* sums,
                                std::int64_t* narrow) const {
   const std::int32_t node = task.job->nodes[0];
   const std::int64_t node_rows = source().quantizer.rows(total(node));
@@ -74,10 +74,10 @@ void HistogramEngine::sum_dense(const Task& task, Scratch& scratch) const {
   }
 }
 
-// Peels off the highest digit: each of its values owns a run of cells, and the runs add up to the lower
+// Peels off the highest digit: each of its values owns a run of sums, and the runs add up to the lower
 // digits'.
-void HistogramEngine::unbundle(const Panel& panel, std::size_t bundle, Cell* joint,
-                               std::span<const std::int32_t> wanted, Cell* bins) const {
+void HistogramEngine::unbundle(const Panel& panel, std::size_t bundle, GradientSum* joint,
+                               std::span<const std::int32_t> wanted, GradientSum* bins) const {
   const std::span members(&panel.features[panel.bundle_starts[bundle]],
                           panel.bundle_starts[bundle + 1] - panel.bundle_starts[bundle]);
   std::size_t size = 1;
@@ -86,9 +86,10 @@ void HistogramEngine::unbundle(const Panel& panel, std::size_t bundle, Cell* joi
     const std::int32_t index = members[at];
     const BinnedFeature& feature = matrix_.feature(index);
     const auto place = std::ranges::find(wanted, index);
-    Cell unwanted[kScratchStride];
-    Cell* const sums = (place != wanted.end() ? bins + (place - wanted.begin()) * kScratchStride : unwanted) +
-                       feature.first_digit_bin();
+    GradientSum unwanted[kScratchStride];
+    GradientSum* const sums =
+        (place != wanted.end() ? bins + (place - wanted.begin()) * kScratchStride : unwanted) +
+        feature.first_digit_bin();
     size /= feature.digits();
     BOSCAGE_KERNEL(fold_runs)(joint, feature.digits(), size, sums);
   }
@@ -109,13 +110,13 @@ void HistogramEngine::run(Task& task, const SplitRule& rule, Scratch& scratch) c
     }
     return;
   }
-  Cell* bins = scratch.bins.data();
+  GradientSum* bins = scratch.bins.data();
   sum_dense(task, scratch);
   const auto drain_feature = BOSCAGE_KERNEL(drain);
   for (const std::int32_t index : task.tile.features) {
     const BinnedFeature& feature = matrix_.feature(index);
     if (task.partial != nullptr) {
-      drain_feature(bins, feature.bins(), task.partial + feature.first_cell, nullptr);
+      drain_feature(bins, feature.bins(), task.partial + feature.first_bin, nullptr);
     } else {
       drain_feature(bins, feature.bins(), sums_of(job.nodes[0], index),
                     job.has_sibling() ? sums_of(job.nodes[1], index) : nullptr);
@@ -136,15 +137,15 @@ void HistogramEngine::search_small(const Search& search, Tile tile, const SplitR
     std::copy_n(tile.panel->by_row.data() + row * tile.panel->row_stride, kWidth, bytes[count]);
     rows[count++] = row;
   });
-  Cell cells[kMostRows];
-  BOSCAGE_KERNEL(make_cells)(rows, count, source(), cells);
-  Cell sums[kMostRows + 1];
+  GradientSum gradients[kMostRows];
+  BOSCAGE_KERNEL(quantize_rows)(rows, count, source(), gradients);
+  GradientSum sums[kMostRows + 1];
   std::uint32_t bins[kMostRows + 1];
   const auto sum_feature = BOSCAGE_KERNEL(sum_touched);
   for (const std::int32_t feature : tile.features) {
     if (!search.allows(feature)) continue;
     const std::uint8_t* column = &bytes[0][0] + matrix_.feature(feature).slot;
-    const std::size_t found = sum_feature(column, kWidth, cells, count, scratch.bins.data(), sums, bins);
+    const std::size_t found = sum_feature(column, kWidth, gradients, count, scratch.bins.data(), sums, bins);
     rule.consider(search, feature, {sums, found, bins}, scratch.split, best);
   }
 }
@@ -152,17 +153,16 @@ void HistogramEngine::search_small(const Search& search, Tile tile, const SplitR
 void HistogramEngine::merge(const Task& task) const {
   for (const std::int32_t index : task.tile.features) {
     const BinnedFeature& feature = matrix_.feature(index);
-    Cell* const sums = sums_of(task.job->nodes[0], index);
+    GradientSum* const sums = sums_of(task.job->nodes[0], index);
     for (const Histogram& partial : task.job->partials) {
-      std::transform(sums, sums + feature.bins(), partial.cells.data() + feature.first_cell, sums,
-                     std::plus{});
+      std::transform(sums, sums + feature.bins(), partial.sums.data() + feature.first_bin, sums, std::plus{});
     }
   }
 }
 
 // The one exchange of a batch. It comes before subtraction, so only the smaller siblings travel.
 void HistogramEngine::merge_workers(const std::vector<Task>& merges) const {
-  const auto for_each_cell = [&](const auto& visit) {
+  const auto for_each_sum = [&](const auto& visit) {
     for (const Task& task : merges) {
       for (const std::int32_t feature : task.tile.features) {
         std::for_each_n(sums_of(task.job->nodes[0], feature), matrix_.feature(feature).bins(), visit);
@@ -170,19 +170,19 @@ void HistogramEngine::merge_workers(const std::vector<Task>& merges) const {
     }
   };
   std::vector<std::int64_t> words;
-  for_each_cell([&](const Cell& cell) { words.insert(words.end(), {cell.gradient, cell.packed}); });
+  for_each_sum([&](const GradientSum& sum) { words.insert(words.end(), {sum.gradient, sum.packed}); });
   data().communicator().all_reduce(words);
   const std::int64_t* word = words.data();
-  for_each_cell([&](Cell& cell) { cell = {*word++, *word++}; });
+  for_each_sum([&](GradientSum& sum) { sum = {*word++, *word++}; });
 }
 
 void HistogramEngine::subtract(const Task& task, const SplitRule& rule) const {
   for (const std::int32_t feature : task.tile.features) {
-    const Cell* const sums = sums_of(task.job->nodes[0], feature);
+    const GradientSum* const sums = sums_of(task.job->nodes[0], feature);
     if (task.tile.panel->is_sparse) {
       settle_sparse(*task.job, feature, sums, rule);
     } else if (task.job->has_sibling()) {
-      Cell* const parent = sums_of(task.job->nodes[1], feature);
+      GradientSum* const parent = sums_of(task.job->nodes[1], feature);
       std::transform(parent, parent + matrix_.feature(feature).bins(), sums, parent, std::minus{});
     }
   }

@@ -13,44 +13,44 @@ constexpr std::int32_t kLongestPath = 10;
 
 RowEngine::RowEngine(const Dataset& data) : data_(data), order_(data.rows()) {}
 
-Cell RowEngine::reset_rows(Team& team, const TreeSettings& settings) {
+GradientSum RowEngine::reset_rows(Team& team, const TreeSettings& settings) {
   const bool has_paths = settings.symmetric && settings.max_depth <= kLongestPath;
   levels_.clear();
   node_of_path_.assign(has_paths ? 1 : 0, 0);
   const std::vector<Block>& blocks = data_.blocks();
   shares_.resize(std::max(shares_.size(), blocks.size()));
-  std::vector<Cell> sums(blocks.size());
+  std::vector<GradientSum> sums(blocks.size());
   team.for_each(blocks.size(), [&](std::size_t block, int) {
     const std::size_t first = blocks[block].first;
     const auto count = static_cast<std::uint16_t>(blocks[block].rows);
     std::iota(order(block), order(block) + count, std::uint16_t{0});
     std::uint16_t counted = count;
-    if (source_.is_passenger != nullptr) {
+    if (source_.is_out_of_bag != nullptr) {
       std::uint16_t spare[kBlockRows + 8];
       counted =
-          BOSCAGE_KERNEL(partition_rows)(order(block), count, {source_.is_passenger + first, 0, 0}, spare);
+          BOSCAGE_KERNEL(partition_rows)(order(block), count, {source_.is_out_of_bag + first, 0, 0}, spare);
     }
     share(0, block) = {{0, counted}, {counted, has_paths ? counted : count}};
     sums[block] = BOSCAGE_KERNEL(sum_rows)(order(block), counted, first, source_);
   });
-  const Cell local = std::accumulate(sums.begin(), sums.end(), Cell{});
+  const GradientSum local = std::accumulate(sums.begin(), sums.end(), GradientSum{});
   std::int64_t total[] = {local.gradient, local.packed};
   data_.communicator().all_reduce(total);
   nodes_.assign(1, {{total[0], total[1]}, true});
-  last_divisions_.clear();
+  last_partitions_.clear();
   return nodes_[0].total;
 }
 
-void RowEngine::divide_block(const Division& division, std::size_t block) {
-  const Share parent = share(division.node, block);
-  Share& left = share(division.left_child, block) = parent;
-  Share& right = share(division.left_child + 1, block) = parent;
-  if (parent.counted.begin == parent.counted.end && parent.passengers.begin == parent.passengers.end) return;
+void RowEngine::partition_block(const Partition& partition, std::size_t block) {
+  const Share parent = share(partition.node, block);
+  Share& left = share(partition.left_child, block) = parent;
+  Share& right = share(partition.left_child + 1, block) = parent;
+  if (parent.counted.begin == parent.counted.end && parent.out_of_bag.begin == parent.out_of_bag.end) return;
   std::uint8_t scratch[kBlockRows];
   std::uint16_t spare[kBlockRows + 8];
   const ByteTest test =
-      route(division.split, block, rows(block, parent.counted), rows(block, parent.passengers), scratch);
-  for (Range Share::* const run : {&Share::counted, &Share::passengers}) {
+      route(partition.split, block, rows(block, parent.counted), rows(block, parent.out_of_bag), scratch);
+  for (Range Share::* const run : {&Share::counted, &Share::out_of_bag}) {
     const auto [begin, end] = parent.*run;
     if (begin == end) continue;
     (left.*run).end = (right.*run).begin =
@@ -58,10 +58,10 @@ void RowEngine::divide_block(const Division& division, std::size_t block) {
   }
 }
 
-void RowEngine::add_level(std::span<const Division> level) {
+void RowEngine::add_level(std::span<const Partition> level) {
   levels_.push_back(level[0].split);
   std::vector<std::int32_t> left_child(nodes_.size());
-  for (const Division& division : level) left_child[division.node] = division.left_child;
+  for (const Partition& partition : level) left_child[partition.node] = partition.left_child;
   node_of_path_.resize(2 * node_of_path_.size());
   for (std::size_t path = node_of_path_.size(); path-- > 0;) {
     const std::int32_t node = node_of_path_[path / 2];
@@ -69,32 +69,32 @@ void RowEngine::add_level(std::span<const Division> level) {
   }
 }
 
-void RowEngine::divide_rows(Team& team, std::span<const Division> divisions) {
-  if (!node_of_path_.empty()) add_level(divisions);
-  std::vector<const Division*> moving;
-  moving.reserve(divisions.size());
+void RowEngine::partition_nodes(Team& team, std::span<const Partition> partitions) {
+  if (!node_of_path_.empty()) add_level(partitions);
+  std::vector<const Partition*> moving;
+  moving.reserve(partitions.size());
   std::int64_t moving_rows = 0;
-  for (const Division& division : divisions) {
-    const Cell total = nodes_[division.node].total;
-    nodes_[division.node].is_open_leaf = false;
-    nodes_.push_back({division.split.left, !division.is_last});
-    nodes_.push_back({total - division.split.left, !division.is_last});
-    if (division.is_last) {
-      last_divisions_.push_back(division);
+  for (const Partition& partition : partitions) {
+    const GradientSum total = nodes_[partition.node].total;
+    nodes_[partition.node].is_open_leaf = false;
+    nodes_.push_back({partition.split.left, !partition.is_last});
+    nodes_.push_back({total - partition.split.left, !partition.is_last});
+    if (partition.is_last) {
+      last_partitions_.push_back(partition);
     } else {
-      moving.push_back(&division);
+      moving.push_back(&partition);
       moving_rows += source_.quantizer.rows(total);
     }
   }
   if (moving.empty()) return;
   const std::size_t blocks = data_.blocks().size();
   if (shares_.size() < nodes_.size() * blocks) shares_.resize(2 * nodes_.size() * blocks);
-  // Tasks are runs of (block, division) pairs, each worth some microseconds.
+  // Tasks are runs of (block, partition) pairs, each worth some microseconds.
   const std::size_t pairs = blocks * moving.size();
   const std::size_t tasks = std::min<std::size_t>(pairs, 1 + (moving_rows + 64 * pairs) / 4096);
   team.for_each(tasks, [&](std::size_t task, int) {
     for (std::size_t pair = pairs * task / tasks; pair < pairs * (task + 1) / tasks; ++pair) {
-      divide_block(*moving[pair % moving.size()], pair / moving.size());
+      partition_block(*moving[pair % moving.size()], pair / moving.size());
     }
   });
 }
@@ -122,20 +122,20 @@ void RowEngine::label_block(std::size_t block, const std::vector<std::uint32_t>&
   for (std::int32_t node = 0; node < std::ssize(nodes_); ++node) {
     if (!nodes_[node].is_open_leaf) continue;
     const std::uint32_t leaf = leaf_of_node[node];
-    for (const Range range : {share(node, block).counted, share(node, block).passengers}) {
+    for (const Range range : {share(node, block).counted, share(node, block).out_of_bag}) {
 #pragma GCC unroll 4
       for (const std::uint16_t row : rows(block, range)) leaf_of[row] = leaf;
     }
   }
   std::uint8_t scratch[kBlockRows];
-  for (const Division& division : last_divisions_) {
-    const Rows counted = rows(block, share(division.node, block).counted);
-    const Rows passengers = rows(block, share(division.node, block).passengers);
-    if (counted.empty() && passengers.empty()) continue;
-    const ByteTest test = route(division.split, block, counted, passengers, scratch);
-    for (const Rows run : {counted, passengers}) {
-      BOSCAGE_KERNEL(label_rows)(run.data(), run.size(), test, leaf_of_node[division.left_child],
-                                 leaf_of_node[division.left_child + 1], leaf_of);
+  for (const Partition& partition : last_partitions_) {
+    const Rows counted = rows(block, share(partition.node, block).counted);
+    const Rows out_of_bag = rows(block, share(partition.node, block).out_of_bag);
+    if (counted.empty() && out_of_bag.empty()) continue;
+    const ByteTest test = route(partition.split, block, counted, out_of_bag, scratch);
+    for (const Rows run : {counted, out_of_bag}) {
+      BOSCAGE_KERNEL(label_rows)(run.data(), run.size(), test, leaf_of_node[partition.left_child],
+                                 leaf_of_node[partition.left_child + 1], leaf_of);
     }
   }
 }

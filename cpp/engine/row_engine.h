@@ -13,7 +13,7 @@
 namespace boscage {
 
 // Rows never leave their block. Each block keeps its own order of rows, in which a node is two runs: the rows
-// that count, and the passengers. So blocks are divided independently, on any thread or worker.
+// that count, and the out-of-bag rows. So blocks are partitioned independently, on any thread or worker.
 class RowEngine : public SplitEngine {
  public:
   using Rows = std::span<const std::uint16_t>;
@@ -21,7 +21,7 @@ class RowEngine : public SplitEngine {
   // Names what the next tree is fitted to.
   void set_source(const RowSource& source) { source_ = source; }
 
-  // Once the tree is grown, writes the leaf of each row of a block, passengers included.
+  // Once the tree is grown, writes the leaf of each row of a block, out-of-bag rows included.
   void label_block(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
                    std::uint32_t* leaf_of) const;
 
@@ -30,17 +30,17 @@ class RowEngine : public SplitEngine {
 
   // A test that tells the given rows of a block apart. `scratch` has room for a byte for each row of the
   // block.
-  virtual ByteTest route(const Split& split, std::size_t block, Rows counted, Rows passengers,
+  virtual ByteTest route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
                          std::uint8_t* scratch) const = 0;
 
   // Puts every row into the root, and returns their sum.
-  Cell reset_rows(Team& team, const TreeSettings& settings);
-  void divide_rows(Team& team, std::span<const Division> divisions);
+  GradientSum reset_rows(Team& team, const TreeSettings& settings);
+  void partition_nodes(Team& team, std::span<const Partition> partitions);
 
   const Dataset& data() const { return data_; }
   const RowSource& source() const { return source_; }
   // Over all workers.
-  Cell total(std::int32_t node) const { return nodes_[node].total; }
+  GradientSum total(std::int32_t node) const { return nodes_[node].total; }
   Rows counted(std::int32_t node, std::size_t block) const { return rows(block, share(node, block).counted); }
 
   // Calls visit(row within the data set) for the node's rows that count, in rising order.
@@ -54,9 +54,9 @@ class RowEngine : public SplitEngine {
 
   // The test for any split that is not a range of bytes: writes 0 for left and 1 for right.
   template <class GoesLeft>
-  static ByteTest route_each(Rows counted, Rows passengers, std::uint8_t* scratch,
+  static ByteTest route_each(Rows counted, Rows out_of_bag, std::uint8_t* scratch,
                              const GoesLeft& goes_left) {
-    for (const Rows rows : {counted, passengers}) {
+    for (const Rows rows : {counted, out_of_bag}) {
       for (const std::uint16_t row : rows) scratch[row] = goes_left(row) ? 0 : 1;
     }
     return {scratch, 0, 0};
@@ -69,11 +69,11 @@ class RowEngine : public SplitEngine {
   };
   struct Share {
     Range counted;
-    Range passengers;
+    Range out_of_bag;
   };
   struct NodeRows {
-    Cell total;
-    // A leaf that has rows of its own. Children of a last division are labelled from their parent's rows.
+    GradientSum total;
+    // A leaf that has rows of its own. Children of a last partition are labelled from their parent's rows.
     bool is_open_leaf;
   };
 
@@ -85,8 +85,8 @@ class RowEngine : public SplitEngine {
   Rows rows(std::size_t block, Range range) const {
     return {order(block) + range.begin, order(block) + range.end};
   }
-  void divide_block(const Division& division, std::size_t block);
-  void add_level(std::span<const Division> level);
+  void partition_block(const Partition& partition, std::size_t block);
+  void add_level(std::span<const Partition> level);
   void label_by_paths(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
                       std::uint32_t* leaf_of) const;
 
@@ -95,9 +95,9 @@ class RowEngine : public SplitEngine {
   Buffer<std::uint16_t> order_;
   std::vector<Share> shares_;  // by node, then block
   std::vector<NodeRows> nodes_;
-  std::vector<Division> last_divisions_;
-  // In a symmetric tree a row's path, one bit for each level, is read from whole columns. Passengers then
-  // belong to no node, and are never moved. Both are empty for other trees.
+  std::vector<Partition> last_partitions_;
+  // In a symmetric tree a row's path, one bit for each level, is read from whole columns. Out-of-bag rows
+  // then belong to no node, and are never moved. Both are empty for other trees.
   std::vector<Split> levels_;
   std::vector<std::int32_t> node_of_path_;
 };

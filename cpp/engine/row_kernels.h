@@ -32,10 +32,12 @@ template <Isa>
 void extend_paths(ByteTest test, std::size_t count, std::uint16_t* paths);
 
 template <Isa>
-Cell sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first, const RowSource& source);
+GradientSum sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
+                     const RowSource& source);
 
 // Here `rows` are numbers within the data set.
 template <Isa>
-void make_cells(const std::uint32_t* rows, std::size_t count, const RowSource& source, Cell* cells);
+void quantize_rows(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                   GradientSum* gradients);
 
 }  // namespace boscage

@@ -1,6 +1,6 @@
 #include "engine/row_kernels.h"
 
-#include "engine/cell_maker.h"
+#include "engine/row_quantizer.h"
 
 namespace boscage {
 namespace {
@@ -108,22 +108,23 @@ void extend_paths(ByteTest test, std::size_t count, std::uint16_t* __restrict pa
 BOSCAGE_EMIT_KERNEL(extend_paths);
 
 template <Isa>
-Cell sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-              const RowSource& source) {
-  const CellMaker cell_of(source);
-  CellMaker::Bits raw{};
+GradientSum sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
+                     const RowSource& source) {
+  const RowQuantizer quantize(source);
+  RowQuantizer::Bits raw{};
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < count; ++at) raw += cell_of.raw(block_first + rows[at]);
-  const CellVector sum = cell_of.finish(raw, count);
+  for (std::size_t at = 0; at < count; ++at) raw += quantize.raw(block_first + rows[at]);
+  const SumVector sum = quantize.finish(raw, count);
   return {sum[0], sum[1]};
 }
 BOSCAGE_EMIT_KERNEL(sum_rows);
 
 template <Isa>
-void make_cells(const std::uint32_t* rows, std::size_t count, const RowSource& source, Cell* cells) {
-  const CellMaker cell_of(source);
-  for (std::size_t at = 0; at < count; ++at) store(cells + at, cell_of(rows[at]));
+void quantize_rows(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                   GradientSum* gradients) {
+  const RowQuantizer quantize(source);
+  for (std::size_t at = 0; at < count; ++at) store(gradients + at, quantize(rows[at]));
 }
-BOSCAGE_EMIT_KERNEL(make_cells);
+BOSCAGE_EMIT_KERNEL(quantize_rows);
 
 }  // namespace boscage

@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/gradient.h"
-#include "tree/cell.h"
+#include "tree/gradient_sum.h"
 
 namespace boscage {
 
@@ -11,8 +11,8 @@ namespace boscage {
 struct RowSource {
   const Gradient* gradients = nullptr;
   const double* weights = nullptr;  // null for all ones
-  // Not 0 for a row that is held out or not sampled. It rides along to its leaf, but adds to no sum.
-  const std::uint8_t* is_passenger = nullptr;
+  // Not 0 for a row that is held out or not sampled. It is routed to its leaf, but adds to no sum.
+  const std::uint8_t* is_out_of_bag = nullptr;
   Quantizer quantizer;
   // Whether all rows have one Hessian, and no weights.
   bool is_uniform = false;

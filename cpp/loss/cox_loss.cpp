@@ -62,7 +62,7 @@ double CoxLoss::evaluate_role(Role role, const ModelRows& rows) const {
   return total > 0 ? loss / total : 0;
 }
 
-std::optional<ByRole> CoxLoss::survey(Team& team, const ModelRows& rows) const {
+std::optional<ByRole> CoxLoss::prepare_round(Team& team, const ModelRows& rows) const {
   double losses[2]{};
   team.for_each(rows.roles != nullptr ? 2 : 1,
                 [&](std::size_t role, int) { losses[role] = evaluate_role(static_cast<Role>(role), rows); });

@@ -11,7 +11,7 @@ class CoxLoss final : public Loss {
   CoxLoss(const Dataset& data, std::span<const double> targets);
 
   bool ignores_constants() const override { return true; }
-  std::optional<ByRole> survey(Team& team, const ModelRows& rows) const override;
+  std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const override;
 
  private:
   struct Subject {

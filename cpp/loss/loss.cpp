@@ -11,7 +11,7 @@
 
 namespace boscage {
 
-double Loss::temper(double newton_step) const {
+double Loss::clip_step(double newton_step) const {
   // Softmax scores have one degree of freedom fewer than classes, and steps taken together would overshoot
   // (Friedman, 2001).
   const auto classes = static_cast<double>(outputs_);

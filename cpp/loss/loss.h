@@ -50,7 +50,7 @@ class Loss {
   virtual double gradient_unit() const { return 1; }
 
   // The step to take, given the Newton step of one output on its own.
-  virtual double temper(double newton_step) const;
+  virtual double clip_step(double newton_step) const;
 
   // Scores to start from, and whether no constant is better.
   struct Guess {
@@ -66,10 +66,10 @@ class Loss {
   // Whether adding one constant to every score leaves the loss as it is.
   virtual bool ignores_constants() const { return false; }
 
-  // A loss that must see every row's score first does its work in `survey`. If it returns the mean losses,
-  // it has also filled the gradients; otherwise `evaluate` follows.
-  virtual bool needs_survey() const { return true; }
-  virtual std::optional<ByRole> survey(Team& team, const ModelRows& rows) const = 0;
+  // A loss that must see every row's score first does its work in `prepare_round`. If it returns the mean
+  // losses, it has also filled the gradients; otherwise `evaluate` follows.
+  virtual bool needs_all_scores() const { return true; }
+  virtual std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const = 0;
 
   // Fills the gradients of `count` rows from `first`, and writes their losses, in `loss_unit`s, from
   // losses[0].

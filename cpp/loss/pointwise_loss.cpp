@@ -75,7 +75,7 @@ Loss::Guess PointwiseLoss::guess_constant(Team& team, const std::uint8_t* roles)
   return {means, is_best};
 }
 
-std::optional<ByRole> PointwiseLoss::survey(Team&, const ModelRows& rows) const {
+std::optional<ByRole> PointwiseLoss::prepare_round(Team&, const ModelRows& rows) const {
   std::vector<Weighted> sizes;
   const std::size_t count = data().rows();
   for (const Block& block : data().blocks()) {

@@ -15,8 +15,8 @@ class PointwiseLoss final : public Loss {
   double gradient_unit() const override;
   double loss_unit() const override;
   Guess guess_constant(Team& team, const std::uint8_t* roles) const override;
-  bool needs_survey() const override { return kind().leaves == LeafRule::huber; }
-  std::optional<ByRole> survey(Team& team, const ModelRows& rows) const override;
+  bool needs_all_scores() const override { return kind().leaves == LeafRule::huber; }
+  std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const override;
   void evaluate(std::size_t first, std::size_t count, const ModelRows& rows, float* losses) const override;
   bool refits_leaves() const override { return kind().leaves != LeafRule::newton; }
   double refit_leaf(std::span<Weighted> residuals, std::size_t output, const LossShape& shape) const override;

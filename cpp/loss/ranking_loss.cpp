@@ -57,7 +57,7 @@ RankingLoss::RankingLoss(const Dataset& data, std::span<const double> targets, d
   }
 }
 
-double RankingLoss::temper(double newton_step) const { return std::clamp(newton_step, -10.0, 10.0); }
+double RankingLoss::clip_step(double newton_step) const { return std::clamp(newton_step, -10.0, 10.0); }
 
 // Fills the query's gradients, and returns its NDCG.
 double RankingLoss::evaluate_query(const Query& query, const ModelRows& model, Scratch& scratch) const {
@@ -94,7 +94,7 @@ double RankingLoss::evaluate_query(const Query& query, const ModelRows& model, S
   return query.weight > 0 ? found / query.ideal : 0;
 }
 
-std::optional<ByRole> RankingLoss::survey(Team& team, const ModelRows& rows) const {
+std::optional<ByRole> RankingLoss::prepare_round(Team& team, const ModelRows& rows) const {
   constexpr std::size_t kQueriesPerTask = 32;
   std::vector<double> found(queries_.size());
   team.for_each(divide_up(queries_.size(), kQueriesPerTask), [&](std::size_t task, int) {

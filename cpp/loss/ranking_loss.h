@@ -10,9 +10,9 @@ class RankingLoss final : public Loss {
  public:
   RankingLoss(const Dataset& data, std::span<const double> targets, double depth);
 
-  double temper(double newton_step) const override;
+  double clip_step(double newton_step) const override;
   bool ignores_constants() const override { return true; }
-  std::optional<ByRole> survey(Team& team, const ModelRows& rows) const override;
+  std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const override;
 
  private:
   struct Query {

@@ -37,7 +37,7 @@ struct MaskPair {
 template <Isa>
 void subtract_masks(const MaskPair* pairs, std::size_t count, const RowMask* masks, RowMask* out);
 
-// The answer that sends no row to the right.
+// The mask that sends no row to the right.
 constexpr std::uint32_t kNever = 0;
 
 constexpr int kMaxTwigHeight = 4;
@@ -53,8 +53,8 @@ struct Cut {
 
 // A tree is a crown of cuts, of any shape, that ends in twigs: low subtrees, padded with kNever until they
 // are complete. A leaf's code is its twig's number from the left, followed by `path_bits` for its path in the
-// twig. The questions are those of the cuts, parents first, and then those of each twig in preorder, low
-// twigs first. A symmetric tree is one twig of any height, with a question for each level from the bottom,
+// twig. The conditions are those of the cuts, parents first, and then those of each twig in preorder, low
+// twigs first. A symmetric tree is one twig of any height, with a condition for each level from the bottom,
 // padded with kNever to whole bytes of code.
 //
 // Leaf values are cut into slices of kSliceValues outputs, and each slice is a table by code. So a pass over
@@ -65,7 +65,7 @@ struct PackedTree {
   std::uint32_t codes = 0;
   std::uint16_t cuts = 0;
   std::uint16_t twigs[kMaxTwigHeight] = {};  // how many have each height from 1
-  std::size_t first_question = 0, first_cut = 0, first_twig = 0, first_value = 0;  // in a TreeBlock's arrays
+  std::size_t first_condition = 0, first_cut = 0, first_twig = 0, first_value = 0;  // in a TreeBlock's arrays
 };
 
 // Trees that add to the same outputs, whose sums stay in registers from one tree to the next.
@@ -78,11 +78,11 @@ struct TreeGroup {
 
 struct TreeBlock {
   const PackedTree* trees;
-  const std::uint32_t* questions;  // byte offsets in `answers`
+  const std::uint32_t* conditions;  // byte offsets in `masks`
   const Cut* cuts;
   const std::uint16_t* twig_numbers;
   const double* values;  // codes x width for each tree, in slices
-  const RowMask* answers;
+  const RowMask* masks;
   RowMask* scratch;  // two more than the cuts of any tree
   double* scores;    // rows x outputs
   std::size_t rows, outputs;

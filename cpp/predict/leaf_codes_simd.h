@@ -1,4 +1,4 @@
-// From the answers to a tree's leaf code for each row, by way of a mask for each bit. Only *.simd.cpp files
+// From the masks to a tree's leaf code for each row, by way of a mask for each bit. Only *.simd.cpp files
 // include this.
 #pragma once
 
@@ -7,23 +7,23 @@
 namespace boscage {
 namespace {
 
-inline Mask answer(const RowMask* answers, std::uint32_t question) {
-  return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(answers) + question));
+inline Mask mask_of(const RowMask* masks, std::uint32_t condition) {
+  return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(masks) + condition));
 }
 
 // Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is
 // the parity of the multiples of 2^b that the number has reached.
 inline void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
-  const std::uint32_t* const questions = block.questions + tree.first_question;
+  const std::uint32_t* const conditions = block.conditions + tree.first_condition;
   const Cut* const cuts = block.cuts + tree.first_cut;
-  const RowMask* const answers = block.answers;
+  const RowMask* const masks = block.masks;
   RowMask* const onward = block.scratch;
   const std::size_t count = tree.cuts;
   put(onward[0], all_rows());
   put(onward[count + 1], no_rows());
   for (std::size_t i = 0; i < count; ++i) {
     const Cut& cut = cuts[i];
-    put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & answer(answers, questions[i])));
+    put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & mask_of(masks, conditions[i])));
   }
   Mask parity = no_rows();
   for (int bit = tree.code_bits - tree.path_bits - 1; bit >= 0; --bit) {
@@ -34,54 +34,54 @@ inline void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* 
 }
 
 template <int Height>
-[[gnu::always_inline]] inline void descend(Words here, const std::uint32_t* questions,
-                                           const std::uint8_t* answers, Words* paths) {
-  const Words right = here & load<Words>(answers + *questions);
+[[gnu::always_inline]] inline void descend(Words here, const std::uint32_t* conditions,
+                                           const std::uint8_t* masks, Words* paths) {
+  const Words right = here & load<Words>(masks + *conditions);
   paths[Height - 1] |= right;
   if constexpr (Height > 1) {
-    descend<Height - 1>(here ^ right, questions + 1, answers, paths);
-    descend<Height - 1>(right, questions + (1 << (Height - 1)), answers, paths);
+    descend<Height - 1>(here ^ right, conditions + 1, masks, paths);
+    descend<Height - 1>(right, conditions + (1 << (Height - 1)), masks, paths);
   }
 }
 
 // Adds the path bits of the twigs of this height and above. A twig never leaves the registers.
 template <int Height>
-void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* questions,
+void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* conditions,
                 const std::uint16_t* number, RowMask* bits) {
-  const auto* const answers = reinterpret_cast<const std::uint8_t*>(block.answers);
+  const auto* const masks = reinterpret_cast<const std::uint8_t*>(block.masks);
   const RowMask* const onward = block.scratch;
   for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end;
-       ++number, questions += (1 << Height) - 1) {
+       ++number, conditions += (1 << Height) - 1) {
     const RowMask* const bounds = onward + *number;
 #pragma GCC unroll 1
     for (std::size_t part = 0; part < kMaskBytes; part += kVectorBytes) {
       Words paths[Height];
       for (int bit = 0; bit < Height; ++bit) paths[bit] = load<Words>(bits[bit].bytes + part);
-      descend<Height>(load<Words>(bounds[0].bytes + part) ^ load<Words>(bounds[1].bytes + part), questions,
-                      answers + part, paths);
+      descend<Height>(load<Words>(bounds[0].bytes + part) ^ load<Words>(bounds[1].bytes + part), conditions,
+                      masks + part, paths);
       for (int bit = 0; bit < Height; ++bit) store(bits[bit].bytes + part, paths[bit]);
     }
   }
   if constexpr (Height < kMaxTwigHeight) {
-    if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, questions, number, bits);
+    if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, conditions, number, bits);
   }
 }
 
 // Writes a line of bytes for each byte that the tree's codes have.
 template <int CodeBytes>
 void find_code_bytes(const TreeBlock& block, const PackedTree& tree, std::uint8_t* bytes) {
-  const std::uint32_t* questions = block.questions + tree.first_question;
+  const std::uint32_t* conditions = block.conditions + tree.first_condition;
   if (tree.symmetric) {
-    const auto* const answers = reinterpret_cast<const char*>(block.answers);
+    const auto* const masks = reinterpret_cast<const char*>(block.masks);
     for (int byte = 0; byte < CodeBytes; ++byte)
-      transpose_lines([&](int bit) { return answers + questions[8 * byte + bit]; }, bytes + byte * kMaskRows);
+      transpose_lines([&](int bit) { return masks + conditions[8 * byte + bit]; }, bytes + byte * kMaskRows);
     return;
   }
   RowMask bits[8 * CodeBytes];
 #pragma GCC unroll 16
   for (RowMask& bit : bits) put(bit, no_rows());
   code_crown(block, tree, bits + tree.path_bits);
-  code_twigs<1>(block, tree, questions + tree.cuts, block.twig_numbers + tree.first_twig, bits);
+  code_twigs<1>(block, tree, conditions + tree.cuts, block.twig_numbers + tree.first_twig, bits);
   for (int byte = 0; byte < CodeBytes; ++byte) transpose_bits(bits + 8 * byte, bytes + byte * kMaskRows);
 }
 

@@ -9,7 +9,7 @@
 namespace boscage {
 namespace {
 
-constexpr std::size_t kMaxQuestions = 1 << 16;
+constexpr std::size_t kMaxConditions = 1 << 16;
 constexpr std::size_t kGroupValues = 8192;  // in a slice; those that rows often reach fit a first-level cache
 constexpr std::size_t kMostFetchedValues = 1 << 16;  // as many as a second-level cache holds
 
@@ -38,15 +38,15 @@ void write_slices(const Tree& tree, std::span<const std::int32_t> leaves, double
 // What packing needs to know of each node.
 struct PackedTrees::Outline {
   const Tree& tree;
-  std::vector<int> splits;               // the nodes that are not leaves, parents first
-  std::vector<std::uint32_t> questions;  // kNever in a leaf
+  std::vector<int> splits;                // the nodes that are not leaves, parents first
+  std::vector<std::uint32_t> conditions;  // kNever in a leaf
   std::vector<int> heights;
-  std::vector<std::uint32_t> levels;  // the question of each level; empty unless the tree is symmetric
+  std::vector<std::uint32_t> levels;  // the condition of each level; empty unless the tree is symmetric
 
-  Outline(const Tree& source, QuestionList& list)
+  Outline(const Tree& source, ConditionList& list)
       : tree(source),
         splits(tree.nodes.size()),
-        questions(tree.nodes.size(), kNever),
+        conditions(tree.nodes.size(), kNever),
         heights(tree.nodes.size()) {
     std::size_t count = 0;
     for (int index = 0; index < std::ssize(tree.nodes); ++index) {
@@ -60,10 +60,10 @@ struct PackedTrees::Outline {
       const Node& node = tree.nodes[index];
       const std::size_t depth = depths[index];
       depths[node.child] = depths[node.child + 1] = depth + 1;
-      const QuestionList::Question question(tree, node);
-      if (depth == levels.size()) levels.push_back(list.number(question));
-      symmetric = symmetric && list[levels[depth]] == question;
-      questions[index] = symmetric ? levels[depth] : list.number(question);
+      const ConditionList::Condition condition(tree, node);
+      if (depth == levels.size()) levels.push_back(list.number(condition));
+      symmetric = symmetric && list[levels[depth]] == condition;
+      conditions[index] = symmetric ? levels[depth] : list.number(condition);
     }
     // A chain is symmetric too, but has far fewer leaves than paths.
     const bool is_bushy =
@@ -105,35 +105,35 @@ struct PackedTrees::Outline {
 };
 
 PackedTrees::PackedTrees(const Forest& forest, std::span<const Tree>& trees) : outputs_(forest.outputs()) {
-  QuestionList list;
+  ConditionList list;
   std::vector<CodedTree> coded;
-  while (coded.size() < trees.size() && list.size() < kMaxQuestions)
+  while (coded.size() < trees.size() && list.size() < kMaxConditions)
     coded.push_back(pack(trees[coded.size()], list));
   const std::span<const Tree> taken = trees.first(coded.size());
   trees = trees.subspan(coded.size());
   sort_by_output(coded);
   group(coded);
   pack_values(coded);
-  answerer_.emplace(Inputs(forest, taken), list);
-  questions_[1] = questions_[0];
+  mask_builder_.emplace(Inputs(forest, taken), list);
+  conditions_[1] = conditions_[0];
   for (const bool any_missing : {false, true}) {
-    for (std::uint32_t& question : questions_[any_missing ? 1 : 0]) {
-      question = answerer_->place(question, any_missing) * kMaskBytes;
+    for (std::uint32_t& condition : conditions_[any_missing ? 1 : 0]) {
+      condition = mask_builder_->place(condition, any_missing) * kMaskBytes;
     }
   }
 }
 
-PackedTrees::CodedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
+PackedTrees::CodedTree PackedTrees::pack(const Tree& tree, ConditionList& list) {
   const Outline outline(tree, list);
   const std::vector<int>& heights = outline.heights;
-  std::vector<std::uint32_t>& questions = questions_[0];
+  std::vector<std::uint32_t>& conditions = conditions_[0];
   PackedTree packed{.symmetric = !outline.levels.empty(),
-                    .first_question = questions.size(),
+                    .first_condition = conditions.size(),
                     .first_cut = cuts_.size(),
                     .first_twig = twig_numbers_.size()};
   packed.path_bits = packed.symmetric ? heights[0] : outline.cheapest_twig_height();
-  questions.insert(questions.end(), outline.levels.rbegin(), outline.levels.rend());
-  questions.resize(packed.first_question + 8 * divide_up(outline.levels.size(), 8), kNever);
+  conditions.insert(conditions.end(), outline.levels.rbegin(), outline.levels.rend());
+  conditions.resize(packed.first_condition + 8 * divide_up(outline.levels.size(), 8), kNever);
 
   std::vector<std::uint16_t> twigs_below(heights.size(), 1);
   for (std::size_t at = outline.splits.size(); at-- > 0;) {
@@ -156,36 +156,36 @@ PackedTrees::CodedTree PackedTrees::pack(const Tree& tree, QuestionList& list) {
     const int child = tree.nodes[index].child;
     const auto middle = static_cast<std::uint16_t>(low + twigs_below[child]);
     cuts_.push_back({low, middle, static_cast<std::uint16_t>(low + twigs_below[index])});
-    questions.push_back(outline.questions[index]);
+    conditions.push_back(outline.conditions[index]);
     places.emplace_back(child, low);
     places.emplace_back(child + 1, middle);
   }
   for (int height = 0; height <= packed.path_bits; ++height) {
     for (const auto& [index, number] : places) {
       if (heights[index] != height) continue;
-      const std::size_t question = questions.size();
+      const std::size_t condition = conditions.size();
       if (height > 0 && !packed.symmetric) {
         ++coded.packed.twigs[height - 1];
         twig_numbers_.push_back(number);
-        questions.resize(question + (1 << height) - 1, kNever);
+        conditions.resize(condition + (1 << height) - 1, kNever);
       }
-      pack_twig(outline, coded, index, height, std::size_t{number} << packed.path_bits, question);
+      pack_twig(outline, coded, index, height, std::size_t{number} << packed.path_bits, condition);
     }
   }
   return coded;
 }
 
 void PackedTrees::pack_twig(const Outline& outline, CodedTree& coded, int index, int height,
-                            std::size_t first_code, std::size_t question) {
+                            std::size_t first_code, std::size_t condition) {
   const Node& node = outline.tree.nodes[index];
   const std::size_t codes = std::size_t{1} << height;
   if (node.is_leaf()) {
     std::fill_n(&coded.leaves[first_code], codes, node.child);
     return;
   }
-  if (!coded.packed.symmetric) questions_[0][question] = outline.questions[index];
-  pack_twig(outline, coded, node.child, height - 1, first_code, question + 1);
-  pack_twig(outline, coded, node.child + 1, height - 1, first_code + codes / 2, question + codes / 2);
+  if (!coded.packed.symmetric) conditions_[0][condition] = outline.conditions[index];
+  pack_twig(outline, coded, node.child, height - 1, first_code, condition + 1);
+  pack_twig(outline, coded, node.child + 1, height - 1, first_code + codes / 2, condition + codes / 2);
 }
 
 // Only the order of the trees of one output matters, so a run of scalar trees is sorted by output.
@@ -238,20 +238,20 @@ void PackedTrees::pack_values(std::span<const CodedTree> trees) {
 }
 
 std::size_t PackedTrees::block_cost() const {
-  return answerer_->mask_count() * kMaskCost + (questions_[0].size() - cuts_.size()) * kTwigSplitCost +
+  return mask_builder_->mask_count() * kMaskCost + (conditions_[0].size() - cuts_.size()) * kTwigSplitCost +
          cuts_.size() * kCutCost + trees_.size() * kTreeCost;
 }
 
 void PackedTrees::add(const Table& table, std::size_t first, std::size_t count, RowMask* scratch,
                       double* scores) const {
-  const bool any_missing = answerer_->answer(table, first, count, scratch);
+  const bool any_missing = mask_builder_->build(table, first, count, scratch);
   const TreeBlock block{.trees = trees_.data(),
-                        .questions = questions_[any_missing ? 1 : 0].data(),
+                        .conditions = conditions_[any_missing ? 1 : 0].data(),
                         .cuts = cuts_.data(),
                         .twig_numbers = twig_numbers_.data(),
                         .values = values_.data(),
-                        .answers = scratch,
-                        .scratch = scratch + answerer_->mask_count(),
+                        .masks = scratch,
+                        .scratch = scratch + mask_builder_->mask_count(),
                         .scores = scores,
                         .rows = count,
                         .outputs = outputs_};

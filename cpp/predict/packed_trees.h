@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "predict/answerer.h"
 #include "predict/kernels.h"
+#include "predict/mask_builder.h"
 
 namespace boscage {
 
@@ -16,11 +16,11 @@ class PackedTrees {
  public:
   static bool can_pack(const Tree& tree) { return tree.nodes.size() < std::size_t{1} << kMaxCodeBits; }
 
-  // Packs the leading trees, as many as keep the answers within a cache's reach, and drops them from `trees`.
+  // Packs the leading trees, as many as keep the masks within a cache's reach, and drops them from `trees`.
   PackedTrees(const Forest& forest, std::span<const Tree>& trees);
 
   std::size_t scratch_masks() const {
-    return answerer_->mask_count() + std::max(answerer_->spare_masks(), most_cuts_ + 2);
+    return mask_builder_->mask_count() + std::max(mask_builder_->spare_masks(), most_cuts_ + 2);
   }
 
   // Roughly the processor cycles that a block takes however few its rows.
@@ -32,25 +32,25 @@ class PackedTrees {
  private:
   struct Outline;
 
-  // A tree whose questions are packed, and whose values are not yet.
+  // A tree whose conditions are packed, and whose values are not yet.
   struct CodedTree {
     const Tree* source;
     PackedTree packed;
     std::vector<std::int32_t> leaves;  // for each code, its place among the source's leaf values
   };
 
-  CodedTree pack(const Tree& tree, QuestionList& list);
+  CodedTree pack(const Tree& tree, ConditionList& list);
   void pack_twig(const Outline& outline, CodedTree& coded, int index, int height, std::size_t first_code,
-                 std::size_t question);
+                 std::size_t condition);
   static void sort_by_output(std::vector<CodedTree>& trees);
   void group(std::span<const CodedTree> trees);
   void pack_values(std::span<const CodedTree> trees);
 
   std::size_t outputs_;
-  std::optional<Answerer> answerer_;
+  std::optional<MaskBuilder> mask_builder_;
   std::vector<TreeGroup> groups_;
   std::vector<PackedTree> trees_;
-  std::vector<std::uint32_t> questions_[2];  // for blocks without and with missing values
+  std::vector<std::uint32_t> conditions_[2];  // for blocks without and with missing values
   std::vector<Cut> cuts_;
   std::vector<std::uint16_t> twig_numbers_;
   Buffer<double> values_;

@@ -9,8 +9,8 @@
 namespace boscage {
 namespace {
 
-struct Bud {
-  Cell total;
+struct ExpandNode {
+  GradientSum total;
   double value;
   Bounds bounds;
   RandomKey key;  // follows the path from the root, so that draws do not depend on the order of growth
@@ -32,37 +32,37 @@ class Grower {
         is_best_first_(settings_.max_leaf_nodes != TreeSettings::kNoLimit && !settings_.symmetric) {}
 
   GrownTree grow() {
-    const Cell total = engine_.start_tree(team_, rule_, choice_.tree_features());
-    buds_.reserve(128);
-    buds_.push_back({total, rule_.value(total, {}), {}, key_, 0, choice_.root_sets()});
+    const GradientSum total = engine_.start_tree(team_, rule_, choice_.tree_features());
+    nodes_.reserve(128);
+    nodes_.push_back({total, rule_.value(total, {}), {}, key_, 0, choice_.root_sets()});
     search_from(0);
     while (!queue_.empty() && leaves() < settings_.max_leaf_nodes) {
       const std::int32_t first_child = count();
-      std::vector<Division> divisions;
+      std::vector<Partition> partitions;
       const std::vector<std::int32_t> batch = next_batch();
-      divisions.reserve(batch.size());
-      for (const std::int32_t node : batch) divisions.push_back(branch(node));
-      engine_.divide(team_, divisions);
-      for (const Division& division : divisions) buds_[division.node].split = division.split;
+      partitions.reserve(batch.size());
+      for (const std::int32_t node : batch) partitions.push_back(expand(node));
+      engine_.partition(team_, partitions);
+      for (const Partition& partition : partitions) nodes_[partition.node].split = partition.split;
       search_from(first_child);
     }
-    return harvest();
+    return make_tree();
   }
 
  private:
-  std::int32_t count() const { return static_cast<std::int32_t>(buds_.size()); }
+  std::int32_t count() const { return static_cast<std::int32_t>(nodes_.size()); }
   std::int32_t leaves() const { return (count() + 1) / 2; }
-  std::int64_t rows(Cell sum) const { return rule_.quantizer().rows(sum); }
+  std::int64_t rows(GradientSum sum) const { return rule_.quantizer().rows(sum); }
 
   auto by_gain() const {
     return [this](std::int32_t a, std::int32_t b) {
-      return std::pair(buds_[a].split.gain, b) < std::pair(buds_[b].split.gain, a);
+      return std::pair(nodes_[a].split.gain, b) < std::pair(nodes_[b].split.gain, a);
     };
   }
 
-  bool may_split(const Bud& bud) const {
-    return bud.depth < settings_.max_depth && leaves() < settings_.max_leaf_nodes &&
-           rows(bud.total) >= std::max(settings_.min_samples_split, 2 * rule_.min_leaf_rows());
+  bool may_split(const ExpandNode& entry) const {
+    return entry.depth < settings_.max_depth && leaves() < settings_.max_leaf_nodes &&
+           rows(entry.total) >= std::max(settings_.min_samples_split, 2 * rule_.min_leaf_rows());
   }
 
   // Best-first takes the best node, and a symmetric tree the whole level. Otherwise the order does not
@@ -103,30 +103,30 @@ class Grower {
     std::vector<std::vector<std::uint8_t>> allowed;
     allowed.reserve(count() - first);
     for (std::int32_t node = first; node < count(); ++node) {
-      const Bud& bud = buds_[node];
-      if (!may_split(bud)) continue;
-      const RandomKey key = settings_.symmetric ? level_key(bud.depth) : bud.key;
-      if (allowed.empty() || !settings_.symmetric) allowed.push_back(choice_.allowed(bud.sets, key[3]));
-      searches.push_back({node, bud.total, bud.bounds, key[2], allowed.back(), {}});
+      const ExpandNode& entry = nodes_[node];
+      if (!may_split(entry)) continue;
+      const RandomKey key = settings_.symmetric ? level_key(entry.depth) : entry.key;
+      if (allowed.empty() || !settings_.symmetric) allowed.push_back(choice_.allowed(entry.sets, key[3]));
+      searches.push_back({node, entry.total, entry.bounds, key[2], allowed.back(), {}});
     }
     if (searches.empty()) return;
-    if (settings_.symmetric) narrow_for(buds_[first].depth);
+    if (settings_.symmetric) narrow_for(nodes_[first].depth);
     engine_.search(team_, rule_, searches);
     double level_gain = 0;
     for (const Search& search : searches) level_gain += search.best.gain;
     for (const Search& search : searches) {
       const double gain = settings_.symmetric ? level_gain : search.best.gain;
       if (search.best.feature < 0 || rule_.real_gain(gain) < settings_.min_gain) continue;
-      buds_[search.node].split = search.best;
+      nodes_[search.node].split = search.best;
       queue_.push_back(search.node);
       if (is_best_first_) std::ranges::push_heap(queue_, by_gain());
     }
   }
 
-  Division branch(std::int32_t node) {
-    buds_[node].left_child = count();
-    const Bud parent = buds_[node];
-    const Cell sums[] = {parent.split.left, parent.total - parent.split.left};
+  Partition expand(std::int32_t node) {
+    nodes_[node].left_child = count();
+    const ExpandNode parent = nodes_[node];
+    const GradientSum sums[] = {parent.split.left, parent.total - parent.split.left};
     // A shared split can leave one side too few rows to estimate from; that side keeps the parent's value.
     const auto value = [&](int side, Bounds bounds) {
       return rows(sums[side]) < rule_.min_leaf_rows() ? std::clamp(parent.value, bounds.lower, bounds.upper)
@@ -138,31 +138,31 @@ class Grower {
       bounds[direction > 0 ? 0 : 1].upper = bounds[direction > 0 ? 1 : 0].lower = middle;
     }
     for (const int side : {0, 1}) {
-      buds_.push_back({sums[side], value(side, bounds[side]), bounds[side], parent.key[side],
-                       parent.depth + 1, choice_.sets_after(parent.sets, parent.split.feature)});
+      nodes_.push_back({sums[side], value(side, bounds[side]), bounds[side], parent.key[side],
+                        parent.depth + 1, choice_.sets_after(parent.sets, parent.split.feature)});
     }
-    const bool is_last = !may_split(buds_[parent.left_child]) && !may_split(buds_[parent.left_child + 1]);
+    const bool is_last = !may_split(nodes_[parent.left_child]) && !may_split(nodes_[parent.left_child + 1]);
     return {node, parent.left_child, parent.split, is_last};
   }
 
   // Numbering the nodes afresh makes the tree independent of the size of the batches.
-  GrownTree harvest() const {
-    GrownTree grown{{}, std::vector<std::uint32_t>(buds_.size())};
+  GrownTree make_tree() const {
+    GrownTree grown{{}, std::vector<std::uint32_t>(nodes_.size())};
     Tree& tree = grown.tree;
-    tree.nodes.resize(buds_.size());
+    tree.nodes.resize(nodes_.size());
     tree.values.reserve(leaves());
     std::vector<std::int32_t> order{0};
     for (std::size_t at = 0; at < order.size(); ++at) {
-      const Bud& bud = buds_[order[at]];
+      const ExpandNode& entry = nodes_[order[at]];
       Node& node = tree.nodes[at];
-      node.cover = static_cast<double>(rows(bud.total));
-      if (bud.left_child == 0) {
+      node.cover = static_cast<double>(rows(entry.total));
+      if (entry.left_child == 0) {
         node.child = static_cast<std::int32_t>(tree.values.size());
         grown.leaf_of_node[order[at]] = node.child;
-        tree.values.push_back(rule_.real_value(bud.value));
+        tree.values.push_back(rule_.real_value(entry.value));
         continue;
       }
-      const Split& split = bud.split;
+      const Split& split = entry.split;
       node.feature = split.feature;
       node.child = static_cast<std::int32_t>(order.size());
       node.threshold = split.threshold;
@@ -173,7 +173,7 @@ class Grower {
         node.set_words = static_cast<std::int32_t>(split.left_set.size());
         tree.sets.insert(tree.sets.end(), split.left_set.begin(), split.left_set.end());
       }
-      order.insert(order.end(), {bud.left_child, bud.left_child + 1});
+      order.insert(order.end(), {entry.left_child, entry.left_child + 1});
     }
     return grown;
   }
@@ -185,7 +185,7 @@ class Grower {
   FeatureChoice choice_;
   RandomKey key_;
   bool is_best_first_;
-  std::vector<Bud> buds_;
+  std::vector<ExpandNode> nodes_;
   std::vector<std::int32_t> queue_;  // nodes that have a split to make
 };
 

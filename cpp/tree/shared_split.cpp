@@ -26,7 +26,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
                                 Split& best) const {
   const std::size_t bins = candidates[0].count;
   const auto pooled_at = [&](std::size_t at) {
-    Cell sum{};
+    GradientSum sum{};
     for (const Candidates& node : candidates) sum += node.sums[at];
     return sum;
   };
@@ -47,7 +47,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
       const auto [first, last] = allowed_range(ordered, missing_left);
       if (first >= last) continue;
       const auto [query, factor, addend] =
-          scoring(level[node].total, missing_left ? Cell{} : ordered.sums[0], feature, l2_);
+          scoring(level[node].total, missing_left ? GradientSum{} : ordered.sums[0], feature, l2_);
       add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first,
                   candidates[std::min(node + 1, level.size() - 1)].sums + first);
     }
@@ -72,7 +72,8 @@ Split SplitRule::share_of(Split shared, const Search& search, const Candidates& 
       if (shared.sends_left(at)) shared.left += candidates.sums[at] - candidates.sums[at - 1];
     }
   } else {
-    shared.left = candidates.sums[shared.last_left] - (shared.missing_left ? Cell{} : candidates.sums[0]);
+    shared.left =
+        candidates.sums[shared.last_left] - (shared.missing_left ? GradientSum{} : candidates.sums[0]);
   }
   shared.gain = std::max(gain(shared.left, search), 0.0);
   return shared;

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "base/random.h"
-#include "tree/cell.h"
+#include "tree/gradient_sum.h"
 
 namespace boscage {
 
@@ -25,7 +25,7 @@ struct Bounds {
 struct Split {
   std::int32_t feature = -1;  // -1 if the node has no split worth making
   double gain = 0;
-  Cell left{};
+  GradientSum left{};
   bool missing_left = false;
   // The last bin with rows on the left, and the first on the right; 0 if only missing values are there.
   std::uint32_t last_left = 0;
@@ -51,7 +51,7 @@ struct Split {
 
 struct Search {
   std::int32_t node;
-  Cell total;
+  GradientSum total;
   Bounds bounds;
   RandomKey key;
   std::span<const std::uint8_t> allowed;  // by feature; empty allows all of the tree's features
@@ -61,7 +61,7 @@ struct Search {
 };
 
 // A split to carry out. The children are nodes `left_child` and `left_child + 1`.
-struct Division {
+struct Partition {
   std::int32_t node;
   std::int32_t left_child;
   Split split;

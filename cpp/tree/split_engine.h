@@ -18,20 +18,21 @@ class SplitEngine {
   // The features that have more than one value, rising.
   virtual const std::vector<std::int32_t>& usable_features() const = 0;
 
-  // How many nodes are best divided at once, where the order of growth is free.
+  // How many nodes are best partitioned at once, where the order of growth is free.
   virtual std::size_t batch_size(const Team& team) const = 0;
 
   // Starts a tree on some of the usable features, and returns the root's sums.
-  virtual Cell start_tree(Team& team, const SplitRule& rule, std::span<const std::int32_t> features) = 0;
+  virtual GradientSum start_tree(Team& team, const SplitRule& rule,
+                                 std::span<const std::int32_t> features) = 0;
 
   // A promise that the rest of the tree searches only these of its features.
   virtual void narrow(std::span<const std::int32_t> /*features*/) {}
 
-  // Fills in each `best`. The nodes are the root, or children from the last call of `divide`, in order.
+  // Fills in each `best`. The nodes are the root, or children from the last call of `partition`, in order.
   virtual void search(Team& team, const SplitRule& rule, std::span<Search> searches) = 0;
 
   // Sends the nodes' rows to their children, and fills in each threshold.
-  virtual void divide(Team& team, std::span<Division> divisions) = 0;
+  virtual void partition(Team& team, std::span<Partition> partitions) = 0;
 };
 
 }  // namespace boscage

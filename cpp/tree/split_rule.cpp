@@ -44,28 +44,30 @@ int SplitRule::direction(std::int32_t feature) const {
   return settings_.monotonic_cst.empty() ? 0 : settings_.monotonic_cst[features_[feature].column];
 }
 
-double SplitRule::value(Cell sum, Bounds bounds) const {
+double SplitRule::value(GradientSum sum, Bounds bounds) const {
   const auto gradient = static_cast<double>(sum.gradient);
-  const double pull = std::max(std::abs(gradient) - l1_, 0.0);
-  const double step =
-      pull == 0 ? 0 : -std::copysign(pull, gradient) / (static_cast<double>(quantizer_.hessian(sum)) + l2_);
+  const double scaled_gradient = std::max(std::abs(gradient) - l1_, 0.0);
+  const double step = scaled_gradient == 0 ? 0
+                                           : -std::copysign(scaled_gradient, gradient) /
+                                                 (static_cast<double>(quantizer_.hessian(sum)) + l2_);
   return std::clamp(step, bounds.lower, bounds.upper);
 }
 
 // Twice the fall in the second-order loss, which for squared error is the fall in the sum of squares.
-double SplitRule::worth(Cell sum, Bounds bounds) const {
+double SplitRule::worth(GradientSum sum, Bounds bounds) const {
   const double step = value(sum, bounds);
   const double penalty = step == 0 ? 0 : l1_ * std::abs(step);
   return -2 * (static_cast<double>(sum.gradient) * step + penalty) -
          (static_cast<double>(quantizer_.hessian(sum)) + l2_) * step * step;
 }
 
-double SplitRule::gain(Cell left, const Search& search) const {
+double SplitRule::gain(GradientSum left, const Search& search) const {
   return worth(left, search.bounds) + worth(search.total - left, search.bounds) -
          worth(search.total, search.bounds);
 }
 
-SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const {
+SplitRule::Scoring SplitRule::scoring(GradientSum total, GradientSum excluded, std::int32_t feature,
+                                      double l2) const {
   const auto gradient = static_cast<double>(total.gradient);
   const double damped = static_cast<double>(quantizer_.hessian(total)) + 2 * l2;
   const double factor = 1 / damped;
@@ -77,12 +79,12 @@ SplitRule::Scoring SplitRule::scoring(Cell total, Cell excluded, std::int32_t fe
 SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least,
                                       std::int64_t most) const {
   // Bisects without a branch, since each step is a coin toss, and for both ends at once, since each waits.
-  const auto step = [&](const Cell* from, std::size_t size, std::int64_t limit) {
+  const auto step = [&](const GradientSum* from, std::size_t size, std::int64_t limit) {
     const bool is_below = quantizer_.rows(from[size - 1]) < limit;
     return __builtin_expect_with_probability(is_below, true, 0.5) ? from + size : from;
   };
-  const Cell* first = candidates.sums;
-  const Cell* last = candidates.sums;
+  const GradientSum* first = candidates.sums;
+  const GradientSum* last = candidates.sums;
   for (std::size_t size = candidates.count; size > 1; size -= size / 2) {
     first = step(first, size / 2, least);
     last = step(last, size / 2, most + 1);
@@ -118,19 +120,19 @@ double SplitRule::floor_for(const Search& search, const Scoring& scoring, double
   return std::max(to_beat * query.damped_hessian / kSlack, 0.0);
 }
 
-Hurdle SplitRule::hurdle(const Search& search, const Split& best) const {
+GainCutoff SplitRule::cutoff(const Search& search, const Split& best) const {
   const Scoring scored = scoring(search.total, {}, 0, l2_);
   return {floor_for(search, scored, best.gain), scored.query.gradient, scored.query.damped_hessian};
 }
 
-Reach SplitRule::reach(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const {
+GainBound SplitRule::gain_bound(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const {
   if (entries.sums[0].packed != 0 || features_[feature].kind == FeatureKind::category)
     return {HUGE_VALF, HUGE_VALF};
-  const Cell all = entries.sums[entries.count - 1];
+  const GradientSum all = entries.sums[entries.count - 1];
   const double l2 = std::max(l2_, 1e-9);  // an empty side must not divide by zero
   double highest = 0;
   for (std::size_t at = 1; at + 1 < entries.count; ++at) {
-    const Cell side = at < zero_bin ? entries.sums[at] : all - entries.sums[at];
+    const GradientSum side = at < zero_bin ? entries.sums[at] : all - entries.sums[at];
     const auto gradient = static_cast<double>(side.gradient);
     highest = std::max(highest, gradient * gradient / (static_cast<double>(quantizer_.hessian(side)) + l2));
   }
@@ -155,7 +157,7 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     first = with_rows(candidates, rank, rank).first;
     last = first + 1;
   }
-  const Cell excluded = missing_left ? Cell{} : candidates.sums[0];
+  const GradientSum excluded = missing_left ? GradientSum{} : candidates.sums[0];
   const bool is_free_set =
       features_[feature].kind == FeatureKind::category && candidates.count > kLeastPenalisedLevels;
   const Scoring scored =
@@ -183,9 +185,11 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
   return is_better;
 }
 
-// Cells hold no sum of weights; where rows have weights, the Hessian stands in for it.
-bool SplitRule::is_left_larger(Cell left, Cell total) const {
-  const auto size = [&](Cell sum) { return is_weighted_ ? quantizer_.hessian(sum) : quantizer_.rows(sum); };
+// Gradient sums hold no sum of weights; where rows have weights, the Hessian stands in for it.
+bool SplitRule::is_left_larger(GradientSum left, GradientSum total) const {
+  const auto size = [&](GradientSum sum) {
+    return is_weighted_ ? quantizer_.hessian(sum) : quantizer_.rows(sum);
+  };
   return size(left) >= size(total - left);
 }
 
@@ -212,11 +216,11 @@ void SplitRule::consider(const Search& search, std::int32_t feature, const Candi
 
 // The best split of levels into two sets is a cut in their order by mean gradient (Fisher, 1958).
 void SplitRule::order_categories(const Candidates& candidates, SplitScratch& scratch) const {
-  const Cell total = candidates.sums[candidates.count - 1];
+  const GradientSum total = candidates.sums[candidates.count - 1];
   const double mean = static_cast<double>(total.gradient) / static_cast<double>(quantizer_.hessian(total));
   scratch.order.clear();
   for (std::size_t at = 1; at < candidates.count; ++at) {
-    const Cell level = candidates.sums[at] - candidates.sums[at - 1];
+    const GradientSum level = candidates.sums[at] - candidates.sums[at - 1];
     if (level.packed == 0) continue;
     const auto hessian = static_cast<double>(quantizer_.hessian(level));
     scratch.order.emplace_back(
@@ -238,7 +242,7 @@ Candidates SplitRule::in_order(const Candidates& candidates, SplitScratch& scrat
 }
 
 // Levels that the node has not seen go with unknown ones, to the larger side.
-void SplitRule::name_left_set(const Candidates& candidates, Cell total, bool has_unknown,
+void SplitRule::name_left_set(const Candidates& candidates, GradientSum total, bool has_unknown,
                               const SplitScratch& scratch, Split& split) const {
   split.is_category = true;
   // Training rows of an unknown level, which a warm start can have, were counted on the right.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "model/feature.h"
-#include "tree/reach.h"
+#include "tree/gain_bound.h"
 #include "tree/split.h"
 #include "tree/split_scores.h"
 #include "tree/tree_settings.h"
@@ -16,7 +16,7 @@ namespace boscage {
 // Running sums over one feature's bins in one node. Entry 0 is the missing values', and the last is the
 // total.
 struct Candidates {
-  const Cell* sums;
+  const GradientSum* sums;
   std::size_t count;
   const std::uint32_t* bins = nullptr;  // each entry's bin, if bins without rows are left out
   const double* weights = nullptr;      // running sums of weights, if SplitRule::needs_weights
@@ -26,7 +26,7 @@ struct Candidates {
 
 // One thread's working memory.
 struct SplitScratch {
-  std::vector<Cell> sums;
+  std::vector<GradientSum> sums;
   std::vector<double> weights;
   std::vector<double> scores;
   std::vector<std::pair<double, std::uint32_t>> order;
@@ -48,7 +48,7 @@ class SplitRule {
   int direction(std::int32_t feature) const;
 
   // The Newton step, shrunk by L1 and L2 and kept within bounds.
-  double value(Cell sum, Bounds bounds) const;
+  double value(GradientSum sum, Bounds bounds) const;
   double real_value(double value) const { return value * value_unit_; }
   double real_gain(double gain) const { return gain * value_unit_ * gradient_unit_; }
 
@@ -56,9 +56,10 @@ class SplitRule {
   void consider(const Search& search, std::int32_t feature, const Candidates& candidates,
                 SplitScratch& scratch, Split& best) const;
 
-  // `entries` leave out the rows of `zero_bin`. `consider` finds nothing where the hurdle stops the reach.
-  Reach reach(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const;
-  Hurdle hurdle(const Search& search, const Split& best) const;
+  // `entries` leave out the rows of `zero_bin`. `consider` finds nothing where the cutoff rules the bound
+  // out.
+  GainBound gain_bound(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const;
+  GainCutoff cutoff(const Search& search, const Split& best) const;
 
   // Like `consider`, for one split shared by all nodes of a level. `candidates` leave no bins out.
   void consider_shared(std::span<const Search> level, std::int32_t feature,
@@ -81,20 +82,20 @@ class SplitRule {
     double addend;
   };
 
-  Scoring scoring(Cell total, Cell excluded, std::int32_t feature, double l2) const;
+  Scoring scoring(GradientSum total, GradientSum excluded, std::int32_t feature, double l2) const;
   bool is_plain(const Search& search) const { return l1_ == 0 && search.bounds == Bounds{}; }
   double floor_for(const Search& search, const Scoring& scoring, double best_gain) const;
   Range allowed_range(const Candidates& candidates, bool missing_left) const;
   Range with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const;
-  double worth(Cell sum, Bounds bounds) const;
-  double gain(Cell left, const Search& search) const;
+  double worth(GradientSum sum, Bounds bounds) const;
+  double gain(GradientSum left, const Search& search) const;
   bool scan(const Search& search, std::int32_t feature, const Candidates& candidates, bool missing_left,
             SplitScratch& scratch, Split& best) const;
-  bool is_left_larger(Cell left, Cell total) const;
+  bool is_left_larger(GradientSum left, GradientSum total) const;
   void order_categories(const Candidates& candidates, SplitScratch& scratch) const;
   static Candidates in_order(const Candidates& candidates, SplitScratch& scratch);
-  void name_left_set(const Candidates& candidates, Cell total, bool has_unknown, const SplitScratch& scratch,
-                     Split& split) const;
+  void name_left_set(const Candidates& candidates, GradientSum total, bool has_unknown,
+                     const SplitScratch& scratch, Split& split) const;
 
   const TreeSettings& settings_;
   const std::vector<Feature>& features_;

@@ -4,7 +4,7 @@
 #include <cstddef>
 
 #include "base/isa.h"
-#include "tree/cell.h"
+#include "tree/gradient_sum.h"
 
 namespace boscage {
 
@@ -12,7 +12,7 @@ namespace boscage {
 // (G_left^2 / a + G_right^2 / b) (a + b) - G^2 without the cancellation, and its mirror image scores the
 // same.
 struct ScoreQuery {
-  Cell excluded;  // taken from each running sum to give the left side
+  GradientSum excluded;  // taken from each running sum to give the left side
   double gradient;
   double damped_hessian;  // a + b
   double l2;
@@ -27,11 +27,11 @@ struct Scored {
 
 // The first highest score among `count` running sums. If none is above `floor`, `at` is `count`.
 template <Isa>
-Scored best_score(const Cell* sums, std::size_t count, const ScoreQuery& query, double floor);
+Scored best_score(const GradientSum* sums, std::size_t count, const ScoreQuery& query, double floor);
 
-// Adds score * factor + addend to each of `totals`. Meanwhile fetches as many cells from `next`.
+// Adds score * factor + addend to each of `totals`. Meanwhile fetches as many sums from `next`.
 template <Isa>
-void add_scores(const Cell* sums, std::size_t count, const ScoreQuery& query, double factor, double addend,
-                double* totals, const Cell* next);
+void add_scores(const GradientSum* sums, std::size_t count, const ScoreQuery& query, double factor,
+                double addend, double* totals, const GradientSum* next);
 
 }  // namespace boscage

@@ -11,14 +11,14 @@ constexpr std::size_t kWidth = kLanes<double>;
 constexpr double kMagic = 0x1.8p52;
 constexpr std::int64_t kMagicBits = 0x4338000000000000;
 
-// Pairing the cells of two vectors within each 16 bytes is one cheap instruction, but shuffles their order.
+// Pairing the sums of two vectors within each 16 bytes is one cheap instruction, but shuffles their order.
 template <int Field>
 constexpr int field_lane(std::size_t lane) {
   return static_cast<int>(lane / 2 * 2 + lane % 2 * kWidth + Field);
 }
 
-constexpr int lane_of_cell(std::size_t cell) {
-  return static_cast<int>(cell % (kWidth / 2) * 2 + cell / (kWidth / 2));
+constexpr int lane_of_sum(std::size_t at) {
+  return static_cast<int>(at % (kWidth / 2) * 2 + at / (kWidth / 2));
 }
 
 template <class V>
@@ -61,14 +61,14 @@ class Scorer {
     use(vectors - 1, scores.value());
   }
 
-  double score(const Cell& sum) const {
+  double score(const GradientSum& sum) const {
     const auto left = static_cast<double>(sum.gradient + gradient_bias_ - kMagicBits);
     const auto hessian = static_cast<double>((sum.packed >> query_.row_bits) + hessian_bias_ - kMagicBits);
     return fraction<true, double>({left, hessian + query_.l2}).value();
   }
 
  private:
-  LeftSide<Doubles> read(const Cell* sums) const {
+  LeftSide<Doubles> read(const GradientSum* sums) const {
     const auto low = load<Longs>(sums);
     const auto high = load<Longs>(sums + kWidth / 2);
     const auto packed = (Vector<std::uint64_t>)shuffle<field_lane<1>>(low, high);
@@ -95,7 +95,8 @@ class Scorer {
 constexpr std::size_t kChunk = 256;
 
 template <bool Directed>
-void scan_chunk(const Cell* sums, std::size_t first, std::size_t last, const Scorer& scorer, Scored& best) {
+void scan_chunk(const GradientSum* sums, std::size_t first, std::size_t last, const Scorer& scorer,
+                Scored& best) {
   // The last vector overlaps the one before it.
   const std::size_t vectors = (last - first + kWidth - 1) / kWidth;
   const auto start = [&](std::size_t vector) { return lesser(first + vector * kWidth, last - kWidth); };
@@ -117,15 +118,15 @@ void scan_chunk(const Cell* sums, std::size_t first, std::size_t last, const Sco
 }
 
 template <bool Directed>
-void add_all(const Cell* sums, std::size_t count, const Scorer& scorer, double factor, double addend,
-             double* totals, const Cell* next) {
+void add_all(const GradientSum* sums, std::size_t count, const Scorer& scorer, double factor, double addend,
+             double* totals, const GradientSum* next) {
   if (count >= kWidth) {
     scorer.for_each<Directed>(
         count / kWidth, [&](std::size_t vector) { return sums + vector * kWidth; },
         [&](std::size_t vector, Doubles found) {
           __builtin_prefetch(next + vector * kWidth);
           double* const to = totals + vector * kWidth;
-          store(to, load<Doubles>(to) + (shuffle<lane_of_cell>(found, found) * factor + addend));
+          store(to, load<Doubles>(to) + (shuffle<lane_of_sum>(found, found) * factor + addend));
         });
   }
   std::size_t at = count / kWidth * kWidth;
@@ -135,7 +136,7 @@ void add_all(const Cell* sums, std::size_t count, const Scorer& scorer, double f
 }  // namespace
 
 template <Isa>
-Scored best_score(const Cell* sums, std::size_t count, const ScoreQuery& query, double floor) {
+Scored best_score(const GradientSum* sums, std::size_t count, const ScoreQuery& query, double floor) {
   const Scorer scorer(query);
   Scored best{floor, count};
   if (count < kWidth) {
@@ -156,8 +157,8 @@ Scored best_score(const Cell* sums, std::size_t count, const ScoreQuery& query, 
 BOSCAGE_EMIT_KERNEL(best_score);
 
 template <Isa>
-void add_scores(const Cell* sums, std::size_t count, const ScoreQuery& query, double factor, double addend,
-                double* totals, const Cell* next) {
+void add_scores(const GradientSum* sums, std::size_t count, const ScoreQuery& query, double factor,
+                double addend, double* totals, const GradientSum* next) {
   const Scorer scorer(query);
   if (query.direction == 0) {
     add_all<false>(sums, count, scorer, factor, addend, totals, next);

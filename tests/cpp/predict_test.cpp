@@ -127,7 +127,7 @@ TEST(only_whole_rows_of_one_type_are_row_major) {
   }
 }
 
-// A sparse block is spread out if the trees use few columns, and otherwise answered entry by entry.
+// A sparse block is spread out if the trees use few columns, and otherwise masked entry by entry.
 TEST(absent_entries_are_zero_or_missing) {
   for (const int columns : {20, 600}) {
     Draws draws(columns);

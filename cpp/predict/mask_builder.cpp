@@ -1,4 +1,4 @@
-#include "predict/answerer.h"
+#include "predict/mask_builder.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,7 +16,7 @@ constexpr std::size_t kSpreadLine = kMaskRows + 16;  // The odd length avoids ca
 
 }  // namespace
 
-Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(inputs)) {
+MaskBuilder::MaskBuilder(Inputs inputs, const ConditionList& list) : inputs_(std::move(inputs)) {
   std::vector<std::vector<std::uint32_t>> by_input(inputs_.size());
   for (std::uint32_t number = 1; number <= list.size(); ++number)
     by_input[inputs_.of(list[number].feature)].push_back(number);
@@ -45,8 +45,8 @@ Answerer::Answerer(Inputs inputs, const QuestionList& list) : inputs_(std::move(
   }
 }
 
-void Answerer::add_scans(std::uint32_t input, std::span<const std::uint32_t> numbers,
-                         const QuestionList& list) {
+void MaskBuilder::add_scans(std::uint32_t input, std::span<const std::uint32_t> numbers,
+                            const ConditionList& list) {
   std::vector<double> edges;
   edges.reserve(numbers.size());
   for (std::size_t at = 0; at < numbers.size(); edges.clear()) {
@@ -65,15 +65,15 @@ void Answerer::add_scans(std::uint32_t input, std::span<const std::uint32_t> num
   }
 }
 
-void Answerer::add_set_tables(std::uint32_t input, std::span<const std::uint32_t> numbers,
-                              const QuestionList& list) {
+void MaskBuilder::add_set_tables(std::uint32_t input, std::span<const std::uint32_t> numbers,
+                                 const ConditionList& list) {
   for (std::size_t at = 0; at < numbers.size(); at += 8, shared_masks_ += 8) {
     std::vector<std::uint8_t> goes_right(2, 0xff);
     for (std::size_t bit = 0; bit < 8 && at + bit < numbers.size(); ++bit) {
-      const auto& question = list[numbers[at + bit]];
-      const auto set = question.set;
+      const auto& condition = list[numbers[at + bit]];
+      const auto set = condition.set;
       goes_right.resize(std::max(goes_right.size(), set.size() * 32 + 2), 0xff);
-      goes_right[0] ^= question.missing_left << bit;
+      goes_right[0] ^= condition.missing_left << bit;
       for (std::size_t code = 0; code < set.size() * 32; ++code) {
         goes_right[code + 1] ^= (set[code / 32] >> code % 32 & 1) << bit;
       }
@@ -83,26 +83,26 @@ void Answerer::add_set_tables(std::uint32_t input, std::span<const std::uint32_t
   }
 }
 
-std::size_t Answerer::spare_masks() const {
+std::size_t MaskBuilder::spare_masks() const {
   const std::size_t columns = inputs_.columns().size();
   return columns > kMostSpreadColumns ? 0 : (columns + 1) * kSpreadLine * sizeof(double) / kMaskBytes;
 }
 
-bool Answerer::answer(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
+bool MaskBuilder::build(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
   masks[kNever] = {};
   bool any_missing = table.layout == Table::Layout::sparse_rows
-                         ? answer_sparse_rows(table.sparse, first, count, masks)
-                         : answer_columns(table, inputs_.columns(), first, count, masks);
-  any_missing |= answer_derived(table, first, count, masks);
-  answer_sets(table, first, count, masks);
+                         ? build_sparse_rows(table.sparse, first, count, masks)
+                         : build_columns(table, inputs_.columns(), first, count, masks);
+  any_missing |= build_derived(table, first, count, masks);
+  build_sets(table, first, count, masks);
   if (any_missing) {
     BOSCAGE_KERNEL(subtract_masks)(missing_left_.data(), missing_left_.size(), masks, masks + shared_masks_);
   }
   return any_missing;
 }
 
-bool Answerer::answer_columns(const Table& table, std::span<const std::uint32_t> columns, std::size_t first,
-                              std::size_t count, RowMask* masks) const {
+bool MaskBuilder::build_columns(const Table& table, std::span<const std::uint32_t> columns, std::size_t first,
+                                std::size_t count, RowMask* masks) const {
   constexpr std::size_t kBatch = 32;
   alignas(64) std::uint8_t bins[kBatch][kMaskRows];
   if (count < kMaskRows) std::memset(bins, 0, sizeof(bins));
@@ -120,8 +120,8 @@ bool Answerer::answer_columns(const Table& table, std::span<const std::uint32_t>
   return any_missing;
 }
 
-bool Answerer::answer_sparse_rows(const Compressed& matrix, std::size_t first, std::size_t count,
-                                  RowMask* masks) const {
+bool MaskBuilder::build_sparse_rows(const Compressed& matrix, std::size_t first, std::size_t count,
+                                    RowMask* masks) const {
   const std::size_t columns = inputs_.columns().size();
   if (columns == 0) return false;
   const std::size_t sampled_rows = std::min<std::size_t>(count, 8);
@@ -129,15 +129,15 @@ bool Answerer::answer_sparse_rows(const Compressed& matrix, std::size_t first, s
   for (std::size_t row = first; row < first + sampled_rows; ++row)
     inputs_.for_each_entry(matrix, row, [&](std::uint32_t /*input*/, std::int64_t /*at*/) { ++entries; });
   if (columns > kMostSpreadColumns || entries * kMoveCost < sampled_rows * columns * kSpreadCost)
-    return answer_by_moves(matrix, first, count, masks);
-  return matrix.values.type == Scalar::f32 ? answer_by_spreading<float>(matrix, first, count, masks)
-                                           : answer_by_spreading<double>(matrix, first, count, masks);
+    return build_by_moves(matrix, first, count, masks);
+  return matrix.values.type == Scalar::f32 ? build_by_spreading<float>(matrix, first, count, masks)
+                                           : build_by_spreading<double>(matrix, first, count, masks);
 }
 
 // Spreads the block out as a dense table with a column for each input, and one that takes all other entries.
 template <class T>
-bool Answerer::answer_by_spreading(const Compressed& matrix, std::size_t first, std::size_t count,
-                                   RowMask* masks) const {
+bool MaskBuilder::build_by_spreading(const Compressed& matrix, std::size_t first, std::size_t count,
+                                     RowMask* masks) const {
   constexpr Scalar kType = sizeof(T) == sizeof(float) ? Scalar::f32 : Scalar::f64;
   T* const cells = reinterpret_cast<T*>(masks + mask_count());
   Table spread{.rows = count, .columns = inputs_.columns().size(), .dense = {}, .sparse = {}};
@@ -161,12 +161,12 @@ bool Answerer::answer_by_spreading(const Compressed& matrix, std::size_t first, 
   } else {
     fill([&](std::int64_t at) { return static_cast<T>(read_number(values, at)); });
   }
-  return answer_columns(spread, columns, 0, count, masks);
+  return build_columns(spread, columns, 0, count, masks);
 }
 
 // Every row starts in the bin of an absent entry, and each stored entry moves one row.
-bool Answerer::answer_by_moves(const Compressed& matrix, std::size_t first, std::size_t count,
-                               RowMask* masks) const {
+bool MaskBuilder::build_by_moves(const Compressed& matrix, std::size_t first, std::size_t count,
+                                 RowMask* masks) const {
   const std::span<const Scan> scans = column_scans();
   std::fill(masks, masks + scans.back().missing_mask() + 1, RowMask{});
   for (std::size_t row = 0; row < count; ++row) {
@@ -188,8 +188,8 @@ bool Answerer::answer_by_moves(const Compressed& matrix, std::size_t first, std:
   return any_missing;
 }
 
-bool Answerer::answer_derived(const Table& table, std::size_t first, std::size_t count,
-                              RowMask* masks) const {
+bool MaskBuilder::build_derived(const Table& table, std::size_t first, std::size_t count,
+                                RowMask* masks) const {
   alignas(64) double values[kMaskRows];
   alignas(64) std::uint8_t bins[kMaskRows] = {};
   bool any_missing = false;
@@ -202,7 +202,7 @@ bool Answerer::answer_derived(const Table& table, std::size_t first, std::size_t
   return any_missing;
 }
 
-void Answerer::answer_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
+void MaskBuilder::build_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
   std::uint32_t entries[kMaskRows];
   alignas(64) std::uint8_t bytes[kMaskRows] = {};
   for (std::size_t index = 0; index < set_tables_.size(); ++index) {

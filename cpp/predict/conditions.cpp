@@ -1,4 +1,4 @@
-#include "predict/questions.h"
+#include "predict/conditions.h"
 
 #include <algorithm>
 #include <bit>
@@ -7,39 +7,39 @@
 
 namespace boscage {
 
-QuestionList::Question::Question(const Tree& tree, const Node& split)
+ConditionList::Condition::Condition(const Tree& tree, const Node& split)
     : threshold(split.set_words > 0 ? 0 : split.threshold + 0.0),  // Adding zero turns -0 into 0.
       set(tree.sets.data() + split.set_start, split.set_words),
       feature(split.feature),
       missing_left(split.missing_left) {}
 
-bool QuestionList::Question::operator==(const Question& other) const {
+bool ConditionList::Condition::operator==(const Condition& other) const {
   return threshold == other.threshold && feature == other.feature && missing_left == other.missing_left &&
          std::ranges::equal(set, other.set);
 }
 
-std::uint64_t QuestionList::Question::hash() const {
+std::uint64_t ConditionList::Condition::hash() const {
   RandomKey key =
       RandomKey(std::bit_cast<std::uint64_t>(threshold))[std::uint64_t{2} * feature + missing_left];
   for (const std::uint32_t word : set) key = key[word];
   return key.bits();
 }
 
-std::uint32_t& QuestionList::slot(const Question& question) {
-  for (std::uint64_t at = question.hash();; ++at) {
+std::uint32_t& ConditionList::slot(const Condition& condition) {
+  for (std::uint64_t at = condition.hash();; ++at) {
     std::uint32_t& number = slots_[at & (slots_.size() - 1)];
-    if (number == 0 || (*this)[number] == question) return number;
+    if (number == 0 || (*this)[number] == condition) return number;
   }
 }
 
-std::uint32_t QuestionList::number(const Question& question) {
-  if (4 * questions_.size() >= slots_.size()) {
+std::uint32_t ConditionList::number(const Condition& condition) {
+  if (4 * conditions_.size() >= slots_.size()) {
     slots_.assign(std::max<std::size_t>(4 * slots_.size(), 256), 0);
     for (std::uint32_t number = 1; number <= size(); ++number) slot((*this)[number]) = number;
   }
-  std::uint32_t& number = slot(question);
+  std::uint32_t& number = slot(condition);
   if (number == 0) {
-    questions_.push_back(question);
+    conditions_.push_back(condition);
     number = size();
   }
   return number;

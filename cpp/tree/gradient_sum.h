@@ -7,13 +7,17 @@
 
 namespace boscage {
 
-struct alignas(16) Cell {
+struct alignas(16) GradientSum {
   std::int64_t gradient;
   std::int64_t packed;  // the Hessian sum, above Quantizer::row_bits of row count
 
-  Cell operator+(Cell other) const { return {gradient + other.gradient, packed + other.packed}; }
-  Cell operator-(Cell other) const { return {gradient - other.gradient, packed - other.packed}; }
-  Cell& operator+=(Cell other) { return *this = *this + other; }
+  GradientSum operator+(GradientSum other) const {
+    return {gradient + other.gradient, packed + other.packed};
+  }
+  GradientSum operator-(GradientSum other) const {
+    return {gradient - other.gradient, packed - other.packed};
+  }
+  GradientSum& operator+=(GradientSum other) { return *this = *this + other; }
 };
 
 // The sums of |gradient| and of Hessians over the training rows, weights included.
@@ -28,8 +32,8 @@ struct Quantizer {
   Quantizer() = default;
   Quantizer(GradientMass mass, std::size_t rows, bool whole_weights);
 
-  std::int64_t rows(Cell cell) const { return cell.packed & ((std::int64_t{1} << row_bits) - 1); }
-  std::int64_t hessian(Cell cell) const { return cell.packed >> row_bits; }
+  std::int64_t rows(GradientSum sum) const { return sum.packed & ((std::int64_t{1} << row_bits) - 1); }
+  std::int64_t hessian(GradientSum sum) const { return sum.packed >> row_bits; }
 
   double gradient_scale = 1;
   double hessian_scale = 1;

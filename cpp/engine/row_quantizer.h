@@ -1,4 +1,4 @@
-// A row's gradient as a cell. For kernels only.
+// A row's gradient on the integer grid. For kernels only.
 #pragma once
 
 #ifdef __SSE2__
@@ -11,14 +11,14 @@
 namespace boscage {
 namespace {
 
-using CellVector = Vector<std::int64_t, 2>;
+using SumVector = Vector<std::int64_t, 2>;
 
-// Rows keep their gradients as two floats, half the size of a cell, and are put on the grid as they are read.
-class CellMaker {
+// Rows keep their gradients as two floats, half the size of a sum, and are put on the grid as they are read.
+class RowQuantizer {
  public:
   using Bits = Vector<std::uint64_t, 2>;
 
-  explicit CellMaker(const RowSource& source)
+  explicit RowQuantizer(const RowSource& source)
       : gradients_(source.gradients),
         weights_(source.weights),
         scales_{source.quantizer.gradient_scale, source.quantizer.hessian_scale},
@@ -31,7 +31,7 @@ class CellMaker {
     if (weights_ != nullptr) __builtin_prefetch(weights_ + row);
   }
 
-  CellVector operator()(std::size_t row) const { return finish(raw(row), 1); }
+  SumVector operator()(std::size_t row) const { return finish(raw(row), 1); }
 
   // Many rows are summed quicker by adding these up, and finishing only the sum.
   Bits raw(std::size_t row) const {
@@ -43,11 +43,11 @@ class CellMaker {
     return (Bits)(at_least_one(scaled) + kMagic);
   }
 
-  CellVector finish(Bits sum, std::uint64_t rows) const {
-    return (CellVector)((sum << shifts_) + rows * offset_);
+  SumVector finish(Bits sum, std::uint64_t rows) const {
+    return (SumVector)((sum << shifts_) + rows * offset_);
   }
 
-  // The first half of the cell, for a row without a weight.
+  // The first half of the sum, for a row without a weight.
   std::int64_t plain_gradient(std::size_t row) const {
     return __builtin_bit_cast(std::int64_t, gradients_[row].first* scales_[0] + kMagic) -
            __builtin_bit_cast(std::int64_t, kMagic);

@@ -1,4 +1,4 @@
-#include "tree/cell.h"
+#include "tree/gradient_sum.h"
 
 #include <algorithm>
 #include <bit>
