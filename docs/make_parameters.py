@@ -3,7 +3,7 @@
 from dataclasses import fields
 
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
-from boscage._parameters import Parameters
+from boscage._parameters import Parameters, allowed_values
 
 
 def page() -> str:
@@ -19,8 +19,11 @@ def page() -> str:
         "All are keyword-only. `None` means no limit.",
     ]
     for title, declared in sections.items():
-        lines += ["", f"## {title}", "", "| Name | Default | Meaning |", "|---|---|---|"]
-        lines += [f"| `{each.name}` | `{each.default!r}` | {each.metadata['doc']} |" for each in declared]
+        lines += ["", f"## {title}", "", "| Name | Default | Takes | Meaning |", "|---|---|---|---|"]
+        lines += [
+            f"| `{each.name}` | `{each.default!r}` | {allowed_values(each)} | {each.metadata['doc']} |"
+            for each in declared
+        ]
     return "\n".join(lines)
 
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import StrOptions
 
 from boscage._estimator import BoscageEstimator
 from boscage._kinds import Link
@@ -33,13 +32,13 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
 
     loss: Any = parameter(
         "log_loss",
-        [StrOptions({"log_loss", "exponential"}), custom_loss],
+        ["log_loss", "exponential", custom_loss],
         "What is minimised: `'log_loss'`, a custom loss, or for two classes `'exponential'`, "
         "which with stumps is AdaBoost.",
     )
     class_weight: Any = parameter(
         None,
-        [dict, StrOptions({"balanced"}), None],
+        [dict, "balanced", None],
         "Multiplies each row's weight by its class's. `'balanced'` gives all classes the same total.",
     )
 

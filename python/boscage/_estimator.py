@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import validate_parameter_constraints
 
 from boscage._fitting import fit_job
 from boscage._inspect.explain import ExplainMixin
@@ -18,7 +17,7 @@ from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import Fitted
 from boscage._model.model import Model
 from boscage._model.threads import thread_count
-from boscage._parameters import Parameters
+from boscage._parameters import Parameters, validate
 from boscage._tables.sources import count_rows, open_table
 from boscage._tables.targets import group_codes, sample_weights
 from boscage._training.job import make_job
@@ -58,7 +57,7 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         `callbacks` is called with a `Progress` after each round, and ends the fit by returning True. Ctrl-C
         raises as usual, and leaves the rounds so far as the fitted model.
         """
-        self._validate_params()
+        validate(self)
         loop = Loop(self._threads(), self.max_time, bool(self.verbose), _listed(callbacks))
         earlier = self._fitted if self.warm_start else None
         model = earlier.model if earlier else None
@@ -154,12 +153,6 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
 
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
-
-    def _validate_n_jobs(self) -> None:
-        """The one parameter that prediction uses."""
-        validate_parameter_constraints(
-            self._parameter_constraints, {"n_jobs": self.n_jobs}, type(self).__name__
-        )
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None

@@ -6,6 +6,7 @@ from typing import Any
 from boscage._classifier import BoscageClassifier
 from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import read_fitted
+from boscage._parameters import validate
 from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 
@@ -28,7 +29,7 @@ def load(path: str | os.PathLike[str]) -> Any:
                 estimator.set_params(
                     **{name: stored_parameters.from_json(value) for name, value in stored.items()}
                 )
-                estimator._validate_n_jobs()
+                validate(estimator, "n_jobs")  # the one parameter that prediction uses
                 estimator._fitted = fitted
                 return estimator
     raise ValueError("The model file does not describe a Boscage estimator.")

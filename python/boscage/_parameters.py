@@ -1,40 +1,103 @@
-"""Each parameter of the estimators, declared once with its default, constraint and documentation."""
+"""Each parameter of the estimators, declared once with its default, allowed values and documentation."""
 
 import textwrap
-from dataclasses import dataclass, field, fields
+from collections.abc import Callable, Sized
+from dataclasses import Field, dataclass, field, fields
+from math import inf
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from sklearn.utils._param_validation import HasMethods, Interval, RealNotInt, StrOptions
+import numpy as np
 
 AUTO = "auto"
-_auto = StrOptions({AUTO})
-_share = Interval(Real, 0, 1, closed="right")
-_amount = Interval(Real, 0, None, closed="left")
-_positive = Interval(Real, 0, None, closed="neither")
-custom_loss = HasMethods(["loss", "gradient_hessian"])
-
 Declared = TypeVar("Declared", bound=type)
 
 
-def whole(least: int, most: int = 2**31 - 2) -> Interval:
-    return Interval(Integral, least, most, closed="both")
+class InvalidParameterError(ValueError, TypeError):
+    """Both, as in scikit-learn."""
+
+
+class Allowed(NamedTuple):
+    text: str
+    accepts: Callable[[Any], Any]
+
+
+def whole(least: int, most: int = 2**31 - 2) -> Allowed:
+    return Allowed(
+        f"an int in [{least}, {most}]", lambda x: isinstance(x, Integral) and least <= int(x) <= most
+    )
+
+
+def number(low: float, high: float, ends: str, noun: str = "a number") -> Allowed:
+    """`ends` holds the interval's two brackets. "a float" leaves out integers, which then mean a count."""
+
+    def accepts(x: Any) -> bool:
+        if not isinstance(x, Real) or (noun == "a float" and isinstance(x, Integral)):
+            return False
+        return (x > low or (x == low and ends[0] == "[")) and (x < high or (x == high and ends[1] == "]"))  # type: ignore[operator]
+
+    return Allowed(f"{noun} in {ends[0]}{low:g}, {high:g}{ends[1]}", accepts)
+
+
+def has_methods(*names: str) -> Allowed:
+    text = f"an object with {' and '.join(names)} methods"
+    return Allowed(text, lambda x: all(callable(getattr(x, name, None)) for name in names))
+
+
+boolean = Allowed("a bool", lambda x: isinstance(x, bool | np.bool_))
+function = Allowed("a function", callable)
+array_like = Allowed(
+    "an array-like", lambda x: (isinstance(x, Sized) or hasattr(x, "__array__")) and not np.isscalar(x)
+)
+custom_loss = has_methods("loss", "gradient_hessian")
+_share = number(0, 1, "(]")
+_fraction = number(0, 1, "(]", "a float")
+_amount = number(0, inf, "[)")
+_positive = number(0, inf, "()")
+
+
+def _as_allowed(each: Allowed | type | str | None) -> Allowed:
+    if isinstance(each, type):
+        return Allowed(f"a {each.__name__}", lambda x: isinstance(x, each))
+    if isinstance(each, Allowed):
+        return each
+    return Allowed(repr(each), lambda x: isinstance(x, type(each)) and x == each)
 
 
 def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO, core: bool = False) -> Any:
     """`plain` is what "auto" means when `n_estimators` is an integer. With `core`, the trainer takes it as it is."""
     if plain != AUTO:
         doc += f" With an integer `n_estimators`, `'auto'` is {plain}."
+    allowed = [_as_allowed(each) for each in allowed]
     return field(default=default, metadata={"allowed": allowed, "doc": doc, "plain": plain, "core": core})
 
 
+def allowed_values(declared: Field[Any]) -> str:
+    *others, last = (each.text for each in declared.metadata["allowed"])
+    return f"{', '.join(others)} or {last}" if others else last
+
+
+def validate(estimator: "Parameters", *names: str) -> None:
+    """Checks the named parameters, or all. A subclass's own dataclass fields are its own business."""
+    for declared in fields(estimator):
+        value, allowed = getattr(estimator, declared.name), declared.metadata.get("allowed")
+        if (
+            allowed
+            and (not names or declared.name in names)
+            and not any(each.accepts(value) for each in allowed)
+        ):
+            raise InvalidParameterError(
+                f"The {declared.name!r} parameter of {type(estimator).__name__} must be "
+                f"{allowed_values(declared)}. Got {value!r} instead."
+            )
+
+
 def declare(cls: Declared) -> Declared:
-    """Gives a dataclass scikit-learn's validation table, and its parameters' documentation."""
-    declared = fields(cls)
-    cls._parameter_constraints = {each.name: each.metadata["allowed"] for each in declared}  # type: ignore[attr-defined]
+    """Adds a dataclass's parameters to its docstring."""
     entries = (
-        f"{each.name} : default={each.default!r}\n{textwrap.indent(textwrap.fill(each.metadata['doc'], 100), '    ')}"
-        for each in declared
+        f"{each.name} : {allowed_values(each)}, default={each.default!r}\n"
+        + textwrap.indent(textwrap.fill(each.metadata["doc"], 100), "    ")
+        for each in fields(cls)
     )
     cls.__doc__ = "\n".join([cls.__doc__ or "", "\nParameters\n----------", *entries])
     return cls
@@ -47,7 +110,7 @@ class Parameters:
 
     n_estimators: int | str = parameter(
         AUTO,
-        [whole(1), _auto],
+        [whole(1), AUTO],
         "Rounds of boosting. With `'auto'`, Boscage chooses the rounds and every other `'auto'` from the data. "
         "An integer gives textbook boosting: that many rounds, on all rows and columns.",
         core=True,
@@ -59,27 +122,27 @@ class Parameters:
         "members and lowers the rate.",
     )
     learning_rate: float | str = parameter(
-        AUTO, [_positive, _auto], "Shrinks each tree.", plain=0.1, core=True
+        AUTO, [_positive, AUTO], "Shrinks each tree.", plain=0.1, core=True
     )
     max_depth: int | str | None = parameter(
-        AUTO, [whole(1), None, _auto], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
+        AUTO, [whole(1), None, AUTO], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
     )
     max_leaf_nodes: int | str | None = parameter(
-        AUTO, [whole(2), None, _auto], "Leaves of a tree, which then grows best split first.", plain=None
+        AUTO, [whole(2), None, AUTO], "Leaves of a tree, which then grows best split first.", plain=None
     )
     min_samples_split: float = parameter(
         2,
-        [whole(2), Interval(RealNotInt, 0, 1, closed="right")],
+        [whole(2), _fraction],
         "Rows that a node needs to be split; a float is a fraction of all rows.",
     )
     min_samples_leaf: float | str = parameter(
         AUTO,
-        [whole(1), Interval(RealNotInt, 0, 1, closed="neither"), _auto],
+        [whole(1), number(0, 1, "()", "a float"), AUTO],
         "Rows in a leaf; a float is a fraction of all rows.",
         plain=1,
     )
     min_weight_fraction_leaf: float = parameter(
-        0.0, [Interval(Real, 0, 0.5, closed="both")], "A leaf's share of the total weight."
+        0.0, [number(0, 0.5, "[]")], "A leaf's share of the total weight."
     )
     min_impurity_decrease: float = parameter(
         0.0,
@@ -88,11 +151,11 @@ class Parameters:
         "For squared error the gain is the fall in the sum of squares.",
     )
     subsample: float | str = parameter(
-        AUTO, [_share, _auto], "Each row's chance of taking part in a tree.", plain=1.0, core=True
+        AUTO, [_share, AUTO], "Each row's chance of taking part in a tree.", plain=1.0, core=True
     )
     gradient_sampling: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether `subsample` favours rows with large gradients, and reweights them.",
         plain=False,
         core=True,
@@ -105,17 +168,17 @@ class Parameters:
     )
     max_features: float | str | None = parameter(
         AUTO,
-        [whole(1), Interval(RealNotInt, 0, 1, closed="right"), StrOptions({AUTO, "sqrt", "log2"}), None],
+        [whole(1), _fraction, AUTO, "sqrt", "log2", None],
         "Columns tried at each split: a count, a fraction, `'sqrt'` or `'log2'`.",
         plain=None,
     )
     colsample_bytree: float | str = parameter(
-        AUTO, [_share, _auto], "Fraction of the columns that a tree may use.", plain=1.0, core=True
+        AUTO, [_share, AUTO], "Fraction of the columns that a tree may use.", plain=1.0, core=True
     )
     l1_regularization: float = parameter(0.0, [_amount], "L1 penalty on leaf values.", core=True)
     l2_regularization: float | str = parameter(
         AUTO,
-        [_amount, _auto],
+        [_amount, AUTO],
         "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 1 for classes, ranking and "
         "survival, and otherwise 0.",
         core=True,
@@ -125,7 +188,7 @@ class Parameters:
     )
     symmetric: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether all nodes of a level share one split. "
         "A side with under `min_samples_leaf` rows keeps its parent's value.",
         plain=False,
@@ -133,90 +196,90 @@ class Parameters:
     )
     random_thresholds: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether each column offers one random threshold, and not its best.",
         plain=False,
         core=True,
     )
     vector_leaves: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether one tree a round serves all classes or outputs.",
         plain=False,
         core=True,
     )
     monotonic_cst: Any = parameter(
         None,
-        ["array-like", dict, None],
+        [array_like, dict, None],
         "1 if the prediction may only rise with a column, -1 if it may only fall, else 0: one for each column, "
         "or a dict by name or position.",
     )
     interaction_cst: Any = parameter(
         None,
-        [list, tuple, StrOptions({"pairwise", "no_interactions"}), None],
+        [list, tuple, "pairwise", "no_interactions", None],
         "Sets of columns, by name or position, that may meet in one branch. The columns in no set form one more.",
     )
     pair_features: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether trees may split on sums, differences, products and ratios of the most useful numeric columns.",
         plain=False,
     )
     category_pairs: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether trees may split on target statistics of pairs of the most useful categorical columns.",
         plain=False,
     )
     linear_start: bool | str = parameter(
         AUTO,
-        ["boolean", _auto],
+        [boolean, AUTO],
         "Whether the first round also fits a smooth trend in each of the most useful numeric columns. A trend is "
         "stored as a tree with a leaf for each bin, which the limits on trees do not apply to.",
         plain=False,
     )
     init: Any = parameter(
         None,
-        [None, StrOptions({"zero"}), HasMethods(["fit", "predict"])],
+        [None, "zero", has_methods("fit", "predict")],
         "Where boosting starts: `None` for the best constant, `'zero'`, or an estimator that is fitted first.",
     )
     n_iter_no_change: int | str | None = parameter(
         AUTO,
-        [whole(1), None, _auto],
+        [whole(1), None, AUTO],
         "Stops after this many rounds without a better stopping metric, and keeps the best round.",
         plain=None,
     )
     validation_fraction: float | str = parameter(
         AUTO,
-        [Interval(Real, 0, 1, closed="neither"), _auto],
+        [number(0, 1, "()"), AUTO],
         "Share of the rows held out for stopping, if `fit` gets no `X_val`.",
         plain=0.1,
     )
     cv: Any = parameter(
         AUTO,
-        [whole(2, 100), HasMethods(["split", "get_n_splits"]), list, _auto],
+        [whole(2, 100), has_methods("split", "get_n_splits"), list, AUTO],
         "The folds that decide when to stop: a number, a scikit-learn splitter, or a list of (train, test) indices. "
         "With an integer `n_estimators`, only the last split is used.",
     )
     stopping_metric: Any = parameter(
         "loss",
-        [StrOptions({"loss", "mae", "rmse", "accuracy", "auc", "ndcg"}), callable],
+        ["loss", "mae", "rmse", "accuracy", "auc", "ndcg", function],
         "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
         "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)` for which lower is better.",
     )
     tol: float | str = parameter(
         AUTO,
-        [_amount, _auto],
+        [_amount, AUTO],
         "How much better the stopping metric must get for `n_iter_no_change`.",
         plain=0.0,
         core=True,
     )
     warm_start: bool = parameter(
-        False, ["boolean"], "Whether `fit` adds rounds to the fitted model. It implies `effort=0`."
+        False, [boolean], "Whether `fit` adds rounds to the fitted model. It implies `effort=0`."
     )
     categorical_features: Any = parameter(
         AUTO,
-        ["array-like", StrOptions({AUTO, "from_dtype"}), None],
+        [array_like, AUTO, "from_dtype", None],
         "Further columns to treat as categories, by name, position or mask. Text and categorical columns always are.",
     )
     max_time: float | None = parameter(
@@ -228,6 +291,8 @@ class Parameters:
         "Threads. `None` and -1 take all that affinity, CPU quotas and threadpoolctl allow; -2 takes one fewer.",
     )
     random_state: Any = parameter(
-        None, ["random_state"], "Seed of all sampling. `None` is a fixed seed, so every fit is repeatable."
+        None,
+        [whole(0, 2**32 - 1), np.random.RandomState, None],
+        "Seed of all sampling. `None` is a fixed seed, so every fit is repeatable.",
     )
-    verbose: int = parameter(0, ["verbose"], "Shows a progress bar if not 0.")
+    verbose: int = parameter(0, [whole(0), boolean], "Shows a progress bar if not 0.")

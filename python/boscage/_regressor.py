@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
 from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from boscage import _core
 from boscage._estimator import BoscageEstimator
 from boscage._kinds import Link
 from boscage._model.model import Model, squeeze
-from boscage._parameters import custom_loss, declare, parameter
+from boscage._parameters import array_like, custom_loss, declare, number, parameter
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.objective import Columns, Objective
@@ -32,23 +31,23 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
 
     loss: Any = parameter(
         "squared_error",
-        [StrOptions(set(LOSSES)), custom_loss],
+        [*LOSSES, custom_loss],
         f"What is minimised: {', '.join(f'`{name!r}`' for name in LOSSES)}, or a custom loss.",
     )
     alpha: Any = parameter(
         0.9,
-        [Interval(Real, 0, 1, closed="neither"), "array-like"],
+        [number(0, 1, "()"), array_like],
         "The level, or rising list of levels, of `'quantile'`. "
         "For `'huber'`, the share of residuals that count as small.",
     )
     tweedie_power: float = parameter(
         1.5,
-        [Interval(Real, 1, 2, closed="neither")],
+        [number(1, 2, "()")],
         "For `'tweedie'`: the variance is the mean to this power.",
     )
     aft_scale: float = parameter(
         1.0,
-        [Interval(Real, 1e-3, 1e3, closed="both")],
+        [number(1e-3, 1e3, "[]")],
         "For `'aft'`: the scale of the logistic noise on log times.",
     )
 

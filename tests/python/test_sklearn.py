@@ -46,8 +46,23 @@ def test_grid_search_over_a_pipeline_in_several_processes():
         ("loss", "hinge"),
         ("init", "mean"),
         ("n_jobs", 0),
+        ("min_samples_split", 1),
+        ("symmetric", 1),
+        ("monotonic_cst", "rising"),
+        ("init", np.zeros(3)),
+        ("random_state", -1),
     ],
 )
 def test_a_bad_parameter_is_named(name, value):
-    with pytest.raises(ValueError, match=name):
+    with pytest.raises(ValueError, match=f"'{name}' parameter of BoscageRegressor must be"):
         BoscageRegressor(**{name: value}).fit(*regression())
+
+
+def test_a_bad_parameter_is_also_a_type_error_that_says_what_is_allowed():
+    with pytest.raises(TypeError, match=r"must be a number in \(0, 1\] or 'auto'\. Got 'half' instead"):
+        BoscageRegressor(subsample="half").fit(*regression())
+
+
+def test_numpy_scalars_and_closed_ends_are_allowed():
+    options = {"n_estimators": np.int8(2), "subsample": np.float32(1), "symmetric": np.True_, "tol": 0}
+    assert BoscageRegressor(**options).fit(*regression()).n_estimators_ == 2

@@ -13,6 +13,7 @@ from sklearn.base import clone, is_classifier
 import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._fitting import seed_of
+from boscage._parameters import validate
 from boscage._training.regression_losses import LOSSES
 from boscage._training.rows import is_validation_given
 from boscage._training.settings import is_auto
@@ -40,7 +41,7 @@ class _Distributed(BoscageEstimator):
         offset_val: Any = None,
     ) -> Self:
         """Trains on Dask arrays or data frames, through the current `distributed.Client`."""
-        self._validate_params()
+        validate(self)
         self._refuse_unsupported(sample_weight is not None or sample_weight_val is not None)
         has_validation_set = is_validation_given(
             X_val, y_val, sample_weight_val, offset_val, offset is not None
