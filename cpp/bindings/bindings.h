@@ -26,6 +26,7 @@ Array<T> to_numpy(const std::vector<T>& items) {
   return Array<T>(static_cast<py::ssize_t>(items.size()), items.data());
 }
 
+void bind_enums(py::module_& module);
 void bind_table(py::module_& module);
 void bind_forest(py::module_& module);
 void bind_predict(py::module_& module);

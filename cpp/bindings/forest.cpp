@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <memory>
 #include <string>
 
+#include "base/require.h"
 #include "bindings/bindings.h"
+#include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
 
 namespace boscage {
@@ -31,16 +34,80 @@ Array<std::int32_t> tree_rounds(const Forest& forest) {
   return to_numpy(rounds);
 }
 
+// The feature's value where its columns all hold the same one of these cells.
+Array<double> evaluate(const Feature& feature, const Array<double>& cells) {
+  Table table;
+  table.rows = cells.size();
+  table.columns = std::ranges::max(feature.columns) + 1;
+  table.dense.assign(table.columns, {reinterpret_cast<const char*>(cells.data()), sizeof(double)});
+  Array<double> values(cells.size());
+  feature.read(table, 0, table.rows, values.mutable_data());
+  return values;
+}
+
+const Node& split_at(const Tree& tree, std::size_t node) {
+  require(node < tree.nodes.size() && !tree.nodes[node].is_leaf(), "the tree has no such split");
+  return tree.nodes[node];
+}
+
+Array<bool> goes_left(const Tree& tree, std::size_t node, const Array<double>& values) {
+  const Node& split = split_at(tree, node);
+  Array<bool> left(values.size());
+  std::transform(values.data(), values.data() + values.size(), left.mutable_data(),
+                 [&](double value) { return tree.goes_left(split, value); });
+  return left;
+}
+
+std::vector<std::int64_t> left_codes(const Tree& tree, std::size_t node) {
+  const Node& split = split_at(tree, node);
+  std::vector<std::int64_t> codes;
+  for (std::int64_t code = 0; code < std::int64_t{32} * split.set_words; ++code) {
+    if (tree.goes_left(split, static_cast<double>(code))) codes.push_back(code);
+  }
+  return codes;
+}
+
+// Python gets features and trees only from a forest, which has validated them and which they keep alive.
+void bind_views(py::module_& module) {
+  py::class_<Feature>(module, "Feature")
+      .def_readonly("kind", &Feature::kind)
+      .def_readonly("columns", &Feature::columns)
+      .def_readonly("fallback", &Feature::fallback)
+      .def_property_readonly("keys", [](const Feature& feature) { return to_numpy(feature.keys); })
+      .def_property_readonly("values", [](const Feature& feature) { return to_numpy(feature.values); })
+      .def_property_readonly("text", [](const Feature& feature) { return py::bytes(feature.text); })
+      .def_property_readonly("is_plain", &Feature::is_plain)
+      .def_property_readonly("name_pattern",
+                             [](const Feature& feature) { return feature.type().name_pattern(feature); })
+      .def_property_readonly("code_labels",
+                             [](const Feature& feature) { return feature.type().code_labels(feature); })
+      .def("evaluate", &evaluate);
+
+  PYBIND11_NUMPY_DTYPE(Node, feature, child, set_start, set_words, threshold, cover, gain, missing_left);
+  py::class_<Tree>(module, "Tree")
+      .def_readonly("round", &Tree::round)
+      .def_readonly("output", &Tree::output)
+      .def_readonly("width", &Tree::width)
+      .def_property_readonly("nodes", [](const Tree& tree) { return to_numpy(tree.nodes); })
+      .def_property_readonly("values",
+                             [](const Tree& tree) { return to_numpy(tree.values).reshape({-1, tree.width}); })
+      .def("goes_left", &goes_left)
+      .def("left_codes", &left_codes);
+}
+
 }  // namespace
 
 void bind_forest(py::module_& module) {
+  bind_views(module);
   py::class_<Forest, std::shared_ptr<Forest>>(module, "Forest")
       .def(py::init(&from_arrays))
       .def("arrays", &to_arrays)
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
       .def("tree_rounds", &tree_rounds)
       .def("column_gains", [](const Forest& forest) { return to_numpy(forest.column_gains()); })
-      .def_property_readonly("link", [](const Forest& forest) { return static_cast<int>(forest.link()); })
+      .def_property_readonly("link", &Forest::link)
+      .def_property_readonly("features", &Forest::features)
+      .def_property_readonly("trees", &Forest::trees)
       .def_property_readonly("columns", &Forest::columns)
       .def_property_readonly("outputs", &Forest::outputs)
       .def_property_readonly("rounds", &Forest::rounds);

@@ -17,6 +17,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("MAX_COLUMNS") = kMaxColumns;
   module.attr("MAX_OUTPUTS") = kMaxOutputs;
 
+  bind_enums(module);
   bind_table(module);
   bind_forest(module);
   bind_predict(module);

@@ -58,13 +58,13 @@ std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const F
   for (std::int32_t column = 0; column < std::ssize(data.level_counts()); ++column) {
     const std::int32_t levels = data.level_counts()[column];
     if (is_split_by_sets(levels, data.training_rows())) {
-      features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, column}});
+      features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, {column}}});
     } else {
       summarised.push_back({column, -1});
     }
   }
   for (const auto& [kind, column, other] : plan.numeric_pairs) {
-    features.push_back({{static_cast<FeatureKind>(kind), column, other}});
+    features.push_back({{static_cast<FeatureKind>(kind), {column, other}}});
     features.back().feature.validate(data.columns());
   }
   summarised.insert(summarised.end(), plan.category_pairs.begin(), plan.category_pairs.end());

@@ -39,8 +39,8 @@ class LinearStart {
     for (std::int32_t index = 0; index < std::ssize(set.features()); ++index) {
       const Feature& feature = set.features()[index];
       const std::vector<double>& edges = matrix_.feature(index).edges;
-      if (feature.kind == FeatureKind::numeric && edges.size() > 1 &&
-          std::ranges::binary_search(settings.linear_columns, feature.column))
+      if (feature.is_plain() && edges.size() > 1 &&
+          std::ranges::binary_search(settings.linear_columns, feature.columns[0]))
         trends_.emplace_back(index, edges, bin_weights(index));
     }
   }

@@ -20,7 +20,7 @@ std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlie
   for (Feature& feature : redirected) {
     const auto same = std::ranges::find(features, feature, &TrainingFeature::feature);
     if (same == features.end() || same->out_of_fold.empty()) continue;
-    feature = {FeatureKind::numeric, static_cast<std::int32_t>(data.columns() + extra_columns.size())};
+    feature = {FeatureKind::numeric, {static_cast<std::int32_t>(data.columns() + extra_columns.size())}};
     extra_columns.push_back(same->out_of_fold.data());
   }
   const auto copy = [&](std::size_t columns, std::vector<Feature> read) {

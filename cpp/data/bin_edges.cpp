@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "data/value_groups.h"
+#include "model/features/feature_type.h"
 
 namespace boscage {
 namespace {
@@ -69,13 +70,13 @@ std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
       bins.nonzero_share = sample.nonzero_share;
       bins.has_missing = sample.has_missing;
       const Feature& feature = features[index].feature;
-      if (feature.kind == FeatureKind::category) {
-        for (int code = 1; code < data.level_counts()[feature.column]; ++code)
-          bins.edges.push_back(code - 0.5);
+      if (feature.is_split_by_sets()) {
+        const auto codes = static_cast<int>(feature.type().code_count(feature, data.level_counts()));
+        for (int code = 1; code < codes; ++code) bins.edges.push_back(code - 0.5);
       } else if (sample.lowest <= sample.highest) {
         // Pairs are many, and on few rows the search over their bins would cost more than all the rest.
         const auto most = static_cast<std::size_t>(max_bins);
-        const std::size_t count = feature.kind < FeatureKind::sum
+        const std::size_t count = !feature.type().combines_numbers()
                                       ? most
                                       : std::min(most, std::max<std::size_t>(data.training_rows() / 45, 24));
         bins.edges = cut(group_values(sample, count), count);

@@ -122,8 +122,8 @@ void CategoryStatistics::average(const Levels& levels, const std::vector<float>&
 
 std::vector<TrainingFeature> CategoryStatistics::features(std::int32_t column, std::int32_t other) const {
   const Levels levels = levels_of(column, other);
-  const Feature lookup{other < 0 ? FeatureKind::lookup : FeatureKind::pair_lookup, column, other, 0,
-                       levels.keys};
+  const Feature lookup = other < 0 ? Feature{FeatureKind::lookup, {column}}
+                                   : Feature{FeatureKind::pair_lookup, {column, other}, 0, levels.keys};
   std::vector<TrainingFeature> made(1 + targets_.size(), {lookup, std::vector<float>(data_.rows())});
   count_rows(levels, made[0]);
   for (std::size_t target = 0; target < targets_.size(); ++target)

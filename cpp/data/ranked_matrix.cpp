@@ -5,6 +5,7 @@
 
 #include "base/require.h"
 #include "data/value_sort.h"
+#include "model/features/feature_type.h"
 
 namespace boscage {
 namespace {
@@ -30,8 +31,8 @@ RankedFeature rank_values(const Dataset& data, const std::vector<TrainingFeature
   }
   // A category's rank is its code plus one, whether or not every code occurs.
   const Feature& feature = features[index].feature;
-  const bool is_category = feature.kind == FeatureKind::category;
-  ranked.values.resize(is_category ? data.level_counts()[feature.column] : 0);
+  const bool is_category = feature.is_split_by_sets();
+  ranked.values.resize(is_category ? feature.type().code_count(feature, data.level_counts()) : 0);
   std::iota(ranked.values.begin(), ranked.values.end(), 0);
   for (const std::uint32_t at : sorted_order({all.data(), present.size()})) {
     if (!is_category && (ranked.values.empty() || ranked.values.back() != all[at]))

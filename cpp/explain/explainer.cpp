@@ -163,16 +163,15 @@ class Batch {
       double* const cells = out + (interactions_ ? column * columns + other : column) * forest_.outputs();
       for (std::size_t row = 0; row < tile.rows; ++row) cells[row * row_size] += part * credits[row];
     };
-    for (const Player& player : job.group.players) {
-      const auto own = columns_of(player);
+    for (const Player& own : job.group.players) {
       for (const std::int32_t column : own) add(column, column, 1.0 / static_cast<double>(own.size()));
       credits += tile.stride();
     }
     if (!interactions_) return;
     // A pair's credit is shared by two mirrored cells, and is taken out of the main effects on the diagonal.
     for (const auto& [first, second] : job.pairs->players) {
-      const auto ones = columns_of(job.group.players[first]);
-      const auto others = columns_of(job.group.players[second]);
+      const Player& ones = job.group.players[first];
+      const Player& others = job.group.players[second];
       const double part = 0.5 / static_cast<double>(ones.size() * others.size());
       for (const std::int32_t one : ones) {
         for (const std::int32_t other : others) {
@@ -185,10 +184,6 @@ class Batch {
       }
       credits += tile.stride();
     }
-  }
-
-  static std::span<const std::int32_t> columns_of(const Player& player) {
-    return std::span(player).first(player[0] == player[1] ? 1 : 2);
   }
 
   const Forest& forest_;

@@ -11,7 +11,7 @@
 
 namespace boscage {
 
-// All features made from the same column, or from the same two columns, are one player. A row's values have
+// All features made from the same set of columns are one player. A row's values have
 // the same bits in any batch, on any number of threads and on any instruction set. Safe to share among
 // threads.
 class Explainer {

@@ -14,9 +14,9 @@ namespace {
 constexpr std::size_t kGroupSplits = 8192;
 
 // The place of `item` in `items`, to which it is added when its key is new.
-template <class Item>
-std::int32_t intern(std::unordered_map<std::int64_t, std::int32_t>& places, std::int64_t key,
-                    std::vector<Item>& items, const Item& item) {
+template <class Places, class Item>
+std::int32_t intern(Places& places, const typename Places::key_type& key, std::vector<Item>& items,
+                    const Item& item) {
   const auto [place, is_new] = places.try_emplace(key, static_cast<std::int32_t>(items.size()));
   if (is_new) items.push_back(item);
   return place->second;
@@ -123,6 +123,7 @@ class GroupBuilder {
     plan_.groups.push_back(std::exchange(group_, {}));
     feature_places_.clear();
     player_places_.clear();
+    feature_players_.clear();
   }
 
  private:
@@ -131,16 +132,17 @@ class GroupBuilder {
     const bool right_first = tree.nodes[node.child].is_leaf();
     const Node& first = tree.nodes[node.child + int{right_first}];
     const Node& second = tree.nodes[node.child + int{!right_first}];
-    const Feature& feature = forest_.features()[node.feature];
-    const std::int32_t other = feature.other < 0 ? feature.column : feature.other;
-    const Player columns{std::min(feature.column, other), std::max(feature.column, other)};
-    const std::int32_t player =
-        intern(player_places_, pair_key(columns[0], columns[1]), group_.players, columns);
+    const std::int32_t feature = intern(feature_places_, node.feature, group_.features, node.feature);
+    if (feature == std::ssize(feature_players_)) {
+      const Player columns = forest_.features()[node.feature].distinct_columns();
+      feature_players_.push_back(intern(player_places_, columns, group_.players, columns));
+    }
+    const std::int32_t player = feature_players_[feature];
     return {.threshold = node.threshold,
             .share = cover_share(first, second),
             .prior = path_.prior(path_.last_edge(player)),
             .node = index,
-            .feature = intern(feature_places_, node.feature, group_.features, node.feature),
+            .feature = feature,
             .player = player,
             .edge = edge,
             .earlier_edge = path_.last_edge(player),
@@ -164,7 +166,8 @@ class GroupBuilder {
   PlanGroup group_;
   Path path_;
   std::unordered_map<std::int64_t, std::int32_t> feature_places_;
-  std::unordered_map<std::int64_t, std::int32_t> player_places_;
+  std::map<Player, std::int32_t> player_places_;
+  std::vector<std::int32_t> feature_players_;  // for each of the group's features
 };
 
 }  // namespace

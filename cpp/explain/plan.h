@@ -14,8 +14,8 @@ namespace boscage {
 // A tree's depth times the number of players on its longest path. The kernel's scratch grows with it.
 constexpr std::size_t kMaxPathSize = 4'000'000;
 
-// The columns behind one player, which get half of its credit each. A player of one column names it twice.
-using Player = std::array<std::int32_t, 2>;
+// The columns behind one player, which get equal shares of its credit.
+using Player = std::vector<std::int32_t>;
 
 struct PlannedTree {
   const Tree* tree;

@@ -1,23 +1,16 @@
-// What a tree splits on: one of the user's columns, or a value derived from one or two of them.
+// What a tree splits on: one of the user's columns, or a value derived from some of them.
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "base/table.h"
+#include "model/features/kinds.h"
 
 namespace boscage {
 
-enum class FeatureKind : std::uint8_t {
-  numeric,      // the column itself
-  category,     // the column's code, split by sets; NaN for an unknown level
-  lookup,       // values[code], or `fallback` for an unknown level
-  pair_lookup,  // the value stored under pair_key(code, other code), or `fallback`
-  sum,          // column + other; these four are NaN where IEEE arithmetic says so
-  difference,
-  product,
-  ratio,
-};
+class FeatureType;
 
 constexpr std::int64_t pair_key(std::int64_t code, std::int64_t other) { return code << 32 | other; }
 
@@ -26,18 +19,31 @@ constexpr std::int32_t category_code(double cell) {
   return cell >= 0 && cell <= INT32_MAX ? static_cast<std::int32_t>(cell) : -1;
 }
 
+// Plain data, so that one file layout serves every kind. The kind's file in features/ says what the fields
+// after `columns` mean, and nothing else should depend on the kind.
 struct Feature {
   FeatureKind kind = FeatureKind::numeric;
-  std::int32_t column = 0;
-  std::int32_t other = -1;  // -1 unless the kind reads two columns
+  std::vector<std::int32_t> columns{};  // all that it reads
   double fallback = 0;
-  std::vector<std::int64_t> keys{};  // pair_lookup only: rising, one for each value
+  std::vector<std::int64_t> keys{};
   std::vector<double> values{};
+  std::string text{};  // any bytes
 
   bool operator==(const Feature&) const = default;
 
-  // Throws unless `read` is safe on any table with this many columns.
-  void validate(std::size_t columns) const;
+  // Its behaviour; see features/feature_type.h.
+  const FeatureType& type() const;
+
+  // Whether it is a numeric column itself, which fast paths read straight from the table.
+  bool is_plain() const { return kind == FeatureKind::numeric; }
+
+  bool is_split_by_sets() const;
+
+  // Its columns, rising and without repeats. They share its credit equally.
+  std::vector<std::int32_t> distinct_columns() const;
+
+  // Throws unless it is safe to use on any table with this many columns.
+  void validate(std::size_t table_columns) const;
 
   // Writes the feature's value for `count` rows, from row `first`.
   void read(const Table& table, std::size_t first, std::size_t count, double* out) const;

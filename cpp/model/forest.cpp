@@ -37,12 +37,14 @@ std::size_t Forest::trees_before(std::size_t round) const {
 
 std::vector<double> Forest::column_gains() const {
   std::vector<double> gains(columns_);
+  std::vector<std::vector<std::int32_t>> columns(features_.size());
+  std::ranges::transform(features_, columns.begin(), &Feature::distinct_columns);
   for (const Tree& tree : trees_) {
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
-      const Feature& feature = features_[node.feature];
-      gains[feature.column] += node.gain / 2;
-      gains[feature.other < 0 ? feature.column : feature.other] += node.gain / 2;
+      const std::vector<std::int32_t>& sharers = columns[node.feature];
+      for (const std::int32_t column : sharers)
+        gains[column] += node.gain / static_cast<double>(sharers.size());
     }
   }
   return gains;

@@ -27,7 +27,7 @@ class Forest {
   // How many trees belong to earlier rounds.
   std::size_t trees_before(std::size_t round) const;
 
-  // Total split gain by user column. A feature made from two columns gives each half.
+  // Total split gain by user column. The columns of a feature get equal shares.
   std::vector<double> column_gains() const;
 
  private:

@@ -9,9 +9,11 @@ namespace {
 
 constexpr const char* kMismatch = "the model's arrays do not match in size";
 
-template <class T>
-void append(std::vector<T>& to, const std::vector<T>& from) {
-  to.insert(to.end(), from.begin(), from.end());
+void append(auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); }
+
+void append_run(auto& to, std::vector<std::int32_t>& counts, const auto& run) {
+  append(to, run);
+  counts.push_back(static_cast<std::int32_t>(run.size()));
 }
 
 // Hands out successive runs of a shared array.
@@ -38,21 +40,23 @@ std::size_t common_size(const auto& first, const auto&... others) {
 }
 
 std::vector<Feature> read_features(const ForestArrays& a) {
-  std::vector<Feature> features(common_size(a.feature_kind, a.feature_column, a.feature_other,
-                                            a.feature_value_count, a.feature_fallback));
+  std::vector<Feature> features(common_size(a.feature_kind, a.feature_fallback, a.feature_column_count,
+                                            a.feature_key_count, a.feature_value_count,
+                                            a.feature_text_count));
+  Reader columns(a.feature_columns);
   Reader keys(a.feature_keys);
   Reader values(a.feature_values);
+  Reader text(a.feature_text);
   for (std::size_t i = 0; i < features.size(); ++i) {
-    const auto kind = static_cast<FeatureKind>(a.feature_kind[i]);
-    const std::int32_t count = a.feature_value_count[i];
-    features[i] = {kind,
-                   a.feature_column[i],
-                   a.feature_other[i],
+    const std::vector<std::uint8_t> bytes = text.take(a.feature_text_count[i]);
+    features[i] = {static_cast<FeatureKind>(a.feature_kind[i]),
+                   columns.take(a.feature_column_count[i]),
                    a.feature_fallback[i],
-                   keys.take(kind == FeatureKind::pair_lookup ? count : 0),
-                   values.take(count)};
+                   keys.take(a.feature_key_count[i]),
+                   values.take(a.feature_value_count[i]),
+                   {bytes.begin(), bytes.end()}};
   }
-  require(keys.is_spent() && values.is_spent(), kMismatch);
+  require(columns.is_spent() && keys.is_spent() && values.is_spent() && text.is_spent(), kMismatch);
   return features;
 }
 
@@ -90,21 +94,19 @@ ForestArrays flatten(const Forest& forest) {
   a.base_scores = forest.base_scores();
   for (const Feature& feature : forest.features()) {
     a.feature_kind.push_back(static_cast<std::uint8_t>(feature.kind));
-    a.feature_column.push_back(feature.column);
-    a.feature_other.push_back(feature.other);
     a.feature_fallback.push_back(feature.fallback);
-    a.feature_value_count.push_back(static_cast<std::int32_t>(feature.values.size()));
-    append(a.feature_keys, feature.keys);
-    append(a.feature_values, feature.values);
+    append_run(a.feature_columns, a.feature_column_count, feature.columns);
+    append_run(a.feature_keys, a.feature_key_count, feature.keys);
+    append_run(a.feature_values, a.feature_value_count, feature.values);
+    append_run(a.feature_text, a.feature_text_count, feature.text);
   }
   for (const Tree& tree : forest.trees()) {
     a.tree_round.push_back(tree.round);
     a.tree_output.push_back(tree.output);
     a.tree_width.push_back(tree.width);
     a.tree_node_count.push_back(static_cast<std::int32_t>(tree.nodes.size()));
-    a.tree_set_count.push_back(static_cast<std::int32_t>(tree.sets.size()));
     append(a.leaf_values, tree.values);
-    append(a.sets, tree.sets);
+    append_run(a.sets, a.tree_set_count, tree.sets);
     for (const Node& node : tree.nodes) {
       a.node_feature.push_back(node.feature);
       a.node_child.push_back(node.child);

@@ -17,9 +17,11 @@ struct ForestArrays {
   std::vector<double> base_scores;
 
   std::vector<std::uint8_t> feature_kind;
-  std::vector<std::int32_t> feature_column, feature_other, feature_value_count;
+  std::vector<std::int32_t> feature_column_count, feature_key_count, feature_value_count, feature_text_count;
+  std::vector<std::int32_t> feature_columns;
   std::vector<double> feature_fallback, feature_values;
   std::vector<std::int64_t> feature_keys;
+  std::vector<std::uint8_t> feature_text;
 
   std::vector<std::int32_t> tree_round, tree_output, tree_width, tree_node_count, tree_set_count;
   std::vector<double> leaf_values;
@@ -32,9 +34,11 @@ struct ForestArrays {
   template <class Visitor>
   void for_each(const Visitor& visit) {
     BOSCAGE_FIELD(columns), BOSCAGE_FIELD(link), BOSCAGE_FIELD(base_scores);
-    BOSCAGE_FIELD(feature_kind), BOSCAGE_FIELD(feature_column), BOSCAGE_FIELD(feature_other);
-    BOSCAGE_FIELD(feature_value_count), BOSCAGE_FIELD(feature_fallback);
-    BOSCAGE_FIELD(feature_values), BOSCAGE_FIELD(feature_keys);
+    BOSCAGE_FIELD(feature_kind), BOSCAGE_FIELD(feature_fallback);
+    BOSCAGE_FIELD(feature_column_count), BOSCAGE_FIELD(feature_columns);
+    BOSCAGE_FIELD(feature_key_count), BOSCAGE_FIELD(feature_keys);
+    BOSCAGE_FIELD(feature_value_count), BOSCAGE_FIELD(feature_values);
+    BOSCAGE_FIELD(feature_text_count), BOSCAGE_FIELD(feature_text);
     BOSCAGE_FIELD(tree_round), BOSCAGE_FIELD(tree_output), BOSCAGE_FIELD(tree_width);
     BOSCAGE_FIELD(tree_node_count), BOSCAGE_FIELD(tree_set_count), BOSCAGE_FIELD(leaf_values),
         BOSCAGE_FIELD(sets);

@@ -8,7 +8,7 @@
 namespace boscage {
 
 std::int32_t ForestBuilder::index_of(const Feature& feature) {
-  const std::tuple key(feature.kind, feature.column, feature.other);
+  const std::tuple key(feature.kind, feature.columns);
   for (auto [match, end] = indices_.equal_range(key); match != end; ++match) {
     if (features_[match->second] == feature) return match->second;
   }

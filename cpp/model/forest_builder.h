@@ -22,7 +22,7 @@ class ForestBuilder {
   std::int32_t index_of(const Feature& feature);
 
   std::vector<Feature> features_;
-  std::multimap<std::tuple<FeatureKind, std::int32_t, std::int32_t>, std::int32_t> indices_;
+  std::multimap<std::tuple<FeatureKind, std::vector<std::int32_t>>, std::int32_t> indices_;
   std::vector<Tree> trees_;
 };
 

@@ -41,7 +41,7 @@ void Tree::validate(const std::vector<Feature>& features, std::size_t outputs) c
     require(!std::isnan(node.threshold) && node.missing_left <= 1, "a node's split is malformed");
     require(node.set_start >= 0 && node.set_words >= 0 &&
                 std::int64_t{node.set_start} + node.set_words <= std::ssize(sets) &&
-                (node.set_words > 0) == (features[node.feature].kind == FeatureKind::category),
+                (node.set_words > 0) == (features[node.feature].is_split_by_sets()),
             "a node's category set is malformed");
   }
 }

@@ -24,8 +24,8 @@ Inputs::Inputs(const Forest& forest, std::span<const Tree> trees) : features_(fo
     for (const Node& node : tree.nodes) {
       if (node.is_leaf()) continue;
       const Feature& feature = features_[node.feature];
-      if (feature.kind == FeatureKind::numeric) {
-        column_set_.insert(feature.column);
+      if (feature.is_plain()) {
+        column_set_.insert(feature.columns[0]);
       } else {
         other_set_.insert(node.feature);
       }

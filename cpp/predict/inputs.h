@@ -60,8 +60,8 @@ class Inputs {
   const Feature& other(std::size_t input) const { return features_[others_[input - columns_.size()]]; }
 
   std::uint32_t of(std::int32_t feature) const {
-    return features_[feature].kind == FeatureKind::numeric ? column_set_.ranks()[features_[feature].column]
-                                                           : columns_.size() + other_set_.ranks()[feature];
+    return features_[feature].is_plain() ? column_set_.ranks()[features_[feature].columns[0]]
+                                         : columns_.size() + other_set_.ranks()[feature];
   }
 
   // Calls visit(input, place in the matrix) for the entries of a sparse row, up to the last column that is an

@@ -45,7 +45,7 @@ MatrixWalker<T>::MatrixWalker(const Forest& forest, std::span<const Tree> trees)
         first_values_[at] = *tree.leaf_values(node);
         continue;
       }
-      const std::uint32_t column = forest.features()[node.feature].column;
+      const std::uint32_t column = forest.features()[node.feature].columns[0];
       const std::uint32_t left = stepped.root + node.child;
       const T threshold = round_down<T>(node.threshold);
       step = node.missing_left != 0 ? Step{mirrored(threshold), Step::kMirrored + left + 1}

@@ -80,8 +80,7 @@ class Predictor::Engine {
       if (!PackedTrees::can_pack(tree)) few_rows_ = SIZE_MAX;
     }
     packed_cost_ += splits / 40 + 3 * std::min(splits, forest.features().size());
-    const auto is_plain = [](const Feature& feature) { return feature.kind == FeatureKind::numeric; };
-    if (!std::ranges::all_of(forest.features(), is_plain)) matrix_cost_ = SIZE_MAX;
+    if (!std::ranges::all_of(forest.features(), &Feature::is_plain)) matrix_cost_ = SIZE_MAX;
   }
 
   // Calls before(scores, rows) and after(scores, rows) around each block, while it is in the cache.

@@ -72,7 +72,7 @@ void RowWalker::read_row(const Table& table, std::size_t row, Slot* slots) const
   for (; input < inputs_.size(); ++input) {
     const Feature& feature = inputs_.other(input);
     feature.read(table, row, 1, &value);
-    if (feature.kind == FeatureKind::category) {
+    if (feature.is_split_by_sets()) {
       slots[2 * input] =
           slots[2 * input + 1] = {std::numeric_limits<double>::quiet_NaN(), category_place(value, 32)};
     } else {

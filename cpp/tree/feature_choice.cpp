@@ -24,9 +24,16 @@ void draw(std::vector<std::int32_t>& items, std::size_t count, RandomKey key) {
 FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Feature>& features,
                              const std::vector<std::int32_t>& usable, RandomKey key)
     : settings_(settings), features_(features), tree_features_(usable) {
+  // A derived feature need not rise with the columns that it reads.
+  const auto is_constrained = [&](std::int32_t column) { return settings.monotonic_cst[column] != 0; };
+  if (!settings.monotonic_cst.empty()) {
+    std::erase_if(tree_features_, [&](std::int32_t at) {
+      return !features[at].is_plain() && std::ranges::any_of(features[at].columns, is_constrained);
+    });
+  }
   const std::size_t per_tree = share_of(features.size(), settings.colsample_bytree);
   per_split_ = share_of(per_tree, settings.max_features);
-  if (per_tree >= usable.size()) return;
+  if (per_tree >= tree_features_.size()) return;
   draw(tree_features_, per_tree, key);
   std::vector<std::uint8_t> is_drawn(features.size());
   for (const std::int32_t feature : tree_features_) is_drawn[feature] = 1;
@@ -36,9 +43,9 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
 
 bool FeatureChoice::holds(std::int32_t set, std::int32_t feature) const {
   const auto has = [&](std::int32_t column) {
-    return column < 0 || std::ranges::binary_search(settings_.interaction_cst[set], column);
+    return std::ranges::binary_search(settings_.interaction_cst[set], column);
   };
-  return has(features_[feature].column) && has(features_[feature].other);
+  return std::ranges::all_of(features_[feature].columns, has);
 }
 
 FeatureChoice::OpenSets FeatureChoice::root_sets() const {

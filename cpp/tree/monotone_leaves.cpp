@@ -37,7 +37,7 @@ void make_monotone(Tree& tree, const std::vector<Feature>& features,
       continue;
     }
     bounds[node.child] = bounds[node.child + 1] = bounds[at];
-    const int direction = monotonic_cst[features[node.feature].column];
+    const int direction = monotonic_cst[features[node.feature].columns[0]];
     if (direction == 0) continue;
     const std::size_t low = node.child + (direction > 0 ? 0 : 1);
     const std::size_t high = node.child + (direction > 0 ? 1 : 0);

@@ -30,7 +30,7 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     for (const Candidates& node : candidates) sum += node.sums[at];
     return sum;
   };
-  const bool is_category = features_[feature].kind == FeatureKind::category;
+  const bool is_category = features_[feature].is_split_by_sets();
   if (is_category) {
     scratch.sums.resize(bins);
     for (std::size_t at = 0; at < bins; ++at) scratch.sums[at] = pooled_at(at);

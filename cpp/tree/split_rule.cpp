@@ -41,7 +41,7 @@ SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& f
 }
 
 int SplitRule::direction(std::int32_t feature) const {
-  return settings_.monotonic_cst.empty() ? 0 : settings_.monotonic_cst[features_[feature].column];
+  return settings_.monotonic_cst.empty() ? 0 : settings_.monotonic_cst[features_[feature].columns[0]];
 }
 
 double SplitRule::value(GradientSum sum, Bounds bounds) const {
@@ -126,8 +126,7 @@ GainCutoff SplitRule::cutoff(const Search& search, const Split& best) const {
 }
 
 GainBound SplitRule::gain_bound(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const {
-  if (entries.sums[0].packed != 0 || features_[feature].kind == FeatureKind::category)
-    return {HUGE_VALF, HUGE_VALF};
+  if (entries.sums[0].packed != 0 || features_[feature].is_split_by_sets()) return {HUGE_VALF, HUGE_VALF};
   const GradientSum all = entries.sums[entries.count - 1];
   const double l2 = std::max(l2_, 1e-9);  // an empty side must not divide by zero
   double highest = 0;
@@ -158,8 +157,7 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     last = first + 1;
   }
   const GradientSum excluded = missing_left ? GradientSum{} : candidates.sums[0];
-  const bool is_free_set =
-      features_[feature].kind == FeatureKind::category && candidates.count > kLeastPenalisedLevels;
+  const bool is_free_set = features_[feature].is_split_by_sets() && candidates.count > kLeastPenalisedLevels;
   const Scoring scored =
       scoring(search.total, excluded, feature, l2_ + (is_plain(search) && is_free_set ? set_penalty_ : 0));
   const auto& [query, factor, addend] = scored;
@@ -196,7 +194,7 @@ bool SplitRule::is_left_larger(GradientSum left, GradientSum total) const {
 void SplitRule::consider(const Search& search, std::int32_t feature, const Candidates& candidates,
                          SplitScratch& scratch, Split& best) const {
   if (candidates.count < 2) return;
-  if (features_[feature].kind == FeatureKind::category) {
+  if (features_[feature].is_split_by_sets()) {
     order_categories(candidates, scratch);
     if (scan(search, feature, in_order(candidates, scratch), false, scratch, best)) {
       name_left_set(candidates, search.total, candidates.sums[0].packed != 0, scratch, best);

@@ -11,8 +11,8 @@ from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 
+from boscage._core import Link
 from boscage._estimator import BoscageEstimator
-from boscage._kinds import Link
 from boscage._model.model import Model, squeeze
 from boscage._parameters import custom_loss, declare, parameter
 from boscage._tables.labels import Labels

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Any, ClassVar
 
 import numpy as np
@@ -7,6 +8,10 @@ from numpy.typing import NDArray
 MAX_ROWS: int
 MAX_COLUMNS: int
 MAX_OUTPUTS: int
+
+Link = IntEnum("Link", "identity logit half_logit softmax log sorted")
+Role = IntEnum("Role", "trains held_out unused")
+FeatureKind = IntEnum("FeatureKind", "numeric category lookup pair_lookup sum difference product ratio")
 
 class Isa:
     baseline: ClassVar[Isa]
@@ -43,7 +48,30 @@ class Table:
     @property
     def columns(self) -> int: ...
 
+class Feature:
+    kind: FeatureKind
+    columns: list[int]
+    fallback: float
+    keys: NDArray[np.int64]
+    values: NDArray[np.float64]
+    text: bytes
+    is_plain: bool
+    name_pattern: str
+    code_labels: list[str]
+    def evaluate(self, cells: NDArray[np.float64], /) -> NDArray[np.float64]: ...
+
+class Tree:
+    round: int
+    output: int
+    width: int
+    nodes: NDArray[np.void]  # with the fields of Node in cpp/model/tree.h
+    values: NDArray[np.float64]  # leaves x width
+    def goes_left(self, node: int, values: NDArray[np.float64], /) -> NDArray[np.bool_]: ...
+    def left_codes(self, node: int, /) -> list[int]: ...
+
 class Forest:
+    features: list[Feature]
+    trees: list[Tree]
     def __init__(self, arrays: dict[str, NDArray[Any]], /) -> None: ...
     def arrays(self) -> dict[str, NDArray[Any]]: ...
     def base_scores(self) -> NDArray[np.float64]: ...
@@ -52,7 +80,7 @@ class Forest:
     @property
     def columns(self) -> int: ...
     @property
-    def link(self) -> int: ...
+    def link(self) -> Link: ...
     @property
     def outputs(self) -> int: ...
     @property

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from sklearn.utils import Tags
 
 from boscage import _core
+from boscage._core import Link
 from boscage._estimator import BoscageEstimator
-from boscage._kinds import Link
 from boscage._model.model import Model
 from boscage._parameters import declare, parameter, whole
 from boscage._tables.targets import group_codes, numeric_target, sample_weights

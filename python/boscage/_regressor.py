@@ -12,8 +12,8 @@ from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
 
 from boscage import _core
+from boscage._core import Link
 from boscage._estimator import BoscageEstimator
-from boscage._kinds import Link
 from boscage._model.model import Model, squeeze
 from boscage._parameters import array_like, custom_loss, declare, number, parameter
 from boscage._tables.sources import open_table

@@ -35,7 +35,7 @@ TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
   Communicator alone;
   const Dataset data({{&sample.table, 0, sample.table.rows}}, nullptr, sample.level_counts, alone);
   std::vector<TrainingFeature> features(SampleRows::kColumns);
-  for (int column = 0; column < std::ssize(features); ++column) features[column].feature.column = column;
+  for (int column = 0; column < std::ssize(features); ++column) features[column].feature.columns = {column};
   Team team;
   const BinnedMatrix matrix(team, data, features, 50);
   CHECK(matrix.panels().size() == 2 && matrix.panels()[1].is_sparse);

@@ -55,16 +55,16 @@ inline std::vector<Feature> random_features(const ForestRecipe& recipe, Draws& d
   std::vector<Feature> features;
   for (int column = 0; column < recipe.columns; ++column) {
     features.push_back(
-        {column < recipe.category_columns ? FeatureKind::category : FeatureKind::numeric, column});
+        {column < recipe.category_columns ? FeatureKind::category : FeatureKind::numeric, {column}});
   }
   if (!recipe.derived) return features;
   features.push_back(features.back());
   for (const auto kind :
        {FeatureKind::sum, FeatureKind::difference, FeatureKind::product, FeatureKind::ratio}) {
-    features.push_back({kind, draws.below(recipe.columns), draws.below(recipe.columns)});
+    features.push_back({kind, {draws.below(recipe.columns), draws.below(recipe.columns)}});
   }
-  Feature single{FeatureKind::lookup, 0, -1, 0.1};
-  Feature pair{FeatureKind::pair_lookup, 0, 1, -0.1};
+  Feature single{FeatureKind::lookup, {0}, 0.1};
+  Feature pair{FeatureKind::pair_lookup, {0, 1}, -0.1};
   for (int code = 0; code < recipe.levels; ++code) {
     single.values.push_back(draws.number(recipe.distinct, 0));
     for (int other = draws.below(3); other < std::min(recipe.levels, 50); other += 2) {
@@ -81,8 +81,8 @@ inline Node random_split(const ForestRecipe& recipe, const std::vector<Feature>&
   Node node;
   node.feature = draws.below(features.size());
   node.missing_left = draws.below(2);
-  node.threshold = draws.number(recipe.distinct, features[node.feature].column);
-  if (features[node.feature].kind == FeatureKind::category) {
+  node.threshold = draws.number(recipe.distinct, features[node.feature].columns[0]);
+  if (features[node.feature].is_split_by_sets()) {
     node.set_start = static_cast<int>(tree.sets.size());
     node.set_words = 1 + draws.below(recipe.levels / 32 + 1);
     for (int word = 0; word < node.set_words; ++word) tree.sets.push_back(draws.below(UINT32_MAX));

@@ -2,6 +2,7 @@
 #include <bit>
 #include <memory>
 #include <numeric>
+#include <set>
 
 #include "base/random.h"
 #include "check.h"
@@ -39,25 +40,24 @@ struct Data {
 
 std::vector<Feature> plain_features(std::int32_t columns) {
   std::vector<Feature> features;
-  for (std::int32_t column = 0; column < columns; ++column) features.push_back({.column = column});
+  for (std::int32_t column = 0; column < columns; ++column) features.push_back({.columns = {column}});
   return features;
 }
 
 // Eight players on five columns.
 std::vector<Feature> mixed_features() {
   std::vector<Feature> features = plain_features(4);
-  features.push_back({.kind = FeatureKind::category, .column = 4});
-  features.push_back({.kind = FeatureKind::lookup, .column = 4, .fallback = 2, .values = {3, 0, 1, 4}});
+  features.push_back({.kind = FeatureKind::category, .columns = {4}});
+  features.push_back({.kind = FeatureKind::lookup, .columns = {4}, .fallback = 2, .values = {3, 0, 1, 4}});
   features.push_back({.kind = FeatureKind::pair_lookup,
-                      .column = 4,
-                      .other = 3,
+                      .columns = {4, 3},
                       .fallback = 1,
                       .keys = {pair_key(0, 1), pair_key(2, 2)},
                       .values = {0, 4}});
-  features.push_back({.kind = FeatureKind::difference, .column = 0, .other = 1});
-  features.push_back({.kind = FeatureKind::ratio, .column = 1, .other = 0});
-  features.push_back({.kind = FeatureKind::sum, .column = 1, .other = 2});
-  features.push_back({.kind = FeatureKind::product, .column = 2, .other = 2});
+  features.push_back({.kind = FeatureKind::difference, .columns = {0, 1}});
+  features.push_back({.kind = FeatureKind::ratio, .columns = {1, 0}});
+  features.push_back({.kind = FeatureKind::sum, .columns = {1, 2}});
+  features.push_back({.kind = FeatureKind::product, .columns = {2, 2}});
   return features;
 }
 
@@ -75,7 +75,7 @@ Tree random_tree(const std::vector<Feature>& features, int splits, bool chain, D
     node.child = static_cast<std::int32_t>(tree.nodes.size());
     node.threshold = draws.below(12) == 0 ? INFINITY * (draws.below(2) - 0.5) : draws.below(4);
     node.missing_left = draws.below(2);
-    if (features[node.feature].kind == FeatureKind::category) {
+    if (features[node.feature].is_split_by_sets()) {
       node.set_start = static_cast<std::int32_t>(tree.sets.size());
       node.set_words = 1;
       tree.sets.push_back(draws.below(32));
@@ -113,8 +113,8 @@ std::vector<double> explain(const Explainer& explainer, const Table& table, bool
 struct Game {
   Game(const Forest& forest, const Table& table, std::size_t row, int output) {
     for (const Feature& feature : forest.features()) {
-      const std::int32_t other = feature.other < 0 ? feature.column : feature.other;
-      const Player player{std::min(feature.column, other), std::max(feature.column, other)};
+      const std::set<std::int32_t> columns(feature.columns.begin(), feature.columns.end());
+      const Player player(columns.begin(), columns.end());
       if (std::ranges::count(players, player) == 0) players.push_back(player);
       bits.push_back(1U << (std::ranges::find(players, player) - players.begin()));
       feature.read(table, row, 1, &values.emplace_back());
@@ -172,7 +172,8 @@ void check_against_game(const std::shared_ptr<const Forest>& forest, const Table
       const auto spread = [&](std::size_t one, std::size_t other, double credit) {
         for (const std::int32_t i : game.players[one]) {
           for (const std::int32_t j : game.players[other])
-            expected[i * columns + (one == other ? i : j)] += credit / 4;
+            expected[i * columns + (one == other ? i : j)] +=
+                credit / static_cast<double>(game.players[one].size() * game.players[other].size());
         }
       };
       for (std::size_t one = 0; one < game.players.size(); ++one) {

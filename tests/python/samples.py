@@ -32,6 +32,8 @@ def leaf_counts(estimator):
 
 def split_columns(estimator):
     """For each tree, the set of columns that it splits on."""
-    arrays = forest_arrays(estimator)
-    by_tree = np.split(arrays["node_feature"], np.cumsum(arrays["tree_node_count"])[:-1])
-    return [set(arrays["feature_column"][features[features >= 0]].tolist()) for features in by_tree]
+    forest = estimator._model.forest
+    columns = [feature.columns for feature in forest.features]
+    return [
+        {column for at in tree.nodes["feature"] if at >= 0 for column in columns[at]} for tree in forest.trees
+    ]

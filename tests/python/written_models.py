@@ -44,7 +44,7 @@ def split(feature, test, left, right, missing_left=False):
 
 
 def write(X, features, trees, classes=None):
-    """Features are (kind, column, other, lookup values); trees are (first output, root)."""
+    """Features are (kind, columns, lookup values); trees are (first output, root)."""
     nodes, leaf_values, sets, sizes = [], [], [], []
     for _, root in trees:
         queue, leaves, first_set = [root], 0, len(sets)
@@ -73,10 +73,19 @@ def write(X, features, trees, classes=None):
         "columns": np.array([X.shape[1]], "i8"),
         "link": np.array([SOFTMAX if classes else 0], "u1"),
         "base_scores": np.ones(len(classes) if classes else 1),
-        **fields("feature", features, kind="u1", column="i4", other="i4"),
-        "feature_value_count": np.array([len(feature[3]) for feature in features], "i4"),
+        **fields(
+            "feature",
+            [(kind, len(columns), len(values), 0, 0) for kind, columns, values in features],
+            kind="u1",
+            column_count="i4",
+            value_count="i4",
+            key_count="i4",
+            text_count="i4",
+        ),
+        "feature_columns": np.array([column for feature in features for column in feature[1]], "i4"),
+        "feature_text": np.array([], "u1"),
         "feature_fallback": np.zeros(len(features)),
-        "feature_values": np.array([value for feature in features for value in feature[3]], "f8"),
+        "feature_values": np.array([value for feature in features for value in feature[2]], "f8"),
         "feature_keys": np.array([], "i8"),
         **fields("tree", [(at, output) for at, (output, _) in enumerate(trees)], round="i4", output="i4"),
         **fields("tree", sizes, width="i4", node_count="i4", set_count="i4"),
@@ -94,11 +103,11 @@ def write(X, features, trees, classes=None):
 PRICE, CITY, SIGNED, AREA = "price in $ or $\\frac", "_city", "signed", "area " + "very " * 30 + "long"
 MARCH = pd.Timestamp("2024-03-01 12:00").timestamp()
 FEATURES = [
-    (NUMERIC, 0, -1, []),
-    (CATEGORY, 1, -1, []),
-    (NUMERIC, 2, -1, []),
-    (LOOKUP, 1, -1, [2, -1, 5, 3]),
-    (RATIO, 0, 3, []),
+    (NUMERIC, [0], []),
+    (CATEGORY, [1], []),
+    (NUMERIC, [2], []),
+    (LOOKUP, [1], [2, -1, 5, 3]),
+    (RATIO, [0, 3], []),
 ]
 
 

@@ -10,7 +10,7 @@ from boscage._auto.blending import balanced, blend, deal
 from boscage._auto.copies import copied_rows
 from boscage._auto.plan import make_plan
 from boscage._auto.styles import styles
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._training.members import Member, MemberFactory, Outcome
 from boscage._training.peers import ALONE
 from boscage._training.settings import is_auto

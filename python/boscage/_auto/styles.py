@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._parameters import Parameters
 from boscage._training.members import MemberFactory
 from boscage._training.peers import steady

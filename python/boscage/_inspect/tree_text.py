@@ -33,13 +33,12 @@ def trees_to_text(reader: TreeReader, trees: int | Iterable[int] | None, max_dep
 
 
 def trees_to_frame(reader: TreeReader, trees: int | Iterable[int] | None, backend: Any) -> Any:
-    arrays = reader.arrays
     records: list[dict[str, Any]] = []
     for tree in reader.select(trees):
         for node in sorted(reader.walk(tree), key=lambda node: node.index):
             record: dict[str, Any] = {
                 "tree": tree,
-                "round": arrays["tree_round"][tree],
+                "round": reader.trees[tree].round,
                 "node": node.index,
                 "depth": node.depth,
                 "left": node.left,
@@ -49,14 +48,13 @@ def trees_to_frame(reader: TreeReader, trees: int | Iterable[int] | None, backen
             if node.values:
                 records += [record | {"output": k, "value": value} for k, value in node.values.items()]
                 continue
-            categories = reader.categories(node)
             record |= {
                 "rule": reader.rule(node).branch(left=True),
                 "feature": reader.feature_name(node),
-                "threshold": arrays["node_threshold"][node.position] if categories is None else None,
-                "categories": categories,
-                "missing_left": bool(arrays["node_missing_left"][node.position]),
-                "gain": arrays["node_gain"][node.position],
+                "threshold": node.threshold,
+                "categories": reader.categories(node),
+                "missing_left": node.missing_left,
+                "gain": node.gain,
             }
             records.append(record)
     columns = {name: [record.get(name) for record in records] for name in _FRAME_COLUMNS}

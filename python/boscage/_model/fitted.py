@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._model import model_file
 from boscage._model.calibration import Calibration
+from boscage._model.migration import upgrade_forest
 from boscage._model.model import Model
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
@@ -78,14 +79,14 @@ def _from(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any
 
 def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: Any = None) -> Fitted:
     """Trusts nothing that it is given."""
-    forest = _core.Forest(_from("forest", arrays))
+    forest = _core.Forest(upgrade_forest(_from("forest", arrays)))
     schema = Schema.from_json(header.get("schema"))
     labels = None if header.get("labels") is None else Labels.from_json(header["labels"])
     if forest.columns != len(schema.columns):
         raise ValueError("The model's schema does not match its trees.")
     if labels is not None and len(labels.classes) not in (forest.outputs, 2 if forest.outputs == 1 else None):
         raise ValueError("The model's class labels do not match its trees.")
-    interval = _from("interval", arrays)
+    interval = upgrade_forest(_from("interval", arrays))
     calibration = Calibration.from_arrays(interval, forest.columns) if interval else None
     histories = {name: arrays.get(f"attribute/{name}") for name in _ARRAYS}
     match header.get("attributes"):

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._model.offsets import Start, read_offsets
 from boscage._model.threads import thread_count
 from boscage._tables.labels import Labels

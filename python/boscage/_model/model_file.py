@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 2**36
 MAX_JSON_DEPTH = 32
 
@@ -43,7 +43,7 @@ def dumps(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> bytes:
     size = _PREFIX.size + len(text) + sum(memoryview(part).nbytes for part in parts) + _CHECKSUM_SIZE
     if size > MAX_BYTES:
         raise ValueError(f"The model takes {size:,} bytes, and the limit for a file is {MAX_BYTES:,}.")
-    parts[:0] = [_PREFIX.pack(_MAGIC, _oldest_version(header), size, len(text)), text]
+    parts[:0] = [_PREFIX.pack(_MAGIC, FORMAT_VERSION, size, len(text)), text]
     checksum = hashlib.sha256()
     for part in parts:
         checksum.update(part)
@@ -107,14 +107,6 @@ def read(path: str | os.PathLike[str]) -> bytes:
         _check_prefix(file.read(_PREFIX.size), size)
         file.seek(0)
         return file.read(size)
-
-
-def _oldest_version(header: dict[str, Any]) -> int:
-    """A reader skips keys that it does not know, so one that changes predictions needs a later version."""
-    match header:
-        case {"schema": {"absent_is_missing": True}}:
-            return 2
-    return 1
 
 
 def _damaged(reason: str) -> ValueError:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logit
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._tables.targets import numeric_target
 
 # An estimator may be certain, and a raw score may not be infinite.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._parameters import Parameters
 from boscage._tables.names import keyed_values
 from boscage._tables.schema import Schema

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._model.offsets import Start
 from boscage._parameters import Parameters
 from boscage._tables.sources import take_rows

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._model.calibration import Calibration
 from boscage._parameters import Parameters
 from boscage._tables.columns import NUMERIC_COLUMN

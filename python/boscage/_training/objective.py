@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._tables.labels import Labels
 
 Columns = NDArray[np.float64]  # shape (target columns, rows)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._tables.targets import numeric_target
 from boscage._training.objective import Columns, Objective, as_columns, link_of_custom
 

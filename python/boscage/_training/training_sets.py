@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._kinds import FeatureKind, Link
+from boscage._core import FeatureKind, Link
 from boscage._tables.cells import NUMERIC
 from boscage._training.members import Member, MemberFactory
 from boscage._training.splits import Roles

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import boscage
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._model.model import Model
 from boscage._tables.cells import to_cell, to_level
 from boscage._tables.columns import CATEGORICAL, NUMERIC_COLUMN, Column

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage.interop._source import Example, SourceModel, SourceTree, foreign_loss, members, refusal
 
 _CLASS_LINKS = {"binary": Link.logit, "multiclass": Link.softmax}

@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage._model.model import Model
 from boscage.interop._onnx_features import Features
 from boscage.interop._onnx_graph import ML, Graph
@@ -14,15 +14,10 @@ from boscage.interop._onnx_trees import ensemble_attributes
 
 
 def export(model: Model) -> onnx.ModelProto:
-    graph, arrays, outputs = Graph(), model.forest.arrays(), model.forest.outputs
-    is_split = arrays["node_feature"] >= 0
-    used, which = np.unique(arrays["node_feature"][is_split], return_inverse=True)
-    features, feature_places = Features(graph, model.schema).build(arrays, used)
-    places = np.zeros(len(is_split), np.int64)
-    places[is_split] = feature_places[which]
-    attributes = ensemble_attributes(arrays, places)
+    graph, outputs, link = Graph(), model.forest.outputs, model.forest.link
+    features, places = Features(graph, model.schema).build(model.forest.features)
+    attributes = ensemble_attributes(model.forest, places)
     scores = graph.apply("TreeEnsemble", features, domain=ML, n_targets=outputs, **attributes)
-    link = Link(arrays["link"][0])
 
     if model.is_multilabel:
         graph.output(

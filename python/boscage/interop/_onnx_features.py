@@ -1,12 +1,13 @@
 """The part of an ONNX graph that turns the user's columns into the features that trees split on."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto
 
-from boscage._kinds import FeatureKind
+from boscage._core import Feature, FeatureKind
 from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Moment
 from boscage._tables.columns import CATEGORICAL, Column, _rounded
 from boscage._tables.schema import Schema
@@ -14,13 +15,6 @@ from boscage.interop._onnx_graph import Graph
 
 # A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
 MISSING_TEXTS = ("", "None", "nan", "<NA>")
-
-_ARITHMETIC = {
-    FeatureKind.sum: "Add",
-    FeatureKind.difference: "Sub",
-    FeatureKind.product: "Mul",
-    FeatureKind.ratio: "Div",
-}
 
 
 def _keys(column: Column, name: str) -> tuple[NDArray[Any], list[int]]:
@@ -44,7 +38,7 @@ class Features:
     """Declares the graph's inputs. Every value here is a float64 matrix of one column."""
 
     def __init__(self, graph: Graph, schema: Schema) -> None:
-        self._graph, self._schema = graph, schema
+        self.graph, self._schema = graph, schema
         self._cells: dict[int, str] = {}
         self._codes: dict[int, str] = {}
         self._keys = {
@@ -59,57 +53,28 @@ class Features:
             for position, name in enumerate(() if is_matrix else schema.display_names)
         ]
 
-    def build(self, arrays: dict[str, NDArray[Any]], used: NDArray[Any]) -> tuple[str, NDArray[np.int64]]:
-        """A matrix that holds the `used` features, and the place of each in it."""
-        kinds, counts = arrays["feature_kind"], arrays["feature_value_count"]
-        values = np.split(arrays["feature_values"], np.cumsum(counts))
-        keys = np.split(arrays["feature_keys"], np.cumsum(counts * (kinds == FeatureKind.pair_lookup)))
+    def build(self, features: list[Feature]) -> tuple[str, NDArray[np.int64]]:
+        """A matrix that holds the features, and the place of each in it."""
         parts = [self._matrix] if self._matrix else []
         width = len(self._schema.columns) if self._matrix else 0
         places = []
-        for at in used:
-            column, other = int(arrays["feature_column"][at]), int(arrays["feature_other"][at])
-            if self._matrix and kinds[at] == FeatureKind.numeric:
-                places.append(column)
+        for feature in features:
+            if self._matrix and feature.is_plain:
+                places.append(feature.columns[0])
                 continue
-            fallback = arrays["feature_fallback"][at]
-            parts.append(self._feature(FeatureKind(kinds[at]), column, other, keys[at], values[at], fallback))
+            parts.append(_FORMS[feature.kind](self, feature))
             places.append(width)
             width += 1
         if not parts:  # a forest without splits still takes its row count from an input
-            parts = [self._graph.apply("Unsqueeze", self._encoded(0), [1])]
-        return self._graph.apply("Concat", *parts, axis=1), np.array(places, np.int64)
-
-    def _feature(
-        self,
-        kind: FeatureKind,
-        column: int,
-        other: int,
-        keys: NDArray[Any],
-        values: NDArray[Any],
-        fallback: float,
-    ) -> str:
-        apply = self._graph.apply
-        if kind == FeatureKind.numeric:
-            return self._cell(column)
-        if kind in _ARITHMETIC:
-            return apply(_ARITHMETIC[kind], self._cell(column), self._cell(other))
-        if kind == FeatureKind.category:
-            cell = self._cell(column)
-            return apply("Where", apply("Less", cell, 0.0), np.nan, cell)
-        if kind == FeatureKind.lookup:
-            key, keys = self._code(column), np.arange(len(values))
-        else:  # with a code of -1, this is no pair's key
-            key = apply("Add", apply("Mul", self._code(column), 2**32), self._code(other))
-        # The operator needs at least one key.
-        return self._graph.look_up(key, np.append(keys, -1), np.append(values, fallback), fallback)
+            parts = [self.graph.apply("Unsqueeze", self._encoded(0), [1])]
+        return self.graph.apply("Concat", *parts, axis=1), np.array(places, np.int64)
 
     def _encoded(self, position: int) -> str:
         if position in self._keys:
-            return self._graph.look_up(self._inputs[position], *self._keys[position], default=-1)
+            return self.graph.look_up(self._inputs[position], *self._keys[position], default=-1)
         return self._inputs[position]
 
-    def _cell(self, position: int) -> str:
+    def cell(self, position: int) -> str:
         """The column as the core's table holds it."""
         if self._schema.columns[position].ties:
             raise ValueError(
@@ -118,13 +83,52 @@ class Features:
             )
         if position not in self._cells:
             self._cells[position] = (
-                self._graph.apply("Gather", self._matrix, [position], axis=1)
+                self.graph.apply("Gather", self._matrix, [position], axis=1)
                 if self._matrix
-                else self._graph.apply("Unsqueeze", self._encoded(position), [1])
+                else self.graph.apply("Unsqueeze", self._encoded(position), [1])
             )
         return self._cells[position]
 
-    def _code(self, position: int) -> str:
+    def code(self, position: int) -> str:
         if position not in self._codes:
-            self._codes[position] = self._graph.apply("Cast", self._cell(position), to=TensorProto.INT64)
+            self._codes[position] = self.graph.apply("Cast", self.cell(position), to=TensorProto.INT64)
         return self._codes[position]
+
+
+def _category(inputs: Features, feature: Feature) -> str:
+    cell = inputs.cell(*feature.columns)
+    return inputs.graph.apply("Where", inputs.graph.apply("Less", cell, 0.0), np.nan, cell)
+
+
+def _look_up(graph: Graph, feature: Feature, key: str, keys: NDArray[np.int64]) -> str:
+    # The operator needs at least one key.
+    return graph.look_up(
+        key, np.append(keys, -1), np.append(feature.values, feature.fallback), feature.fallback
+    )
+
+
+def _lookup(inputs: Features, feature: Feature) -> str:
+    return _look_up(inputs.graph, feature, inputs.code(*feature.columns), np.arange(len(feature.values)))
+
+
+def _pair_lookup(inputs: Features, feature: Feature) -> str:
+    graph, (code, other) = inputs.graph, map(inputs.code, feature.columns)
+    # With a code of -1, this is no pair's key.
+    return _look_up(graph, feature, graph.apply("Add", graph.apply("Mul", code, 2**32), other), feature.keys)
+
+
+def _operator(name: str) -> Callable[[Features, Feature], str]:
+    return lambda inputs, feature: inputs.graph.apply(name, *map(inputs.cell, feature.columns))
+
+
+# Each gives the values that its kind's file in cpp/model/features does.
+_FORMS: dict[FeatureKind, Callable[[Features, Feature], str]] = {
+    FeatureKind.numeric: lambda inputs, feature: inputs.cell(*feature.columns),
+    FeatureKind.category: _category,
+    FeatureKind.lookup: _lookup,
+    FeatureKind.pair_lookup: _pair_lookup,
+    FeatureKind.sum: _operator("Add"),
+    FeatureKind.difference: _operator("Sub"),
+    FeatureKind.product: _operator("Mul"),
+    FeatureKind.ratio: _operator("Div"),
+}

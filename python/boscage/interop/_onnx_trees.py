@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage.interop._source import members
+from boscage._core import Forest, Tree
 
 _AT_OR_BELOW, _MEMBER = 0, 6
 _TENSORS = {
@@ -17,8 +17,8 @@ _TENSORS = {
 }
 
 
-def ensemble_attributes(arrays: dict[str, NDArray[Any]], places: NDArray[np.int64]) -> dict[str, Any]:
-    """`places` gives, by node, the column of the operator's input that a split reads.
+def ensemble_attributes(forest: Forest, places: NDArray[np.int64]) -> dict[str, Any]:
+    """`places` gives, by feature, its column of the operator's input.
 
     The operator numbers splits and leaves apart, and its leaves are scalars, so a tree with vector leaves
     is written once for each output.
@@ -38,22 +38,16 @@ def ensemble_attributes(arrays: dict[str, NDArray[Any]], places: NDArray[np.int6
         splits, leaves = splits + len(values) - 1, leaves + len(values)
 
     # The base scores come first, as in the core's sum. They also keep the ensemble from being empty.
-    for output, score in enumerate(arrays["base_scores"]):
+    for output, score in enumerate(forest.base_scores()):
         add(_STUMP, np.full(2, score), output)
 
-    counts, widths = arrays["tree_node_count"].astype(np.int64), arrays["tree_width"]
-    all_values = np.split(arrays["leaf_values"], np.cumsum((counts + 1) // 2 * widths))
-    all_sets = np.split(arrays["sets"], np.cumsum(arrays["tree_set_count"]))
-    for tree, end in enumerate(np.cumsum(counts)):
-        span = slice(end - counts[tree], end)
-        values = all_values[tree].reshape(-1, widths[tree])
-        if len(values) == 1:
-            attributes, values = _STUMP, values.repeat(2, axis=0)
-        else:
-            nodes = {name: items[span] for name, items in arrays.items() if name.startswith("node_")}
-            attributes = _splits(nodes, places[span], all_sets[tree])
-        for offset in range(widths[tree]):
-            add(attributes, values[:, offset], arrays["tree_output"][tree] + offset)
+    for tree in forest.trees:
+        values = tree.values
+        attributes, values = (
+            (_STUMP, values.repeat(2, axis=0)) if len(values) == 1 else (_splits(tree, places), values)
+        )
+        for offset in range(tree.width):
+            add(attributes, values[:, offset], tree.output + offset)
 
     joined = {
         name: np.concatenate(items).astype(_TENSORS.get(name, np.int64)) for name, items in parts.items()
@@ -74,25 +68,25 @@ _STUMP = {
 }
 
 
-def _splits(nodes: dict[str, NDArray[Any]], places: NDArray[np.int64], sets: NDArray[Any]) -> dict[str, Any]:
-    is_split = nodes["node_feature"] >= 0
-    ids = np.where(is_split, np.cumsum(is_split) - 1, nodes["node_child"])
-    left = nodes["node_child"][is_split]
-    thresholds = nodes["node_threshold"][is_split]
+def _splits(tree: Tree, places: NDArray[np.int64]) -> dict[str, Any]:
+    nodes = tree.nodes
+    is_split = nodes["feature"] >= 0
+    ids = np.where(is_split, np.cumsum(is_split) - 1, nodes["child"])
+    splits = nodes[is_split]
+    left, thresholds = splits["child"], splits["threshold"]
     modes = np.full(len(left), _AT_OR_BELOW)
-    starts, words = nodes["node_set_start"][is_split], nodes["node_set_words"][is_split]
     listed = []
-    for split in np.flatnonzero(words):
-        codes = members(sets[starts[split] : starts[split] + words[split]])
+    for node in np.flatnonzero(is_split & (nodes["set_words"] > 0)).tolist():
+        split, codes = ids[node], tree.left_codes(node)
         thresholds[split] = -1  # an empty set cannot be listed, and no code is this low
-        if len(codes):
+        if codes:
             modes[split] = _MEMBER
             listed.append(np.append(codes, np.nan))
     return {
-        "nodes_featureids": places[is_split],
+        "nodes_featureids": places[splits["feature"]],
         "nodes_modes": modes,
         "nodes_splits": thresholds,
-        "nodes_missing_value_tracks_true": nodes["node_missing_left"][is_split],
+        "nodes_missing_value_tracks_true": splits["missing_left"],
         "nodes_trueleafs": ~is_split[left],
         "nodes_truenodeids": ids[left],
         "nodes_falseleafs": ~is_split[left + 1],

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage.interop._source import SourceModel, SourceTree, before_rounding, foreign_loss, members, refusal
 
 _LINKS = {

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._kinds import FeatureKind, Link
+from boscage._core import FeatureKind, Link
 from boscage._model.stored_parameters import NotSaved
 
 
@@ -100,9 +100,10 @@ class SourceModel:
                 "link": np.array([self.link], np.uint8),
                 "base_scores": np.asarray(self.base_scores, np.float64),
                 "feature_kind": np.array(kinds, np.uint8),
-                "feature_column": used,
-                "feature_other": np.full(len(used), -1, np.int32),
-                "feature_value_count": np.zeros(len(used), np.int32),
+                "feature_columns": used,
+                "feature_column_count": np.ones(len(used), np.int32),
+                **{f"feature_{run}_count": np.zeros(len(used), np.int32) for run in ("key", "value", "text")},
+                "feature_text": np.empty(0, np.uint8),
                 "feature_fallback": np.zeros(len(used)),
                 "feature_values": np.empty(0),
                 "feature_keys": np.empty(0, np.int64),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._kinds import Link
+from boscage._core import Link
 from boscage.interop._source import Example, SourceModel, SourceTree, before_rounding, foreign_loss, refusal
 
 _CLASS_LINKS = {"binary:logistic": Link.logit, "multi:softprob": Link.softmax, "multi:softmax": Link.softmax}

@@ -146,13 +146,8 @@ def _mean_predictions(
     model: Model, table: _core.Table, position: int, grid: NDArray[np.float64], threads: int
 ) -> NDArray[np.float64]:
     # Only the columns that the trees read are made dense, as a sparse table may have millions.
-    arrays = model.forest.arrays()
-    features = np.unique(arrays["node_feature"][arrays["node_feature"] >= 0])
     columns = [np.zeros(table.rows)] * table.columns
-    for used in {
-        *arrays["feature_column"][features].tolist(),
-        *arrays["feature_other"][features].tolist(),
-    } - {-1}:
+    for used in {column for feature in model.forest.features for column in feature.columns}:
         columns[used] = table.column(used)
     columns[position] = np.empty(table.rows)
     varied = _core.Table.from_columns(columns)

@@ -61,7 +61,7 @@ def test_a_feature_of_two_columns_gives_each_half():
 def test_sparse_rows_match_dense_ones(layout):
     X = np.random.default_rng(0).integers(-1, 2, (70, 3)).astype(float)
     tree = split(0, 0, split(1, -0.5, leaf(1), leaf(2)), split(2, 0.5, leaf(5), leaf(9)))
-    model = write(X, [(NUMERIC, column, -1, []) for column in range(3)], [(0, tree)])
+    model = write(X, [(NUMERIC, [column], []) for column in range(3)], [(0, tree)])
     assert_array_equal(model.shap_values(layout(X)), model.shap_values(X))
 
 
@@ -138,7 +138,7 @@ def test_text_can_be_cut_short_and_names_classes():
 
 def test_text_keeps_large_integers_apart_and_names_on_one_line():
     X = pd.DataFrame({"two\nlines": [20240131, 20240132]})
-    model = write(X, [(NUMERIC, 0, -1, [])], [(0, split(0, 20240131.5, leaf(0), leaf(1)))])
+    model = write(X, [(NUMERIC, [0], [])], [(0, split(0, 20240131.5, leaf(0), leaf(1)))])
     assert model.trees_to_text().splitlines()[1] == "  two\\nlines <= 20240131.5 -> +0 (cover 10)"
 
 

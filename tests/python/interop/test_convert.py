@@ -69,7 +69,7 @@ def around_thresholds(converted, X):
     blocks = [X]
     for column in range(X.shape[1]):
         at = arrays["node_threshold"][splits][
-            arrays["feature_column"][arrays["node_feature"][splits]] == column
+            arrays["feature_columns"][arrays["node_feature"][splits]] == column
         ]
         at = np.append(np.unique(at), [0, np.float32(1e-35), -np.float32(1e-35)])
         near = [np.nextafter(v, v.dtype.type(to)) for v in (at, np.float32(at)) for to in (-np.inf, np.inf)]
@@ -372,16 +372,6 @@ def test_a_loss_that_boscage_lacks_must_be_replaced_before_a_fit(source, name, t
         with pytest.raises(ValueError, match=f"'loss' parameter.*{name}, which Boscage lacks"):
             model.fit(CLEAN, SIGNAL)
         assert model.set_params(loss="huber").fit(CLEAN, SIGNAL).n_estimators_ == 8
-
-
-def test_only_a_model_that_needs_format_2_is_saved_in_it(tmp_path):
-    def version(source):
-        convert(source).save(tmp_path / "model")
-        return int.from_bytes((tmp_path / "model").read_bytes()[8:16], "little")
-
-    assert version(xgboost().fit(CLEAN, SIGNAL)) == 2
-    assert version(xgboost(enable_categorical=True).fit(*categorical_data())) == 1
-    assert version(lightgbm().fit(CLEAN, SIGNAL)) == 1
 
 
 def test_a_converted_model_can_be_saved(tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRegressor, _core
-from boscage._kinds import FeatureKind, Link
+from boscage._core import FeatureKind, Link
 from boscage._model.model import Model
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
@@ -36,20 +36,20 @@ def run(model, inputs):
 
 
 def random_features(schema, rng):
-    """(kind, column, other, keys, values) for every kind that the columns allow."""
+    """(kind, columns, keys, values) for every kind that the columns allow."""
     counts = dict(enumerate(schema.level_counts))
     numeric, coded = [c for c in counts if not counts[c]], [c for c in counts if counts[c]]
-    features = [(FeatureKind.numeric, column, -1, [], []) for column in numeric]
-    features += [(kind, numeric[0], numeric[-1], [], []) for kind in list(FeatureKind)[4:] if numeric]
+    features = [(FeatureKind.numeric, [column], [], []) for column in numeric]
+    features += [(kind, [numeric[0], numeric[-1]], [], []) for kind in list(FeatureKind)[4:8] if numeric]
     for column in coded:
         other = coded[0]
         pairs = [
             a << 32 | b for a in range(counts[column]) for b in range(counts[other]) if rng.random() < 0.6
         ]
         features += [
-            (FeatureKind.category, column, -1, [], []),
-            (FeatureKind.lookup, column, -1, [], rng.normal(size=counts[column])),
-            (FeatureKind.pair_lookup, column, other, pairs, rng.normal(size=len(pairs))),
+            (FeatureKind.category, [column], [], []),
+            (FeatureKind.lookup, [column], [], rng.normal(size=counts[column])),
+            (FeatureKind.pair_lookup, [column, other], pairs, rng.normal(size=len(pairs))),
         ]
     return features
 
@@ -57,7 +57,7 @@ def random_features(schema, rng):
 def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
     rng = np.random.default_rng(outputs)
     features = random_features(schema, rng)
-    kinds, columns, others, keys, values = zip(*features, strict=True)
+    kinds, columns, keys, values = zip(*features, strict=True)
     trees = []
     for round_ in range(rounds):
         size = 2 ** (round_ % 5 + 1) - 1
@@ -67,9 +67,11 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
         sets = {}
         for node, at in enumerate(feature):
             if kinds[at] == FeatureKind.numeric and rng.random() < 0.8:  # exactly on a value
-                thresholds[node] = np.nan_to_num(rng.choice(table.column(columns[at])))
+                thresholds[node] = np.nan_to_num(rng.choice(table.column(columns[at][0])))
             if kinds[at] == FeatureKind.category:
-                sets[node] = rng.random(schema.level_counts[columns[at]]) < rng.choice([0, 0.1, 0.5, 0.5, 1])
+                sets[node] = rng.random(schema.level_counts[columns[at][0]]) < rng.choice(
+                    [0, 0.1, 0.5, 0.5, 1]
+                )
         output = rng.integers(outputs)
         leaves = rng.normal(size=(size, rng.integers(1, outputs - output + 1))) / 5
         ones, missing_left = np.ones(size), rng.random(size) < 0.5
@@ -84,12 +86,14 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
         SourceModel(len(features), None, by_sets, trees, rng.normal(size=outputs), link, {}).forest().arrays()
     )
     splits = arrays["node_feature"] >= 0
-    arrays["node_feature"][splits] = arrays["feature_column"][arrays["node_feature"][splits]]
+    arrays["node_feature"][splits] = arrays["feature_columns"][arrays["node_feature"][splits]]
     arrays.update(
         columns=np.array([table.columns]),
         feature_kind=np.uint8(kinds),
-        feature_column=np.int32(columns),
-        feature_other=np.int32(others),
+        feature_columns=np.concatenate(columns, dtype=np.int32),
+        feature_column_count=np.int32([len(stored) for stored in columns]),
+        feature_key_count=np.int32([len(stored) for stored in keys]),
+        feature_text_count=np.zeros(len(features), np.int32),
         feature_fallback=rng.normal(size=len(features)),
         feature_value_count=np.int32([len(stored) for stored in values]),
         feature_keys=np.int64([key for stored in keys for key in stored]),

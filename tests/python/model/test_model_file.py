@@ -23,7 +23,7 @@ ARRAYS = {
 }
 
 
-def sealed(text, payload=b"", version=1):
+def sealed(text, payload=b"", version=3):
     """A file with a valid checksum, written from the documentation."""
     text = text if isinstance(text, bytes) else json.dumps(text).encode()
     text += b" " * (-len(text) % 8)
@@ -102,8 +102,8 @@ def test_false_claims_under_a_valid_checksum_are_refused(text):
 
 
 def test_a_newer_version_says_so():
-    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
-        loads(sealed(listing(), version=3))
+    with pytest.raises(ValueError, match=r"version 4.*Upgrade"):
+        loads(sealed(listing(), version=4))
 
 
 def test_what_cannot_be_read_back_is_not_written():

@@ -113,7 +113,7 @@ def test_partial_dependence_on_categories_and_dates():
 
 def test_many_levels_and_many_columns():
     X = pd.DataFrame({"shop": [f"shop {number:03}" for number in [*range(300), 7, 7, 250]]})
-    model = write(X, [(CATEGORY, 0, -1, [])], [(0, split(0, set(range(30)), leaf(1), leaf(2)))])
+    model = write(X, [(CATEGORY, [0], [])], [(0, split(0, set(range(30)), leaf(1), leaf(2)))])
     assert texts(plot.partial_dependence(model, X, "shop", max_levels=2).get_yticklabels()) == [
         "shop 007",
         "shop 250",
@@ -121,7 +121,7 @@ def test_many_levels_and_many_columns():
     assert "27 more}" in plot.tree(model).texts[0].get_text().replace("\n", " ")
 
     X = sparse.eye_array(30, 50_000, format="csr")
-    model = write(X, [(NUMERIC, 3, -1, [])], [(0, split(0, 0.5, leaf(1), leaf(2)))])
+    model = write(X, [(NUMERIC, [3], [])], [(0, split(0, 0.5, leaf(1), leaf(2)))])
     assert_allclose(plot.partial_dependence(model, X, "x3").lines[0].get_xydata(), [[0, 2], [1, 3]])
     labels = texts(plot.contributions(model, X, 3).get_yticklabels())
     assert (labels[0], labels[-1]) == ("x3 = 1", "49,990 other columns")

@@ -1,0 +1,26 @@
+// The registry of the kinds of feature. Files store a kind's place in the list, so a new one goes last.
+#pragma once
+
+#include <cstdint>
+
+// clang-format off
+#define BOSCAGE_FEATURE_KINDS(KIND) \
+  KIND(numeric)                     \
+  KIND(category)                    \
+  KIND(lookup)                      \
+  KIND(pair_lookup)                 \
+  KIND(sum)                         \
+  KIND(difference)                  \
+  KIND(product)                     \
+  KIND(ratio)
+// clang-format on
+
+namespace boscage {
+
+enum class FeatureKind : std::uint8_t {
+#define BOSCAGE_KIND(name) name,
+  BOSCAGE_FEATURE_KINDS(BOSCAGE_KIND)
+#undef BOSCAGE_KIND
+};
+
+}  // namespace boscage
