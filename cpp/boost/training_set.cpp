@@ -71,7 +71,7 @@ TrainingSet::TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, 
   for (TrainingFeature& feature : features) features_.push_back(std::move(feature.feature));
 }
 
-std::unique_ptr<RowEngine> TrainingSet::make_engine() const {
+std::unique_ptr<Engine> TrainingSet::make_engine() const {
   if (binned_) return std::make_unique<HistogramEngine>(data(), *binned_);
   return std::make_unique<ExactEngine>(data(), ranked_.value());
 }

@@ -9,7 +9,7 @@
 #include "boost/feature_plan.h"
 #include "data/binned_matrix.h"
 #include "data/ranked_matrix.h"
-#include "engine/row_engine.h"
+#include "engine/engine.h"
 #include "loss/loss.h"
 #include "model/forest.h"
 
@@ -40,7 +40,7 @@ class TrainingSet {
   const double* offsets() const { return earlier_ ? earlier_scores_.data() : offsets_; }
   // Null with exact splits.
   const BinnedMatrix* binned() const { return binned_ ? &*binned_ : nullptr; }
-  std::unique_ptr<RowEngine> make_engine() const;
+  std::unique_ptr<Engine> make_engine() const;
 
  private:
   const Loss& loss_;

@@ -40,7 +40,7 @@ class TreeFitter {
   const Loss& loss_;
   const BoostSettings& settings_;
   RowState& rows_;
-  std::unique_ptr<RowEngine> engine_;
+  std::unique_ptr<Engine> engine_;
   // Each of these exists only if the settings need it.
   Buffer<std::uint8_t> is_out_of_bag_;
   Buffer<Gradient> sampled_;

@@ -65,6 +65,7 @@ class BinnedMatrix {
   const std::vector<std::int32_t>& usable_features() const { return usable_; }
   const std::vector<Panel>& panels() const { return panels_; }
   std::size_t total_bins() const { return total_bins_; }
+  bool has_sparse_panels() const { return !panels_.empty() && panels_.back().is_sparse; }
 
   // A feature's bin for each row of a block. A sparse one is spread out in `scratch`.
   const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;

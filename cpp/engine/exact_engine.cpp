@@ -10,14 +10,14 @@
 namespace boscage {
 
 ExactEngine::ExactEngine(const Dataset& data, const RankedMatrix& matrix)
-    : RowEngine(data),
-      matrix_(matrix),
+    : matrix_(matrix),
+      rows_(data, std::bind_front(&ExactEngine::route, this)),
       sorted_(data.rows() * matrix.usable_features().size()),
       gradients_(data.rows()),
       goes_right_(data.rows()) {}
 
 void ExactEngine::prepare_scratch(const Team& team) {
-  const std::size_t size = data().rows() + 2;
+  const std::size_t size = rows_.data().rows() + 2;
   while (std::ssize(scratch_) < team.size()) {
     scratch_.push_back(
         {Buffer<GradientSum>(size), Buffer<std::uint32_t>(size), Buffer<RankedRow>(size), {}, {}});
@@ -25,8 +25,8 @@ void ExactEngine::prepare_scratch(const Team& team) {
 }
 
 std::span<RankedRow> ExactEngine::rows_of(std::int32_t node, std::size_t position) const {
-  return {sorted_.data() + position * data().rows() + starts_[node],
-          static_cast<std::size_t>(source().quantizer.rows(total(node)))};
+  return {sorted_.data() + position * rows_.data().rows() + starts_[node],
+          static_cast<std::size_t>(rows_.count(node))};
 }
 
 GradientSum ExactEngine::start_tree(Team& team, const SplitRule& rule,
@@ -35,17 +35,17 @@ GradientSum ExactEngine::start_tree(Team& team, const SplitRule& rule,
   prepare_scratch(team);
   features_.assign(features.begin(), features.end());
   starts_.assign(1, 0);
-  const GradientSum root = reset_rows(team, rule.settings());
-  team.for_each(data().blocks().size(), [&](std::size_t index, int thread) {
-    const Block& block = data().blocks()[index];
+  const GradientSum root = rows_.reset(team, rule.settings());
+  team.for_each(rows_.data().blocks().size(), [&](std::size_t index, int thread) {
+    const Block& block = rows_.data().blocks()[index];
     std::uint32_t* rows = scratch_[thread].ranks.data();
     std::iota(rows, rows + block.rows, block.first);
-    BOSCAGE_KERNEL(quantize_rows)(rows, block.rows, source(), gradients_.data() + block.first);
+    BOSCAGE_KERNEL(quantize_rows)(rows, block.rows, rows_.source(), gradients_.data() + block.first);
   });
   team.for_each(features_.size(), [&](std::size_t position, int) {
     const std::vector<RankedRow>& all = matrix_.feature(features_[position]).sorted;
     RankedRow* to = rows_of(0, position).data();
-    const std::uint8_t* is_out_of_bag = source().is_out_of_bag;
+    const std::uint8_t* is_out_of_bag = rows_.source().is_out_of_bag;
     if (is_out_of_bag == nullptr) {
       std::ranges::copy(all, to);
       return;
@@ -76,7 +76,7 @@ Candidates ExactEngine::sum_by_rank(std::span<const RankedRow> rows, bool needs_
   std::size_t place = 0;
   for (const RankedRow entry : rows) {
     place += static_cast<std::size_t>(entry.rank != ranks[place]);
-    scratch.weights[place] += data().weight(entry.row);
+    scratch.weights[place] += rows_.data().weight(entry.row);
   }
   std::partial_sum(scratch.weights.begin(), scratch.weights.end(), scratch.weights.begin());
   return {sums, at + 1, ranks, scratch.weights.data()};
@@ -112,16 +112,17 @@ void ExactEngine::partition(Team& team, std::span<Partition> partitions) {
       split.last_left = std::ranges::upper_bound(values, split.threshold) - values.begin();
     }
     const std::size_t start = starts_[partition.node];
-    starts_.insert(starts_.end(), {start, start + source().quantizer.rows(split.left)});
+    starts_.insert(starts_.end(), {start, start + rows_.source().quantizer.rows(split.left)});
     if (!partition.is_last) moving.push_back(&partition);
   }
-  partition_nodes(team, partitions);
+  rows_.partition(team, partitions);
   if (moving.empty()) return;
-  team.for_each(data().blocks().size(), [&](std::size_t block, int) {
-    std::uint8_t* const goes_right = goes_right_.data() + data().blocks()[block].first;
+  team.for_each(rows_.data().blocks().size(), [&](std::size_t block, int) {
+    std::uint8_t* const goes_right = goes_right_.data() + rows_.data().blocks()[block].first;
     for (const Partition* partition : moving) {
       for (const std::uint8_t side : {0, 1}) {
-        for (const std::uint16_t row : counted(partition->left_child + side, block)) goes_right[row] = side;
+        for (const std::uint16_t row : rows_.counted(partition->left_child + side, block))
+          goes_right[row] = side;
       }
     }
   });
@@ -143,9 +144,10 @@ void ExactEngine::partition(Team& team, std::span<Partition> partitions) {
   });
 }
 
-ByteTest ExactEngine::route(const Split& split, std::size_t block, Rows counted, Rows out_of_bag,
+ByteTest ExactEngine::route(const Split& split, std::size_t block, BlockRows counted, BlockRows out_of_bag,
                             std::uint8_t* scratch) const {
-  const std::uint32_t* ranks = matrix_.feature(split.feature).ranks.data() + data().blocks()[block].first;
+  const std::uint32_t* ranks =
+      matrix_.feature(split.feature).ranks.data() + rows_.data().blocks()[block].first;
   return route_each(counted, out_of_bag, scratch,
                     [&](std::uint16_t row) { return split.sends_left(ranks[row]); });
 }

@@ -13,6 +13,9 @@ namespace boscage {
 // The root is node 0, and children are numbered in pairs from 1.
 class SplitEngine {
  public:
+  SplitEngine() = default;
+  SplitEngine(const SplitEngine&) = delete;
+  SplitEngine& operator=(const SplitEngine&) = delete;
   virtual ~SplitEngine() = default;
 
   // The features that have more than one value, rising.

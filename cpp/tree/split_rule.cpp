@@ -46,10 +46,10 @@ int SplitRule::direction(std::int32_t feature) const {
 
 double SplitRule::value(GradientSum sum, Bounds bounds) const {
   const auto gradient = static_cast<double>(sum.gradient);
-  const double scaled_gradient = std::max(std::abs(gradient) - l1_, 0.0);
-  const double step = scaled_gradient == 0 ? 0
-                                           : -std::copysign(scaled_gradient, gradient) /
-                                                 (static_cast<double>(quantizer_.hessian(sum)) + l2_);
+  const double shrunk = std::max(std::abs(gradient) - l1_, 0.0);
+  const double step =
+      shrunk == 0 ? 0
+                  : -std::copysign(shrunk, gradient) / (static_cast<double>(quantizer_.hessian(sum)) + l2_);
   return std::clamp(step, bounds.lower, bounds.upper);
 }
 

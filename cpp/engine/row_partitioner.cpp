@@ -1,7 +1,8 @@
-#include "engine/row_engine.h"
+#include "engine/row_partitioner.h"
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace boscage {
 namespace {
@@ -11,9 +12,10 @@ constexpr std::int32_t kLongestPath = 10;
 
 }  // namespace
 
-RowEngine::RowEngine(const Dataset& data) : data_(data), order_(data.rows()) {}
+RowPartitioner::RowPartitioner(const Dataset& data, Router route)
+    : data_(data), route_(std::move(route)), order_(data.rows()) {}
 
-GradientSum RowEngine::reset_rows(Team& team, const TreeSettings& settings) {
+GradientSum RowPartitioner::reset(Team& team, const TreeSettings& settings) {
   const bool has_paths = settings.symmetric && settings.max_depth <= kLongestPath;
   levels_.clear();
   node_of_path_.assign(has_paths ? 1 : 0, 0);
@@ -41,7 +43,7 @@ GradientSum RowEngine::reset_rows(Team& team, const TreeSettings& settings) {
   return nodes_[0].total;
 }
 
-void RowEngine::partition_block(const Partition& partition, std::size_t block) {
+void RowPartitioner::partition_block(const Partition& partition, std::size_t block) {
   const Share parent = share(partition.node, block);
   Share& left = share(partition.left_child, block) = parent;
   Share& right = share(partition.left_child + 1, block) = parent;
@@ -49,7 +51,7 @@ void RowEngine::partition_block(const Partition& partition, std::size_t block) {
   std::uint8_t scratch[kBlockRows];
   std::uint16_t spare[kBlockRows + 8];
   const ByteTest test =
-      route(partition.split, block, rows(block, parent.counted), rows(block, parent.out_of_bag), scratch);
+      route_(partition.split, block, rows(block, parent.counted), rows(block, parent.out_of_bag), scratch);
   for (Range Share::* const run : {&Share::counted, &Share::out_of_bag}) {
     const auto [begin, end] = parent.*run;
     if (begin == end) continue;
@@ -58,7 +60,7 @@ void RowEngine::partition_block(const Partition& partition, std::size_t block) {
   }
 }
 
-void RowEngine::add_level(std::span<const Partition> level) {
+void RowPartitioner::add_level(std::span<const Partition> level) {
   levels_.push_back(level[0].split);
   std::vector<std::int32_t> left_child(nodes_.size());
   for (const Partition& partition : level) left_child[partition.node] = partition.left_child;
@@ -69,7 +71,7 @@ void RowEngine::add_level(std::span<const Partition> level) {
   }
 }
 
-void RowEngine::partition_nodes(Team& team, std::span<const Partition> partitions) {
+void RowPartitioner::partition(Team& team, std::span<const Partition> partitions) {
   if (!node_of_path_.empty()) add_level(partitions);
   std::vector<const Partition*> moving;
   moving.reserve(partitions.size());
@@ -99,22 +101,22 @@ void RowEngine::partition_nodes(Team& team, std::span<const Partition> partition
   });
 }
 
-void RowEngine::label_by_paths(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
-                               std::uint32_t* leaf_of) const {
-  const Rows all(order(block), data_.blocks()[block].rows);
+void RowPartitioner::label_by_paths(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+                                    std::uint32_t* leaf_of) const {
+  const BlockRows all(order(block), data_.blocks()[block].rows);
   std::uint16_t paths[kBlockRows];
   std::fill_n(paths, all.size(), 0);
   std::uint8_t scratch[kBlockRows];
   for (const Split& split : levels_)
-    BOSCAGE_KERNEL(extend_paths)(route(split, block, all, {}, scratch), all.size(), paths);
+    BOSCAGE_KERNEL(extend_paths)(route_(split, block, all, {}, scratch), all.size(), paths);
   std::uint32_t leaf_of_path[1 << kLongestPath];
   std::ranges::transform(node_of_path_, leaf_of_path, [&](std::int32_t node) { return leaf_of_node[node]; });
 #pragma GCC unroll 4
   for (std::size_t row = 0; row < all.size(); ++row) leaf_of[row] = leaf_of_path[paths[row]];
 }
 
-void RowEngine::label_block(std::size_t block, const std::vector<std::uint32_t>& leaf_of_node,
-                            std::uint32_t* leaf_of) const {
+void RowPartitioner::label_block(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+                                 std::uint32_t* leaf_of) const {
   if (!node_of_path_.empty()) {
     label_by_paths(block, leaf_of_node, leaf_of);
     return;
@@ -129,11 +131,11 @@ void RowEngine::label_block(std::size_t block, const std::vector<std::uint32_t>&
   }
   std::uint8_t scratch[kBlockRows];
   for (const Partition& partition : last_partitions_) {
-    const Rows counted = rows(block, share(partition.node, block).counted);
-    const Rows out_of_bag = rows(block, share(partition.node, block).out_of_bag);
+    const BlockRows counted = rows(block, share(partition.node, block).counted);
+    const BlockRows out_of_bag = rows(block, share(partition.node, block).out_of_bag);
     if (counted.empty() && out_of_bag.empty()) continue;
-    const ByteTest test = route(partition.split, block, counted, out_of_bag, scratch);
-    for (const Rows run : {counted, out_of_bag}) {
+    const ByteTest test = route_(partition.split, block, counted, out_of_bag, scratch);
+    for (const BlockRows run : {counted, out_of_bag}) {
       BOSCAGE_KERNEL(label_rows)(run.data(), run.size(), test, leaf_of_node[partition.left_child],
                                  leaf_of_node[partition.left_child + 1], leaf_of);
     }

@@ -1,0 +1,208 @@
+#include "engine/histogram_builder.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace boscage {
+
+namespace {
+
+// Narrow sums and bundles each need a further pass over the sums, which takes this many rows to repay.
+constexpr std::int64_t kLeastNarrowRows = 2048;
+constexpr std::int64_t kLeastBundledRows = 400;
+
+// `positions` rise, and have room for a whole row.
+DenseTile tile_of(const std::uint8_t* bytes, std::size_t stride, const std::uint8_t* positions,
+                  std::size_t count) {
+  const bool is_run = positions[count - 1] - positions[0] + std::size_t{1} == count;
+  return {bytes + (is_run ? positions[0] : 0), stride, count, is_run ? nullptr : positions};
+}
+
+}  // namespace
+
+void HistogramBuilder::prepare(const Team& team) {
+  constexpr std::size_t kDenseBins = Panel::kMaxDenseFeatures * kScratchStride;
+  while (std::ssize(scratch_) < team.size()) {
+    scratch_.push_back(
+        {std::vector<GradientSum>(matrix_.has_sparse_panels() ? Panel::kMaxSparseBins : kDenseBins),
+         std::vector<GradientSum>(kDenseBins), std::vector<std::int64_t>(kDenseBins)});
+  }
+}
+
+void HistogramBuilder::add_rows(const HistogramTask& task, const DenseTile& tile, GradientSum* sums,
+                                std::int64_t* narrow) const {
+  const std::int32_t node = task.job->nodes[0];
+  const std::int64_t node_rows = rows_.count(node);
+  const bool is_narrow = rows_.source().is_uniform && node_rows >= kLeastNarrowRows;
+  // Rows from several blocks are strung together, so that prefetching does not restart at each.
+  constexpr std::size_t kChunk = kMostNarrowRows;
+  std::uint32_t rows[kChunk + kPrefetchRows];
+  std::size_t count = 0;
+  const auto add = [&] {
+    std::fill_n(rows + count, kPrefetchRows, rows[0]);
+    if (is_narrow) {
+      BOSCAGE_KERNEL(add_narrow)(rows, count, rows_.source(), tile, narrow);
+      BOSCAGE_KERNEL(widen)(narrow, tile.features * kScratchStride, rows_.total(node).packed / node_rows,
+                            sums);
+    } else {
+      BOSCAGE_KERNEL(add_dense)(rows, count, rows_.source(), tile, sums);
+    }
+    count = 0;
+  };
+  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
+    const auto first = static_cast<std::uint32_t>(rows_.data().blocks()[block].first);
+    for (BlockRows left = rows_.counted(node, block); !left.empty();) {
+      const std::size_t taken = std::min(left.size(), kChunk - count);
+      std::ranges::transform(left.first(taken), rows + count,
+                             [first](std::uint16_t row) { return first + row; });
+      left = left.subspan(taken);
+      count += taken;
+      if (count == kChunk) add();
+    }
+  }
+  if (count > 0) add();
+}
+
+void HistogramBuilder::sum_dense(const HistogramTask& task, Scratch& scratch) const {
+  const auto& [panel, features] = task.tile;
+  std::uint8_t picks[Panel::kMaxDenseFeatures]{};
+  if (panel->by_bundle && rows_.count(task.job->nodes[0]) >= kLeastBundledRows) {
+    std::ranges::transform(features, picks,
+                           [&](std::int32_t feature) { return matrix_.feature(feature).bundle; });
+    const std::size_t bundles = std::unique(picks, picks + features.size()) - picks;
+    add_rows(task, tile_of(panel->by_bundle.data(), panel->bundle_stride, picks, bundles),
+             scratch.bundles.data(), scratch.narrow.data());
+    for (std::size_t at = 0; at < bundles; ++at)
+      unbundle(*panel, picks[at], &scratch.bundles[at * kScratchStride], features, scratch.bins.data());
+  } else {
+    std::ranges::transform(features, picks,
+                           [&](std::int32_t feature) { return matrix_.feature(feature).slot; });
+    add_rows(task, tile_of(panel->by_row.data(), panel->row_stride, picks, features.size()),
+             scratch.bins.data(), scratch.narrow.data());
+  }
+}
+
+// Peels off the highest digit: each of its values owns a run of sums, and the runs add up to the lower
+// digits'.
+void HistogramBuilder::unbundle(const Panel& panel, std::size_t bundle, GradientSum* joint,
+                                std::span<const std::int32_t> wanted, GradientSum* bins) const {
+  const std::span members(&panel.features[panel.bundle_starts[bundle]],
+                          panel.bundle_starts[bundle + 1] - panel.bundle_starts[bundle]);
+  std::size_t size = 1;
+  for (const std::int32_t index : members) size *= matrix_.feature(index).digits();
+  for (std::size_t at = members.size(); at-- > 0;) {
+    const std::int32_t index = members[at];
+    const BinnedFeature& feature = matrix_.feature(index);
+    const auto place = std::ranges::find(wanted, index);
+    GradientSum unwanted[kScratchStride];
+    GradientSum* const sums =
+        (place != wanted.end() ? bins + (place - wanted.begin()) * kScratchStride : unwanted) +
+        feature.first_digit_bin();
+    size /= feature.digits();
+    BOSCAGE_KERNEL(fold_runs)(joint, feature.digits(), size, sums);
+  }
+  joint[0] = {};
+}
+
+void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& rule, int thread) {
+  Scratch& scratch = scratch_[thread];
+  const HistogramJob& job = *task.job;
+  const Panel& panel = *task.tile.panel;
+  // A symmetric level needs the sums of every node, and a share of the rows cannot tell what is exhausted.
+  const bool skips = task.partial == nullptr && !rule.settings().symmetric &&
+                     static_cast<double>(rows_.count(job.nodes[0])) * panel.entries_per_row <
+                         static_cast<double>(panel.total_bins);
+  scratch.has_entries.assign(panel.features.size(), skips ? 0 : 1);
+  std::uint8_t* const has_entries = scratch.has_entries.data();
+  const std::uint16_t* const slot_of_bin = panel.slot_of_bin.data();
+  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
+    const BlockRows rows = rows_.counted(job.nodes[0], block);
+    const SparseBlock& sparse = panel.blocks[block];
+    BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), rows_.data().blocks()[block].first, rows_.source(),
+                               sparse.row_starts.data(), sparse.row_bins.data(), scratch.bins.data());
+    for (const std::uint16_t row : skips ? rows : BlockRows{}) {
+      std::for_each(sparse.row_bins.data() + sparse.row_starts[row],
+                    sparse.row_bins.data() + sparse.row_starts[row + 1],
+                    [=](std::uint16_t bin) { has_entries[slot_of_bin[bin]] = 1; });
+    }
+  }
+  const std::size_t first_bin = matrix_.feature(panel.features[0]).first_bin;
+  const auto drain_feature = BOSCAGE_KERNEL(drain);
+  GainBound* const gain_bounds = pool_[job.nodes[0]].gain_bounds.data();
+  for (std::size_t slot = 0; slot < panel.features.size(); ++slot) {
+    const std::int32_t index = panel.features[slot];
+    if (has_entries[slot] == 0) {
+      gain_bounds[index] = kExhausted;
+      continue;
+    }
+    const BinnedFeature& feature = matrix_.feature(index);
+    GradientSum* const bins = &scratch.bins[feature.first_bin - first_bin];
+    if (!tiles_.has(index) && task.partial == nullptr) {
+      std::fill_n(bins, feature.bins(), GradientSum{});
+      continue;
+    }
+    GradientSum own[kScratchStride];
+    GradientSum* const sums = task.partial != nullptr ? task.partial + feature.first_bin : own;
+    drain_feature(bins, feature.bins(), sums, nullptr);
+    if (task.partial == nullptr) settle_sparse(job, index, sums, rule);
+  }
+}
+
+void HistogramBuilder::settle_sparse(const HistogramJob& job, std::int32_t feature, const GradientSum* sums,
+                                     const SplitRule& rule) const {
+  if (!tiles_.has(feature)) return;
+  const std::size_t bins = matrix_.feature(feature).bins();
+  const auto renew = [&](std::int32_t node, GradientSum entries) {
+    const bool is_few = !rule.settings().symmetric && rule.quantizer().rows(entries) < rule.min_leaf_rows();
+    pool_[node].gain_bounds[feature] = is_few ? kExhausted : kUnmeasured;
+    return !is_few;
+  };
+  GradientSum* const own = pool_.sums_of(job.nodes[0], feature);
+  if (renew(job.nodes[0], sums[bins - 1]) && own != sums) std::copy_n(sums, bins, own);
+  if (!job.has_sibling() || sums[bins - 1].packed == 0 ||
+      is_exhausted(pool_[job.nodes[1]].gain_bounds[feature]))
+    return;
+  GradientSum* const parent = pool_.sums_of(job.nodes[1], feature);
+  std::transform(parent, parent + bins, sums, parent, std::minus{});
+  renew(job.nodes[1], parent[bins - 1]);
+}
+
+void HistogramBuilder::merge(const HistogramTask& task) const {
+  for (const std::int32_t index : task.tile.features) {
+    const BinnedFeature& feature = matrix_.feature(index);
+    GradientSum* const sums = pool_.sums_of(task.job->nodes[0], index);
+    for (const Histogram& partial : task.job->partials) {
+      std::transform(sums, sums + feature.bins(), partial.sums.data() + feature.first_bin, sums, std::plus{});
+    }
+  }
+}
+
+// The one exchange of a batch. It comes before subtraction, so only the smaller siblings travel.
+void HistogramBuilder::merge_workers(const std::vector<HistogramTask>& merges) const {
+  const auto for_each_sum = [&](const auto& visit) {
+    for (const HistogramTask& task : merges) {
+      for (const std::int32_t feature : task.tile.features) {
+        std::for_each_n(pool_.sums_of(task.job->nodes[0], feature), matrix_.feature(feature).bins(), visit);
+      }
+    }
+  };
+  std::vector<std::int64_t> words;
+  for_each_sum([&](const GradientSum& sum) { words.insert(words.end(), {sum.gradient, sum.packed}); });
+  rows_.data().communicator().all_reduce(words);
+  const std::int64_t* word = words.data();
+  for_each_sum([&](GradientSum& sum) { sum = {*word++, *word++}; });
+}
+
+void HistogramBuilder::subtract(const HistogramTask& task, const SplitRule& rule) const {
+  for (const std::int32_t feature : task.tile.features) {
+    const GradientSum* const sums = pool_.sums_of(task.job->nodes[0], feature);
+    if (task.tile.panel->is_sparse) {
+      settle_sparse(*task.job, feature, sums, rule);
+    } else if (task.job->has_sibling()) {
+      GradientSum* const parent = pool_.sums_of(task.job->nodes[1], feature);
+      std::transform(parent, parent + matrix_.feature(feature).bins(), sums, parent, std::minus{});
+    }
+  }
+}
+
+}  // namespace boscage

@@ -1,0 +1,127 @@
+#include "engine/histogram_evaluator.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "engine/histogram_kernels.h"
+
+namespace boscage {
+
+void HistogramEvaluator::prepare(const Team& team) {
+  if (std::ssize(scratch_) < team.size()) scratch_.resize(team.size());
+}
+
+const GradientSum* HistogramEvaluator::with_zeros(std::int32_t node, std::int32_t index,
+                                                  std::vector<GradientSum>& sums) const {
+  const BinnedFeature& feature = matrix_.feature(index);
+  const GradientSum* const entries = pool_.sums_of(node, index);
+  const GradientSum zeros = rows_.total(node) - entries[feature.bins() - 1];
+  sums.assign(entries, entries + feature.bins());
+  for (std::size_t bin = feature.zero_bin; bin < sums.size(); ++bin) sums[bin] += zeros;
+  return sums.data();
+}
+
+Candidates HistogramEvaluator::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
+                                          Copies& copies) const {
+  const BinnedFeature& binned = matrix_.feature(feature);
+  const bool is_sparse = matrix_.panels()[binned.panel].is_sparse;
+  Candidates found{is_sparse ? with_zeros(node, feature, copies.sums) : pool_.sums_of(node, feature),
+                   binned.bins()};
+  if (!rule.needs_weights()) return found;
+  std::vector<double>& weights = copies.weights;
+  weights.assign(found.count, 0);
+  std::uint8_t spread[kBlockRows];
+  for (std::size_t block = 0; block < rows_.data().blocks().size(); ++block) {
+    const std::uint8_t* bins = matrix_.column(feature, block, spread);
+    for (const std::uint16_t row : rows_.counted(node, block))
+      weights[bins[row]] += rows_.data().weight(rows_.data().blocks()[block].first + row);
+  }
+  std::partial_sum(weights.begin(), weights.end(), weights.begin());
+  found.weights = weights.data();
+  return found;
+}
+
+void HistogramEvaluator::consider(const Search& search, Tile tile, const SplitRule& rule, int thread,
+                                  Split& best) {
+  Scratch& scratch = scratch_[thread];
+  if (tile.panel->is_sparse) {
+    consider_sparse(search, tile, rule, scratch, best);
+    return;
+  }
+  for (const std::int32_t feature : tile.features) {
+    if (search.allows(feature))
+      rule.consider(search, feature, candidates(search.node, feature, rule, scratch.copies), scratch.split,
+                    best);
+  }
+}
+
+void HistogramEvaluator::consider_sparse(const Search& search, Tile tile, const SplitRule& rule,
+                                         Scratch& scratch, Split& best) {
+  GainBound* const gain_bounds = pool_[search.node].gain_bounds.data();
+  GainCutoff cutoff = rule.cutoff(search, best);
+  // Listed first, because which features a node may use is a coin toss.
+  scratch.listed.resize(tile.features.size());
+  std::size_t count = 0;
+  for (const std::int32_t index : tile.features) {
+    scratch.listed[count] = index;
+    count += static_cast<int>(tiles_.has(index)) & static_cast<int>(search.allows(index));
+  }
+  for (const std::int32_t index : std::span(scratch.listed).first(count)) {
+    GainBound& bound = gain_bounds[index];
+    if (is_exhausted(bound)) continue;
+    if (is_unmeasured(bound)) {
+      const BinnedFeature& feature = matrix_.feature(index);
+      bound = rule.gain_bound(index, {pool_.sums_of(search.node, index), feature.bins()}, feature.zero_bin);
+    }
+    if (cutoff.rules_out(bound)) continue;
+    rule.consider(search, index, candidates(search.node, index, rule, scratch.copies), scratch.split, best);
+    if (best.feature == index) cutoff = rule.cutoff(search, best);
+  }
+}
+
+void HistogramEvaluator::consider_rows(const Search& search, Tile tile, const SplitRule& rule, int thread,
+                                       Split& best) {
+  constexpr std::size_t kMostRows = (kMaxBins + 1) / 2;
+  constexpr std::size_t kWidth = Panel::kMaxDenseFeatures;
+  std::uint32_t rows[kMostRows];
+  std::uint8_t bytes[kMostRows][kWidth];
+  std::size_t count = 0;
+  rows_.for_each_row(search.node, [&](std::size_t row) {
+    std::copy_n(tile.panel->by_row.data() + row * tile.panel->row_stride, kWidth, bytes[count]);
+    rows[count++] = row;
+  });
+  GradientSum gradients[kMostRows];
+  BOSCAGE_KERNEL(quantize_rows)(rows, count, rows_.source(), gradients);
+  GradientSum sums[kMostRows + 1];
+  std::uint32_t bins[kMostRows + 1];
+  Scratch& scratch = scratch_[thread];
+  const auto sum_feature = BOSCAGE_KERNEL(sum_touched);
+  for (const std::int32_t feature : tile.features) {
+    if (!search.allows(feature)) continue;
+    const std::uint8_t* column = &bytes[0][0] + matrix_.feature(feature).slot;
+    const std::size_t found = sum_feature(column, kWidth, gradients, count, scratch.bins.data(), sums, bins);
+    rule.consider(search, feature, {sums, found, bins}, scratch.split, best);
+  }
+}
+
+void HistogramEvaluator::search_shared(Team& team, const SplitRule& rule, std::span<Search> level) {
+  std::vector<Split> found(team.size());
+  team.for_each(tiles_.summed_features().size(), [&](std::size_t position, int thread) {
+    const std::int32_t feature = tiles_.summed_features()[position];
+    if (!tiles_.has(feature) || !level[0].allows(feature)) return;
+    Scratch& scratch = scratch_[thread];
+    scratch.level.resize(level.size());
+    if (scratch.level_copies.size() < level.size()) scratch.level_copies.resize(level.size());
+    for (std::size_t at = 0; at < level.size(); ++at)
+      scratch.level[at] = candidates(level[at].node, feature, rule, scratch.level_copies[at]);
+    rule.consider_shared(level, feature, scratch.level, scratch.split, found[thread]);
+  });
+  Split shared;
+  for (const Split& best : found) shared.keep_better(best);
+  if (shared.feature < 0) return;
+  for (Search& search : level)
+    search.best =
+        rule.share_of(shared, search, candidates(search.node, shared.feature, rule, scratch_[0].copies));
+}
+
+}  // namespace boscage
