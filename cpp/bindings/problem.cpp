@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "boost/row_state.h"
+#include "data/folds.h"
 #include "loss/cox_loss.h"
 
 namespace boscage {
@@ -119,10 +120,17 @@ double mean_loss(const Problem& problem, const Array<double>& scores, const Opti
 
 void bind_problem(py::module_& module) {
   py::class_<Problem>(module, "Problem")
-      .def(py::init(&make_problem))
+      .def(py::init(&make_problem), py::kw_only(), py::arg("parts"), py::arg("targets"), py::arg("weights"),
+           py::arg("level_counts"), py::arg("loss"), py::arg("custom_loss"), py::arg("peers"), py::arg("threads"))
       .def("mean_loss", &mean_loss)
       .def_property_readonly("refits_leaves",
                              [](const Problem& problem) { return problem.loss->refits_leaves(); });
+  py::class_<FoldDealer>(module, "FoldDealer")
+      .def(py::init([](const Problem& problem, std::size_t classes, const Optional<std::int64_t>& groups, std::uint64_t seed) {
+             return FoldDealer(*problem.data, problem.loss->targets(), classes, data_of(groups, problem.data->rows()), seed);
+           }), py::keep_alive<1, 2>())
+      .def("folds", [](const FoldDealer& dealer, std::int32_t count) { return to_numpy(dealer.folds(count)); })
+      .def("hold_out", [](const FoldDealer& dealer, double fraction) { return to_numpy(dealer.hold_out(fraction)); });
   module.def("concordance", [](const Array<double>& risks, const Array<double>& times,
                                const Array<double>& events, const Optional<double>& weights) {
     const std::size_t rows = risks.size();

@@ -63,7 +63,7 @@ void bind_training(py::module_& module) {
       .def("go_on_to", &Trainer::go_on_to)
       .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
       .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })
-      .def("held_out_scores", [](const Trainer& trainer) { return to_numpy(trainer.held_out_scores()); })
+      .def("held_out_scores", [](const Trainer& trainer) { return to_numpy(trainer.held_out_scores()).reshape({-1, static_cast<int>(trainer.outputs())}); })
       .def_property_readonly("rounds", &Trainer::rounds)
       .def_property_readonly("kept_rounds", &Trainer::kept_rounds)
       .def_property_readonly("progress_round", &Trainer::progress_round)

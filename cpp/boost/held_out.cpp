@@ -38,7 +38,8 @@ void HeldOut::copy_scores(Team& team, std::vector<double>& scores) const {
 }
 
 double HeldOut::judge(Team& team) const {
-  if (!metric_.measure) return state_.mean_losses().held_out;
+  const double loss = state_.mean_losses().held_out;
+  if (!metric_.measure) return metric_.higher_is_better ? 1 - loss : loss;
   std::vector<double> predictions;
   copy_scores(team, predictions);
   BOSCAGE_KERNEL(invert_link)(loss_.link(), predictions.data(), rows_.size(), loss_.outputs());

@@ -32,6 +32,7 @@ class Trainer {
   const std::vector<double>& training_losses() const { return training_losses_; }
   const std::vector<double>& held_out_metrics() const { return held_out_metrics_; }
 
+  std::size_t outputs() const { return set_.loss().outputs(); }
   Forest forest(std::size_t rounds) const;
   // The raw scores of the held-out rows after the kept rounds, as rows x outputs.
   const std::vector<double>& held_out_scores() const { return held_out_scores_; }

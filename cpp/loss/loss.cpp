@@ -29,7 +29,7 @@ std::unique_ptr<Loss> make_loss(Team& team, const Dataset& data, const LossSetti
           "a model has from 1 to 10,000 classes or outputs");
   if (settings.name == "cox") return std::make_unique<CoxLoss>(data, targets);
   if (settings.name == "lambdarank")
-    return std::make_unique<RankingLoss>(data, targets, settings.levels.at(0));
+    return std::make_unique<RankingLoss>(data, targets, settings.parameters.at(0));
   return std::make_unique<PointwiseLoss>(team, data, settings, targets);
 }
 

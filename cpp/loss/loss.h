@@ -95,12 +95,12 @@ class Loss {
 struct LossSettings {
   std::string name;
   std::size_t outputs = 1;
-  // LossShape::levels, or for ranking the depth of NDCG; empty if there are none.
-  std::vector<double> levels{};
+  // LossShape::parameters, or for ranking the depth of NDCG; empty if there are none.
+  std::vector<double> parameters{};
 
   template <class Visitor>
   void for_each(const Visitor& visit) {
-    BOSCAGE_FIELD(name), BOSCAGE_FIELD(outputs), BOSCAGE_FIELD(levels);
+    BOSCAGE_FIELD(name), BOSCAGE_FIELD(outputs), BOSCAGE_FIELD(parameters);
   }
 };
 

@@ -25,7 +25,7 @@ struct LossShape {
   // Residuals are measured in this power of two, so that a target of any scale fits in floats.
   double unit = 1;
   // One for each output: a quantile level, Tweedie's power, or a survival time's scale.
-  const double* levels = nullptr;
+  const double* parameters = nullptr;
   // Huber's threshold follows the residuals. The reported loss keeps the first, so that rounds compare.
   double threshold = 0;
   double reported_threshold = 0;

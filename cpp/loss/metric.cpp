@@ -86,6 +86,7 @@ Metric named_metric(std::string_view name) {
   if (name == "rmse") return {mean_error<2>};
   if (name == "accuracy") return {accuracy, true};
   if (name == "auc") return {area_under_curve, true};
+  if (name == "ndcg") return {{}, true};
   require(name == "loss", "the stopping metric is unknown");
   return {};
 }

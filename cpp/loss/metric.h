@@ -19,11 +19,12 @@ struct Judged {
 };
 
 struct Metric {
-  std::function<double(const Judged&)> measure;  // empty for the loss itself
+  // Empty for the loss itself or, if higher is better, for 1 - loss.
+  std::function<double(const Judged&)> measure;
   bool higher_is_better = false;
 };
 
-// "loss", "mae", "rmse", "accuracy" or "auc".
+// "loss", "mae", "rmse", "accuracy", "auc" or "ndcg".
 Metric named_metric(std::string_view name);
 
 }  // namespace boscage

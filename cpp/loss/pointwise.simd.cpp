@@ -19,7 +19,7 @@ struct Point {
   Wide y;
   Wide score;
   const LossShape& shape;
-  float level;
+  float parameter;
 
   Floats residual() const { return narrow((score - y) * (1 / shape.unit)); }
 };
@@ -35,7 +35,7 @@ Terms squared_error(const Point& at) {
 // A row that is fitted exactly pulls neither way. Otherwise a target with ties could hide every split.
 Terms quantile(const Point& at) {
   const Floats residual = at.residual();
-  const Floats slope = residual > 0 ? kOne - at.level : residual < 0 ? kOne * -at.level : Floats{};
+  const Floats slope = residual > 0 ? kOne - at.parameter : residual < 0 ? kOne * -at.parameter : Floats{};
   return {slope * residual, slope, kOne};
 }
 
@@ -74,8 +74,8 @@ Terms gamma(const Point& at) {
 Terms tweedie(const Point& at) {
   const Floats y = narrow(at.y);
   const Floats score = narrow(at.score);
-  const float a = 1 - at.level;
-  const float b = 2 - at.level;
+  const float a = 1 - at.parameter;
+  const float b = 2 - at.parameter;
   const Floats pull = y * exponential(a * score);
   const Floats push = exponential(b * score);
   const Floats best = y > 0 ? exponential(b * (log_excess(y, at) + score)) * (1 / (a * b)) : Floats{};
@@ -124,12 +124,12 @@ template <Terms (*Function)(const Point&)>
   const LossShape shape = shared_shape;
   for (std::size_t output = 0; output < shape.outputs; ++output) {
     const std::size_t column = output * rows.stride;
-    const auto level = static_cast<float>(shape.levels[output]);
+    const auto parameter = static_cast<float>(shape.parameters[output]);
     constexpr std::size_t kWidth = kLanes<float>;
     const auto find = [&](std::size_t vector, std::size_t lanes = kLanes<float>) {
       const std::size_t at = column + vector * kWidth;
       return Function(
-          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, level});
+          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, parameter});
     };
     const auto keep = [&](std::size_t vector, const Terms& terms, std::size_t lanes = kLanes<float>) {
       store_gradients(rows.gradients + column + vector * kWidth, terms.first, terms.second, lanes);
@@ -146,7 +146,7 @@ template <Terms (*Function)(const Point&)>
 // The targets are the log of a time, and 1 if the event was seen then or 0 if it was censored.
 // Log times are logistic about the score; the loss is the negative log likelihood.
 void log_logistic(const LossRows& rows, const LossShape& shape) {
-  const auto precision = static_cast<float>(1 / shape.levels[0]);
+  const auto precision = static_cast<float>(1 / shape.parameters[0]);
   const Floats log_scale = -logarithm(kOne * precision);
   for_each_vector<kLanes<float>>(rows.count, [&](std::size_t at, auto lanes) {
     const Floats z =

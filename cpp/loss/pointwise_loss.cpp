@@ -44,8 +44,8 @@ PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings
                              std::span<const double> targets)
     : Loss(data, targets, settings.outputs, link_of(settings)),
       index_(registry_index(settings.name)),
-      levels_(settings.levels) {
-  levels_.resize(outputs(), levels_.empty() ? 0.5 : levels_.back());
+      parameters_(settings.parameters) {
+  parameters_.resize(outputs(), parameters_.empty() ? 0.5 : parameters_.back());
   require(!refits_leaves() || data.communicator().is_alone(), "this loss needs all rows on one machine");
   if (kind().loss_power == 0) return;
   double spread = 0;
@@ -88,7 +88,7 @@ std::optional<ByRole> PointwiseLoss::prepare_round(Team&, const ModelRows& rows)
       }
     }
   }
-  double threshold = weighted_quantile(sizes, levels_[0]);
+  double threshold = weighted_quantile(sizes, parameters_[0]);
   // When most rows are fitted exactly, a threshold of zero would stop all learning.
   if (threshold == 0) {
     std::erase_if(sizes, [](const Weighted& size) { return size.value == 0; });
@@ -108,7 +108,7 @@ void PointwiseLoss::evaluate(std::size_t first, std::size_t count, const ModelRo
 
 double PointwiseLoss::refit_leaf(std::span<Weighted> residuals, std::size_t output,
                                  const LossShape& shape) const {
-  if (kind().leaves == LeafRule::quantile) return weighted_quantile(residuals, levels_[output]);
+  if (kind().leaves == LeafRule::quantile) return weighted_quantile(residuals, parameters_[output]);
   // One step from the median (Friedman, 2001).
   const double median = weighted_quantile(residuals, 0.5);
   double sum = 0;

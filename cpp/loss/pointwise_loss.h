@@ -10,7 +10,7 @@ class PointwiseLoss final : public Loss {
   PointwiseLoss(Team& team, const Dataset& data, const LossSettings& settings,
                 std::span<const double> targets);
 
-  LossShape shape() const override { return {outputs(), unit_, levels_.data()}; }
+  LossShape shape() const override { return {outputs(), unit_, parameters_.data()}; }
   bool has_constant_hessian() const override { return kind().has_constant_hessian; }
   double gradient_unit() const override;
   double loss_unit() const override;
@@ -25,7 +25,7 @@ class PointwiseLoss final : public Loss {
   const LossKind& kind() const { return *BOSCAGE_KERNEL(loss_kind)(index_); }
 
   std::size_t index_;
-  std::vector<double> levels_;
+  std::vector<double> parameters_;
   double unit_ = 1;
 };
 

@@ -108,6 +108,7 @@ class Problem:
     refits_leaves: bool
     def __init__(
         self,
+        *,
         parts: list[tuple[Table, int, int, int, bool]],
         targets: NDArray[np.float64],
         weights: NDArray[np.float64] | None,
@@ -116,11 +117,15 @@ class Problem:
         custom_loss: tuple[int, Callable[..., Any]] | None,
         peers: object,
         threads: int,
-        /,
     ) -> None: ...
     def mean_loss(
         self, scores: NDArray[np.float64], roles: NDArray[np.uint8] | None, threads: int, /
     ) -> float: ...
+
+class FoldDealer:
+    def __init__(self, problem: Problem, classes: int, groups: NDArray[np.int64] | None, seed: int, /) -> None: ...
+    def folds(self, count: int, /) -> NDArray[np.int32]: ...
+    def hold_out(self, fraction: float, /) -> NDArray[np.int32]: ...
 
 def concordance(
     risks: NDArray[np.float64],

@@ -23,7 +23,7 @@ from boscage._tables.targets import group_codes, sample_weights
 from boscage._training.job import make_job
 from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
-from boscage._training.rows import read_rows, read_validation_rows
+from boscage._training.rows import Given, read_rows, read_validation_rows
 
 
 class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
@@ -57,23 +57,20 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         `callbacks` is called with a `Progress` after each round, and ends the fit by returning True. Ctrl-C
         raises as usual, and leaves the rounds so far as the fitted model.
         """
+        validation = Given(X_val, y_val, sample_weight_val, offset_val)
+        return self._fit(Given(X, y, sample_weight, offset, groups), validation, callbacks)
+
+    def _fit(self, given: Given, validation: Given, callbacks: Callback | Iterable[Callback] | None) -> Self:
         validate(self)
         loop = Loop(self._threads(), self.max_time, bool(self.verbose), _listed(callbacks))
         earlier = self._fitted if self.warm_start else None
-        model = earlier.model if earlier else None
-        # A lazy frame is collected, and a list converted, only once.
-        X, X_val = open_table(X).data, None if X_val is None else open_table(X_val).data
-        count = count_rows(X)
-        weights = sample_weights(sample_weight, count)
-        objective, targets = self._read_targets(y, weights, model)
-        training = read_rows(objective, X, targets, weights, offset)
-        if groups is not None:
-            training = replace(training, groups=group_codes(groups, count, "groups"))
-        validation = read_validation_rows(objective, training, X_val, y_val, sample_weight_val, offset_val)
-        job = make_job(
-            objective, training, validation, self.categorical_features, model.schema if model else None
-        )
-        self._fitted = fit_job(self, job, loop, earlier)
+        source = open_table(given.X)
+        weights = sample_weights(given.sample_weight, source.shape[0])
+        objective, targets = self._read_targets(given.y, weights, earlier.model if earlier else None)
+        training = read_rows(objective, given._replace(X=source, sample_weight=weights), targets)
+        objective.check_training(training.targets)
+        held_out = read_validation_rows(objective, training, validation)
+        self._fitted = fit_job(make_job(self, objective, training, held_out, loop, earlier))
         if loop.is_interrupted:
             raise KeyboardInterrupt
         return self

@@ -13,7 +13,9 @@ from boscage._core import Link
 from boscage._estimator import BoscageEstimator
 from boscage._model.model import Model
 from boscage._parameters import declare, parameter, whole
-from boscage._tables.targets import group_codes, numeric_target, sample_weights
+from boscage._tables.targets import numeric_target, sample_weights
+from boscage._training.job import make_problem
+from boscage._training.rows import Given, read_rows
 from boscage._training.loop import Callback
 from boscage._training.objective import Columns, Objective
 
@@ -49,42 +51,26 @@ class BoscageRanker(BoscageEstimator):
 
         Whole queries are held out. The other arguments are as for `BoscageRegressor.fit`.
         """
-        return super().fit(
-            X,
-            (y, qid),
-            sample_weight,
-            X_val=X_val,
-            y_val=None if y_val is None else (y_val, qid_val),
-            sample_weight_val=sample_weight_val,
-            offset=offset,
-            offset_val=offset_val,
-            groups=qid,
-            callbacks=callbacks,
-        )
+        validation = Given(X_val, y_val, sample_weight_val, offset_val, qid_val)
+        return self._fit(Given(X, y, sample_weight, offset, qid), validation, callbacks)
 
     def _read_targets(
         self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None
     ) -> tuple[Objective, Columns]:
-        targets = _relevance_and_query(y, "y")
-        order = np.argsort(targets[1], kind="stable")
-        relevance_steps, query_steps = np.diff(targets[:, order])
-        if not relevance_steps[query_steps == 0].any():
-            raise ValueError(
-                "No query has rows that differ in relevance, so there is no order to learn. Check y and qid."
-            )
-        return self._objective(), targets
-
-    def _objective(self) -> Objective:
-        return Objective(
+        objective = Objective(
             "lambdarank",
             Link.identity,
             1,
-            _relevance_and_query,
+            _relevance,
             ("ndcg",),
             (self.ndcg_at,),
             needs_penalty=True,
             event_column=0,
+            has_queries=True,
+            check_training=_check_order,
+            check_validation=_check_relevant,
         )
+        return objective, _relevance(y, "y")
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """A score for each row; within a query, higher is more relevant."""
@@ -95,14 +81,13 @@ class BoscageRanker(BoscageEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """The mean NDCG of the queries that have a relevant row, or NaN if none has."""
-        scores, targets = self.predict(X), _relevance_and_query((y, qid), "y")
-        if len(scores) != targets.shape[1]:
-            raise ValueError(f"X has {len(scores)} rows, and y has {targets.shape[1]}.")
-        parts = [(_core.Table.from_matrix(scores[:, None]), 0, len(scores), 0, False)]
+        scores = self.predict(X)[:, None]
         weights = sample_weights(sample_weight, len(scores))
-        if not targets[0].any(where=True if weights is None else weights > 0):
+        objective, relevance = self._read_targets(y, weights, None)
+        rows = read_rows(objective, Given(scores, y, weights, groups=qid), relevance)
+        if not relevance[0].any(where=True if weights is None else weights > 0):
             return np.nan
-        problem = _core.Problem(parts, targets, weights, [0], *self._objective().for_core(targets), None, 1)
+        problem = make_problem(objective, (rows,), (_core.Table.from_matrix(scores),), [0], 1)
         return 1 - problem.mean_loss(scores, None, self._threads())
 
     def __sklearn_tags__(self) -> Tags:
@@ -111,15 +96,21 @@ class BoscageRanker(BoscageEstimator):
         return tags
 
 
-def _relevance_and_query(pair: tuple[Any, Any], name: str) -> Columns:
-    relevance, qid_name = numeric_target(pair[0], name), name.replace("y", "qid")
+def _relevance(y: Any, name: str) -> Columns:
+    relevance = numeric_target(y, name)
     if relevance.ndim > 1 or not ((relevance >= 0) & (relevance <= _HIGHEST_RELEVANCE)).all():
         raise ValueError(f"{name} must be one column of relevance, from 0 to {_HIGHEST_RELEVANCE}.")
-    if pair[1] is None:
-        raise ValueError(f"A ranker needs {qid_name}: the query of each row.")
-    if name == "y_val" and not relevance.any():
+    return relevance[None]
+
+
+def _check_order(targets: Columns) -> None:
+    relevance_steps, query_steps = np.diff(targets[:, np.argsort(targets[1], kind="stable")])
+    if not relevance_steps[query_steps == 0].any():
+        raise ValueError(
+            "No query has rows that differ in relevance, so there is no order to learn. Check y and qid."
+        )
+
+
+def _check_relevant(targets: Columns) -> None:
+    if not targets[0].any():
         raise ValueError("No row of y_val is relevant, so it has no NDCG.")
-    # A validation set's queries are its own, even if their ids are not.
-    return np.stack(
-        [relevance, group_codes(pair[1], len(relevance), qid_name) + (2.0**32 if name == "y_val" else 0)]
-    )

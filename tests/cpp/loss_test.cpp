@@ -35,10 +35,10 @@ Evaluation evaluate(const LossKind& kind, double nudge) {
     scores.push_back(0.25 + 0.5 * key[1].below(6) - 1 + (at < kRows ? nudge : 0));
   }
   const double level = kind.link == Link::log ? 1.4 : 0.3;
-  const double levels[kOutputs] = {level, level, level};
+  const double parameters[kOutputs] = {level, level, level};
   Evaluation found;
   kind.evaluate({kRows, kRows, targets.data(), scores.data(), found.gradients.data(), found.losses.data()},
-                {kind.link == Link::softmax ? kOutputs : 1, 1, levels, 0.5, 0.5});
+                {kind.link == Link::softmax ? kOutputs : 1, 1, parameters, 0.5, 0.5});
   return found;
 }
 

@@ -10,8 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._training.job import Job
-from boscage._training.members import MemberFactory
+from boscage._training.job import Job
+from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.settings import is_auto
+from boscage._training.job import Job
+from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
 
 
@@ -36,53 +39,53 @@ _LEAST_EVIDENCE = 300
 @dataclass(frozen=True)
 class Plan:
     styles: int
-    # All styles are scouted on the first, and one on each other. None is the user's validation set.
+    # All styles are tried on the first, and one on each other. None is the user's validation set.
     splits: Sequence[Roles | None]
-    # Those that then train on all rows. With none, the scouts are the model.
+    # Those that then train on all rows. With none, the fold models are the model.
     members: int
     # Factors on the usual learning rate.
-    scout_pace: float
+    fold_pace: float
     member_pace: float
 
 
-def make_plan(factory: MemberFactory) -> Plan:
-    job, estimator = factory.job, factory.estimator
+def make_plan(job: Job) -> Plan:
+    parameters = job.parameters
     # A warm start continues one model, on one hold-out.
-    effort = 0 if estimator.warm_start else int(estimator.effort)
+    effort = 0 if parameters.warm_start else int(parameters.effort)
     size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
     members = size.members * effort
     # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
     would_refit = members > 0 and not job.has_validation_set
-    if would_refit and _independent_rows(factory) < min(_LEAST_EVIDENCE, job.rows / 3):
+    if would_refit and _independent_rows(job) < min(_LEAST_EVIDENCE, job.rows / 3):
         members = 0
     splits: Sequence[Roles | None]
     if job.has_validation_set:
-        # Its scouts train on all rows already.
+        # Its fold models train on all rows already.
         splits, members = [None] * max(members - 1, 1), 0
-    elif is_auto(estimator.cv) and is_auto(estimator.validation_fraction):
-        splits = folds(job, factory.groups, size.folds_dealt, factory.seed, size.folds_used if effort else 1)
+    elif is_auto(parameters.cv) and is_auto(parameters.validation_fraction):
+        splits = folds(job, size.folds_dealt, size.folds_used if effort else 1)
     else:
         splits = requested_splits(
-            job, factory.groups, estimator.cv, estimator.validation_fraction, factory.seed
+            job, parameters.cv, parameters.validation_fraction
         )
-        if not (is_auto(estimator.cv) or isinstance(estimator.cv, Integral)) and _leave_rows_out(splits):
+        if not (is_auto(parameters.cv) or isinstance(parameters.cv, Integral)) and _leave_rows_out(splits):
             # Of time-ordered splits, the early ones are too small to say how long to train.
             splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
             members = max(members, 1)
     splits = [roles for roles in splits if _can_judge(job, roles)]
     if not effort:
         return Plan(1, splits, members, 2, 2)
-    # Scouts that only advise can hurry, and leave the time to the members.
+    # Fold models that only advise can hurry, and leave the time to the members.
     pace = effort**-0.5
     return Plan(size.styles, splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
 
 
-def _independent_rows(factory: MemberFactory) -> float:
+def _independent_rows(job: Job) -> float:
     """Kish's effective sample size, with each group as one row."""
-    training, peers = factory.job.training, factory.job.peers
+    training, peers = job.training, job.peers
     weights: NDArray[Any] = np.ones(len(training)) if training.weights is None else training.weights
-    if factory.groups is not None:
-        weights = np.bincount(np.unique(factory.groups, return_inverse=True)[1], weights)
+    if job.training.groups is not None:
+        weights = np.bincount(np.unique(job.training.groups, return_inverse=True)[1], weights)
     weights = weights / max(peers.gather(weights.max(initial=0)))
     total, squares = np.sum(peers.gather((weights.sum(), np.square(weights).sum())), axis=0)
     return float(total**2 / squares)

@@ -7,8 +7,9 @@ import numpy as np
 
 from boscage._core import Link
 from boscage._parameters import Parameters
-from boscage._training.members import MemberFactory
 from boscage._training.peers import steady
+from boscage._training.job import Job
+from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.settings import is_auto
 
 # A symmetric level searches every bin of every column in every node, however few entries they have.
@@ -17,110 +18,109 @@ _WIDE_COLUMNS = 500
 _MOST_TREND_OUTPUTS = 10
 
 
-def styles(factory: MemberFactory, count: int, pace: float) -> list[dict[str, Any]]:
+def styles(job: Job, count: int, pace: float) -> list[dict[str, Any]]:
     """The parameters of up to `count` styles, with the user's own in force. `pace` scales the rate."""
-    job, estimator = factory.job, factory.estimator
-    shares_trees = _shares_trees(factory)
-    penalty = _penalty_unit(factory) * (0.3 if shares_trees else 1)
+    parameters = job.parameters
+    shares_trees = _shares_trees(job)
+    penalty = _penalty_unit(job) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
-    leaf_rows = max(min(20, job.rows // 25), 1) if factory.problem.refits_leaves else 1
-    common = _schedule(factory, pace, shares_trees) | _row_sampling(factory)
+    leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1
+    common = _schedule(job, pace, shares_trees) | _row_sampling(job)
     common |= {"vector_leaves": shares_trees, "l2_regularization": penalty}
     common["min_samples_leaf"] = max(leaf_rows, min(5, job.rows // 100))
 
     # Where the user samples columns one way, the other way is off.
-    samples_splits = is_auto(estimator.colsample_bytree) and len(job.schema.columns) > 2
+    samples_splits = is_auto(parameters.colsample_bytree) and len(job.schema.columns) > 2
     by_split: dict[str, Any] = {"max_features": 0.5 if samples_splits else None}
     tree_share = 0.1 if job.objective.link == Link.softmax else 0.3
-    with_pairs: dict[str, Any] = {"colsample_bytree": tree_share if is_auto(estimator.max_features) else 1.0}
+    with_pairs: dict[str, Any] = {"colsample_bytree": tree_share if is_auto(parameters.max_features) else 1.0}
     # Stumps ask for an additive model.
-    with_pairs["pair_features"] = with_pairs["category_pairs"] = estimator.max_depth != 1
+    with_pairs["pair_features"] = with_pairs["category_pairs"] = parameters.max_depth != 1
     symmetric: dict[str, Any] = {"l2_regularization": 2 * penalty}
     is_wide = len(job.schema.columns) > _WIDE_COLUMNS
-    if _may_be_symmetric(estimator) and not is_wide:
+    if _may_be_symmetric(parameters) and not is_wide:
         symmetric |= {"symmetric": True, "min_samples_leaf": leaf_rows}
 
     depth = int(np.clip(math.log2(job.rows) - 7.5, 6, 9))
     random_base = by_split | symmetric if shares_trees else with_pairs
     # A trend can also do harm, so one style goes without, and none has it unless they compete.
-    trend = {"linear_start": count > 1 and _may_start_linear(factory)}
+    trend = {"linear_start": count > 1 and _may_start_linear(job)}
     chosen = [
         by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
         with_pairs | symmetric | trend | {"max_depth": depth if shares_trees else depth - 1},
         by_split | symmetric | trend | {"max_depth": depth},
         random_base | trend | {"random_thresholds": True, "max_depth": depth + 1},
     ]
-    return [factory.values(common | style) for style in chosen[: min(count, 2) if is_wide else count]]
+    return [values_of(job, common | style) for style in chosen[: min(count, 2) if is_wide else count]]
 
 
-def _shares_trees(factory: MemberFactory) -> bool:
-    objective, wanted = factory.job.objective, factory.estimator.vector_leaves
+def _shares_trees(job: Job) -> bool:
+    objective, wanted = job.objective, job.parameters.vector_leaves
     if not is_auto(wanted):
         return bool(wanted) and objective.outputs > 1
     has_many_outputs = objective.link == Link.softmax or objective.outputs > 16
-    return has_many_outputs and not factory.constraints["monotonic_cst"]
+    return has_many_outputs and not job.constraints["monotonic_cst"]
 
 
-def _schedule(factory: MemberFactory, pace: float, shares_trees: bool) -> dict[str, Any]:
-    job, estimator = factory.job, factory.estimator
+def _schedule(job: Job, pace: float, shares_trees: bool) -> dict[str, Any]:
+    parameters = job.parameters
     rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * pace
     # A shared tree serves each class only in part.
     rate = min(rate * (2.5 if shares_trees else 1), 0.3)
-    if not is_auto(estimator.learning_rate):
-        rate = float(estimator.learning_rate)
+    if not is_auto(parameters.learning_rate):
+        rate = float(parameters.learning_rate)
     step = min(rate, 0.1)
     # Separable classes would improve for ever, by less and less.
-    needs_tolerance = job.objective.has_classes and estimator.stopping_metric == "loss"
+    needs_tolerance = job.objective.has_classes and parameters.stopping_metric == "loss"
     return {
         "learning_rate": rate,
-        "n_estimators": factory.first_round + int(min(250 / step, 20_000)),
+        "n_estimators": job.first_round + int(min(250 / step, 20_000)),
         "n_iter_no_change": int(min(2.5 / step, 500)) + 10,
-        "tol": 1e-4 * _entropy(factory) if needs_tolerance else 0.0,
+        "tol": 1e-4 * _entropy(job) if needs_tolerance else 0.0,
     }
 
 
-def _row_sampling(factory: MemberFactory) -> dict[str, Any]:
-    job, estimator = factory.job, factory.estimator
-    least = 0 if is_auto(estimator.min_samples_leaf) else float(estimator.min_samples_leaf)
-    if max(least if least < 1 else least / job.rows, estimator.min_weight_fraction_leaf) > 0.05:
+def _row_sampling(job: Job) -> dict[str, Any]:
+    parameters = job.parameters
+    least = 0 if is_auto(parameters.min_samples_leaf) else float(parameters.min_samples_leaf)
+    if max(least if least < 1 else least / job.rows, parameters.min_weight_fraction_leaf) > 0.05:
         # A sample would leave too few rows for the leaves that the user asks for.
         return {"subsample": 1.0}
-    if is_auto(estimator.subsample) and not factory.problem.refits_leaves and job.rows >= 200:
+    if is_auto(parameters.subsample) and not job.problem.refits_leaves and job.rows >= 200:
         return {"subsample": 0.55, "gradient_sampling": True}
     return {"subsample": 0.8}
 
 
-def _limits_nodes(estimator: Parameters) -> bool:
+def _limits_nodes(parameters: Parameters) -> bool:
     return not (
-        is_auto(estimator.max_leaf_nodes)
-        and is_auto(estimator.min_samples_leaf)
-        and (estimator.min_samples_split, estimator.min_weight_fraction_leaf, estimator.min_impurity_decrease)
+        is_auto(parameters.max_leaf_nodes)
+        and is_auto(parameters.min_samples_leaf)
+        and (parameters.min_samples_split, parameters.min_weight_fraction_leaf, parameters.min_impurity_decrease)
         == (2, 0, 0)
     )
 
 
-def _may_be_symmetric(estimator: Parameters) -> bool:
+def _may_be_symmetric(parameters: Parameters) -> bool:
     """A shared split cannot keep limits that are about single nodes."""
-    is_shallow = is_auto(estimator.max_depth) or int(estimator.max_depth or 99) <= 10
-    return bool(estimator.max_bins) and is_shallow and not _limits_nodes(estimator)
+    is_shallow = is_auto(parameters.max_depth) or int(parameters.max_depth or 99) <= 10
+    return bool(parameters.max_bins) and is_shallow and not _limits_nodes(parameters)
 
 
-def _may_start_linear(factory: MemberFactory) -> bool:
+def _may_start_linear(job: Job) -> bool:
     """A trend's tree would not keep the user's limits and penalties."""
-    estimator = factory.estimator
+    parameters = job.parameters
     return (
-        bool(estimator.max_bins)
-        and all(map(is_auto, (estimator.max_depth, estimator.l2_regularization, estimator.symmetric)))
-        and not (_limits_nodes(estimator) or estimator.l1_regularization or factory.problem.refits_leaves)
-        and factory.job.objective.outputs <= _MOST_TREND_OUTPUTS
+        bool(parameters.max_bins)
+        and all(map(is_auto, (parameters.max_depth, parameters.l2_regularization, parameters.symmetric)))
+        and not (_limits_nodes(parameters) or parameters.l1_regularization or job.problem.refits_leaves)
+        and job.objective.outputs <= _MOST_TREND_OUTPUTS
         # It would mistake what the rows of a group share by chance for a trend.
-        and factory.groups is None
+        and job.training.groups is None
     )
 
 
-def _penalty_unit(factory: MemberFactory) -> float:
+def _penalty_unit(job: Job) -> float:
     """About the Hessian of one typical row, or under a log link of one event."""
-    job = factory.job
     training, objective = job.training, job.objective
     unit = 1.0 if training.weights is None else float(np.median(training.weights))
     if objective.link == Link.log and objective.event_column == 0:
@@ -129,8 +129,7 @@ def _penalty_unit(factory: MemberFactory) -> float:
     return float(steady(np.median(job.peers.gather(unit))))
 
 
-def _entropy(factory: MemberFactory) -> float:
-    job = factory.job
+def _entropy(job: Job) -> float:
     counts = np.bincount(
         job.training.targets[0].astype(np.intp), job.training.weights, max(job.objective.outputs, 2)
     )

@@ -24,12 +24,12 @@ def _init_arguments(init: object, job: Job) -> tuple[np.ndarray, dict[str, np.nd
     return y, {} if weights is None else {"sample_weight": weights}
 
 
-def fit_start(estimator: Parameters, job: Job) -> Start | None:
-    if not hasattr(estimator.init, "fit"):
+def fit_start(job: Job) -> Start | None:
+    if not hasattr(job.parameters.init, "fit"):
         return None
     objective = job.objective
     start = Start(
-        clone(estimator.init, safe=False), objective.link, objective.outputs, objective.labels is not None
+        clone(job.parameters.init, safe=False), objective.link, objective.outputs, objective.labels is not None
     )
     if len(job.training.targets) > objective.outputs or not hasattr(start.estimator, start.method):
         raise ValueError(
@@ -38,28 +38,28 @@ def fit_start(estimator: Parameters, job: Job) -> Start | None:
     if objective.has_classes and len(np.unique(job.training.targets)) < max(objective.outputs, 2):
         raise ValueError("An estimator as init needs some weight in every class.")
     y, weights = _init_arguments(start.estimator, job)
-    start.estimator.fit(job.training.X, y, **weights)
+    start.estimator.fit(job.training.source.data, y, **weights)
     return start
 
 
-def start_from(start: Start, job: Job, seed: int, holds_out: bool) -> Job:
+def start_from(start: Start, job: Job, holds_out: bool) -> Job:
     """Makes the start's scores the offsets. Rows that may be held out get scores made without them."""
     if job.training.offsets is not None:
         raise ValueError(
             "An estimator as init cannot be told about offset. Add its raw predictions to offset instead."
         )
-    scores = [start.scores(part.X) for part in job.parts]
-    if holds_out and not job.has_validation_set and (splits := folds(job, job.training.groups, 5, seed)):
+    scores = [start.scores(part.source.data) for part in job.parts]
+    if holds_out and not job.has_validation_set and (splits := folds(job, 5)):
         y, weights = _init_arguments(start.estimator, job)
-        scores[0] = scores[0].copy()
+        source, scores[0] = job.training.source, scores[0].copy()
         for is_out in (roles == HELD_OUT for roles in splits):
             inside = {name: values[~is_out] for name, values in weights.items()}
             fitted = clone(start.estimator, safe=False).fit(
-                take_rows(job.training.X, ~is_out), y[~is_out], **inside
+                source.subset(~is_out).data, y[~is_out], **inside
             )
-            scores[0][is_out] = replace(start, estimator=fitted).scores(take_rows(job.training.X, is_out))
+            scores[0][is_out] = replace(start, estimator=fitted).scores(source.subset(is_out).data)
     parts = [
         replace(part, offsets=np.ascontiguousarray(each))
         for part, each in zip(job.parts, scores, strict=True)
     ]
-    return replace(job, parts=parts)
+    return replace(job, parts=tuple(parts))

@@ -9,9 +9,9 @@ from boscage._model.calibration import Calibration
 from boscage._parameters import Parameters
 from boscage._tables.columns import NUMERIC_COLUMN
 from boscage._tables.sources import take_rows
-from boscage._training.job import Job
+from boscage._training.job import Job, job_of_tables
 from boscage._training.loop import Loop
-from boscage._training.members import MemberFactory
+from boscage._training.members import make_member, make_training_set, values_of
 from boscage._training.objective import Objective
 from boscage._training.peers import ALONE
 from boscage._training.rows import Rows
@@ -32,10 +32,9 @@ _SPREAD_SETTINGS = {
 
 
 def calibrate(
-    factory: MemberFactory, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
+    job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
 ) -> Calibration:
-    job, loop, seed = factory.job, factory.loop, factory.seed
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(job.seed)
     share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
     chosen = np.flatnonzero(rng.random(len(predictions)) < share)
     part = job.parts[-1]
@@ -46,26 +45,26 @@ def calibrate(
     weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
-    groups = rows if factory.groups is None or job.has_validation_set else factory.groups[rows]
+    groups = rows if part.groups is None else part.groups[rows]
     distinct, group_of_row = np.unique(groups, return_inverse=True)
     if (
         len(rows) >= _LEAST_ROWS_FOR_WIDTHS
         and len(distinct) >= _LEAST_GROUPS_FOR_WIDTHS
         and job.peers is ALONE
-        and not loop.is_stopped
+        and not job.loop.is_stopped
     ):
         table = (
             job.tables[-1]
             if len(rows) == len(part)
-            else job.schema.table(take_rows(part.X, rows), for_training=True)
+            else job.schema.table(part.source.subset(rows), for_training=True)
         )
         is_measured = (rng.permutation(len(distinct)) % 2 == 0)[group_of_row]
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
-        trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8), loop.threads, seed)
-        errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()), weights[is_measured]
+        trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8))
+        errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()[:, 0]), weights[is_measured]
     else:
         blank = job.schema.table(job.schema.blank_row())
-        trainer = _fit_spread(job, blank, np.ones(1), None, 1, seed)
+        trainer = _fit_spread(job, blank, np.ones(1), None)
         errors, weights = (np.concatenate(job.peers.gather(each)) for each in (errors, weights))
 
     # Weights stand for repeated rows: take evenly spaced quantiles of the weighted errors.
@@ -75,16 +74,12 @@ def calibrate(
     return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]], power, fingerprint)
 
 
-def _fit_spread(
-    job: Job, table: _core.Table, sizes: NDArray[np.float64], roles: Roles | None, threads: int, seed: int
-) -> _core.Trainer:
-    settings = Parameters(n_estimators=1 if roles is None else 150, **_SPREAD_SETTINGS)  # type: ignore[arg-type]
+def _fit_spread(job: Job, table: _core.Table, sizes: NDArray[np.float64], roles: Roles | None) -> _core.Trainer:
+    settings = Parameters(n_estimators=1 if roles is None else 150, random_state=job.seed, **_SPREAD_SETTINGS)  # type: ignore[arg-type]
     objective = Objective("gamma", Link.log, 1, job.objective.encode)
     # A blank row has no categories to summarise.
     schema = job.schema.with_columns([NUMERIC_COLUMN] * table.columns) if roles is None else job.schema
-    factory = MemberFactory(
-        settings, Job(schema, objective, [Rows(None, sizes[None])], [table]), Loop(threads), seed
-    )
-    member = factory.member(factory.training_set(settings.max_bins, roles), factory.values({}), roles)
-    factory.loop.run([member.trainer])
-    return member.trainer
+    spread = job_of_tables(settings, objective, schema, (Rows(job.training.source, sizes[None]),), (table,), Loop(job.loop.threads))
+    trainer = make_member(spread, make_training_set(spread, roles), values_of(spread, {}), roles).trainer
+    spread.loop.run([trainer])
+    return trainer

@@ -1,71 +1,96 @@
-"""The rows of a fit, in the form that the core takes."""
+"""Everything that one fit works from, as one immutable value."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._model.fitted import Fitted
+from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
+from boscage._training.constraints import constraint_settings
+from boscage._training.loop import Loop
 from boscage._training.objective import Objective
 from boscage._training.peers import ALONE, Peers, steady
 from boscage._training.rows import Rows
+from boscage._training.settings import seed_of
 
 
-@dataclass
+@dataclass(frozen=True)
 class Job:
-    """Arrays cover the training rows, and then those of a given validation set."""
-
-    schema: Schema
+    parameters: Parameters
     objective: Objective
-    parts: list[Rows]
-    tables: list[_core.Table]
+    schema: Schema
+    parts: tuple[Rows, ...]  # the training rows, and then those of a given validation set
+    tables: tuple[_core.Table, ...]
+    problem: _core.Problem
+    constraints: dict[str, Any]
+    loop: Loop
+    seed: int
+    earlier: Fitted | None  # a fit to continue
     # Where the training rows were among the user's, if some were dropped.
-    kept: NDArray[np.bool_] | None = None
-    peers: Peers = ALONE
+    kept: NDArray[np.bool_] | None
+    peers: Peers
     # These two describe all workers' rows.
-    rows: int = field(init=False)
-    has_validation_set: bool = field(init=False)
-
-    def __post_init__(self) -> None:
-        rows, validated = zip(*self.peers.gather((len(self.training), len(self.parts) > 1)), strict=True)
-        self.rows, self.has_validation_set = sum(rows), any(validated)
+    rows: int
+    has_validation_set: bool
 
     @property
     def training(self) -> Rows:
         return self.parts[0]
 
-    def joined(self, name: str, fill: float = 0) -> Any:
-        arrays = [getattr(part, name) for part in self.parts]
-        if len(arrays) == 1 or all(array is None for array in arrays):
-            return arrays[0]
-        filled = (
-            np.full(len(part), fill) if array is None else array
-            for part, array in zip(self.parts, arrays, strict=True)
-        )
-        return np.concatenate(list(filled), axis=1 if name == "targets" else 0)
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.parts))
 
-    def problem(self, threads: int) -> _core.Problem:
-        parts = []
-        for place, (table, rows) in enumerate(zip(self.tables, self.parts, strict=True)):
-            start, table = 0, table.by_columns(threads)
-            for length, first in rows.numbered_runs:
-                parts.append((table, start, length, first, place > 0))
-                start += length
-        targets, weights = self.joined("targets"), self.joined("weights", 1.0)
-        if any(self.peers.gather(weights is not None)) and weights is None:
-            weights = np.ones(targets.shape[1])
-        peers = None if self.peers is ALONE else self.peers
-        return _core.Problem(
-            parts,
-            targets,
-            weights,
-            self.schema.level_counts,
-            *self.objective.for_core(targets),
-            peers,
-            threads,
-        )
+    @property
+    def first_round(self) -> int:
+        return self.earlier.model.forest.rounds if self.earlier else 0
+
+    def joined(self, name: str, fill: float = 0) -> Any:
+        """A field of `Rows`, over all parts."""
+        return _joined(self.parts, name, fill)
+
+    def with_groups(self, groups: NDArray[np.int64] | None) -> "Job":
+        return replace(self, parts=(replace(self.training, groups=groups), *self.parts[1:]))
+
+
+def _joined(parts: tuple[Rows, ...], name: str, fill: float = 0) -> Any:
+    arrays = [getattr(part, name) for part in parts]
+    if len(arrays) == 1 or all(array is None for array in arrays):
+        return arrays[0]
+    filled = [np.full(len(part), fill) if a is None else a for part, a in zip(parts, arrays, strict=True)]
+    return np.concatenate(filled, axis=1 if name == "targets" else 0)
+
+
+def make_problem(
+    objective: Objective,
+    parts: tuple[Rows, ...],
+    tables: tuple[_core.Table, ...],
+    level_counts: list[int],
+    threads: int,
+    peers: Peers = ALONE,
+) -> _core.Problem:
+    runs = []
+    for place, (table, rows) in enumerate(zip(tables, parts, strict=True)):
+        start, table = 0, table.by_columns(threads)
+        for length, first in rows.runs or ((len(rows), 0),):
+            runs.append((table, start, length, first, place > 0))
+            start += length
+    targets, weights = _joined(parts, "targets"), _joined(parts, "weights", 1.0)
+    if any(peers.gather(weights is not None)) and weights is None:
+        weights = np.ones(targets.shape[1])
+    return _core.Problem(
+        parts=runs,
+        targets=targets,
+        weights=weights,
+        level_counts=level_counts,
+        **objective.for_core(targets),
+        peers=None if peers is ALONE else peers,
+        threads=threads,
+    )
 
 
 def _on_the_scale_of_rows(weights: NDArray[np.float64], peers: Peers) -> NDArray[np.float64] | None:
@@ -79,14 +104,16 @@ def _on_the_scale_of_rows(weights: NDArray[np.float64], peers: Peers) -> NDArray
 
 
 def make_job(
+    parameters: Parameters,
     objective: Objective,
     training: Rows,
     validation: Rows | None,
-    categorical_features: Any,
-    schema: Schema | None,
+    loop: Loop,
+    earlier: Fitted | None = None,
+    schema: Schema | None = None,
     peers: Peers = ALONE,
 ) -> Job:
-    """`schema` is that of a model to continue, or of all workers."""
+    """`schema` is one that is settled already, such as that of all workers."""
     kept = None
     if training.weights is not None and not training.weights.all():
         # A row without weight must not even add a category or move a bin edge.
@@ -96,16 +123,48 @@ def make_job(
         training = training.take(np.flatnonzero(kept))
     if training.weights is not None:
         training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
+    schema = schema or (earlier.model.schema if earlier else None)
     if schema is None:
-        schema, table = Schema.learn(training.X, categorical_features)
+        schema, table = Schema.learn(training.source, parameters.categorical_features)
     else:
-        table = schema.table(training.X, for_training=True)
-    if validation is None:
-        return Job(schema, objective, [training], [table], kept, peers)
-    if validation.weights is not None and not validation.weights.all() and peers is ALONE:
-        validation = validation.take(np.flatnonzero(validation.weights))
-    try:
-        tables = [table, schema.table(validation.X, for_training=True)]
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"X_val does not fit X. {error}") from error
-    return Job(schema, objective, [training, validation], tables, kept, peers)
+        table = schema.table(training.source, for_training=True)
+    parts: tuple[Rows, ...] = (training,)
+    tables: tuple[_core.Table, ...] = (table,)
+    if validation is not None:
+        if validation.weights is not None and not validation.weights.all() and peers is ALONE:
+            validation = validation.take(np.flatnonzero(validation.weights))
+        try:
+            parts, tables = (training, validation), (table, schema.table(validation.source, for_training=True))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"X_val does not fit X. {error}") from error
+    return job_of_tables(parameters, objective, schema, parts, tables, loop, earlier, kept, peers)
+
+
+def job_of_tables(
+    parameters: Parameters,
+    objective: Objective,
+    schema: Schema,
+    parts: tuple[Rows, ...],
+    tables: tuple[_core.Table, ...],
+    loop: Loop,
+    earlier: Fitted | None = None,
+    kept: NDArray[np.bool_] | None = None,
+    peers: Peers = ALONE,
+) -> Job:
+    rows, validated = zip(*peers.gather((len(parts[0]), len(parts) > 1)), strict=True)
+    return Job(
+        parameters,
+        objective,
+        schema,
+        parts,
+        tables,
+        make_problem(objective, parts, tables, schema.level_counts, loop.threads, peers),
+        constraint_settings(parameters, schema, objective),
+        loop,
+        earlier.seed if earlier else seed_of(parameters),
+        earlier,
+        kept,
+        peers,
+        sum(rows),
+        any(validated),
+    )

@@ -22,7 +22,7 @@ _NO_LIMIT = 2**31
 class Progress:
     """What a callback is told after each round. The scores are means over the models being trained.
 
-    While the members of a default fit train on all rows, `validation_score` stays that of their scouts.
+    While the members of a default fit train on all rows, `validation_score` stays that of their fold models.
     """
 
     round: int
@@ -51,15 +51,14 @@ class Loop:
         self._round = 0
         self._has_model = False
         self._validation_score: float | None = None
-        self._reports_complement = False
 
     @contextmanager
-    def fitting(self, first_round: int, total: int | None, reports_complement: bool) -> Iterator[None]:
+    def fitting(self, first_round: int, total: int | None) -> Iterator[None]:
         """Rounds are counted from `first_round`, and on through every call of `run`.
 
         Once there is a model to keep, Ctrl-C only stops the fit, wherever it strikes.
         """
-        self._round, self._reports_complement = first_round, reports_complement
+        self._round = first_round
         with ExitStack() as stack:
             if self._verbose:
                 self._bar = stack.enter_context(tqdm(total=total, initial=first_round, unit="round"))
@@ -107,7 +106,6 @@ class Loop:
 
     def _report(self, trainers: Sequence[_core.Trainer]) -> None:
         held_out = [metrics[-1] for trainer in trainers if (metrics := trainer.held_out_metrics()).size]
-        held_out = [1 - metric for metric in held_out] if self._reports_complement else held_out
         train = float(np.mean([trainer.training_losses()[-1] for trainer in trainers]))
         self._validation_score = float(np.mean(held_out)) if held_out else self._validation_score
         progress = Progress(self._round, train, self._validation_score)

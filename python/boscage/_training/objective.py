@@ -14,15 +14,19 @@ from boscage._tables.labels import Labels
 Columns = NDArray[np.float64]  # shape (target columns, rows)
 
 
+def accept(targets: Columns) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Objective:
     loss: Any  # the core's name for it, or the user's object
     link: Link
     outputs: int
-    # Reads a target, given its name for messages. Checks that need all rows run only for "y" and "y_val".
+    # Reads a target, or any part of one, given its name for messages.
     encode: Callable[[Any, str], Columns]
     metrics: tuple[str, ...] = ()  # the named stopping metrics that make sense, beside the loss
-    levels: tuple[float, ...] = ()
+    loss_parameters: tuple[float, ...] = ()  # such as quantiles, Tweedie's power or the depth of NDCG
     labels: Labels | None = None
     class_weights: NDArray[np.float64] | None = None
     # Whether Hessians can vanish, so that leaves need an L2 penalty to stay in bounds.
@@ -33,6 +37,11 @@ class Objective:
     event_column: int | None = None
     # Undoes a change of scale that `encode` makes.
     decode: Callable[[Columns], Columns] | None = None
+    # Whether each row's query follows its target, as one more column.
+    has_queries: bool = False
+    # These refuse a whole set of targets that cannot train a model, or cannot score one.
+    check_training: Callable[[Columns], None] = accept
+    check_validation: Callable[[Columns], None] = accept
 
     @property
     def is_custom(self) -> bool:
@@ -49,12 +58,12 @@ class Objective:
         by_class = self.class_weights[targets[0].astype(np.intp)]
         return by_class if weights is None else by_class * weights
 
-    def for_core(self, targets: Columns) -> tuple[dict[str, Any], tuple[int, Callable[..., Any]] | None]:
-        """The loss's settings, and for a custom loss its link and function."""
-        settings = {"outputs": self.outputs, "levels": self.levels}
+    def for_core(self, targets: Columns) -> dict[str, Any]:
+        """The arguments of a `_core.Problem` that describe the loss."""
+        loss = {"outputs": self.outputs, "parameters": self.loss_parameters}
         if self.is_custom:
-            return settings, (self.link, partial(_call_loss, self.loss, self._as_given(targets)))
-        return settings | {"name": self.loss}, None
+            return {"loss": loss, "custom_loss": (self.link, partial(_call_loss, self.loss, self._as_given(targets)))}
+        return {"loss": loss | {"name": self.loss}, "custom_loss": None}
 
     def metric_for_core(self, metric: Any) -> str | Callable[..., float]:
         if callable(metric):
@@ -65,8 +74,7 @@ class Objective:
             raise ValueError(
                 f"stopping_metric={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}."
             )
-        # A ranker's loss is 1 - NDCG already.
-        return "loss" if metric == "ndcg" else str(metric)
+        return str(metric)
 
     def _as_given(self, targets: Columns) -> NDArray[Any]:
         """Targets for the user's own code, with classes as their positions in `classes_`."""

@@ -3,16 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from boscage._core import Link
 from boscage._tables.targets import numeric_target
-from boscage._training.objective import Columns, Objective, as_columns, link_of_custom
-
-if TYPE_CHECKING:
-    from boscage._regressor import BoscageRegressor
+from boscage._training.objective import Columns, Objective, accept, as_columns, link_of_custom
 
 # Means under a log link are computed in float32.
 _LARGEST_MEAN = 1e20
@@ -30,11 +27,17 @@ def _means(loss: str, allows_zero: bool, y: Any, name: str) -> Columns:
         raise ValueError(
             f"With loss={loss!r}, {name} must {domain}; row {outside.any(0).argmax()} is outside that range."
         )
-    if name == "y" and not (targets.max() <= _LARGEST_MEAN and targets.mean(1).min() >= 1 / _LARGEST_MEAN):
-        raise ValueError(
-            f"With loss={loss!r}, y must have a positive mean, from 1e-20, and no value beyond 1e20."
-        )
     return targets
+
+
+def _check_mean(targets: Columns) -> None:
+    if not (targets.max() <= _LARGEST_MEAN and targets.mean(1).min() >= 1 / _LARGEST_MEAN):
+        raise ValueError("With this loss, y must have a positive mean, from 1e-20, and no value beyond 1e20.")
+
+
+def _check_events(name: str, targets: Columns) -> None:
+    if not targets[1].any():
+        raise ValueError(f"Every row of {name} is censored; this survival loss needs some events.")
 
 
 def survival_columns(y: Any, name: str) -> Columns:
@@ -49,8 +52,6 @@ def survival_columns(y: Any, name: str) -> Columns:
         raise ValueError(
             f"A survival loss needs {name} as two columns: the time, then 1 for an event or 0 if censored."
         )
-    if name == "y" and not targets[1].any():
-        raise ValueError("Every row of y is censored; a survival loss needs some events.")
     return targets
 
 
@@ -67,19 +68,12 @@ def _times(log_times: Columns) -> Columns:
     return np.stack([np.exp(log_times[0]), log_times[1]])
 
 
-def _cox_columns(y: Any, name: str) -> Columns:
-    targets = survival_columns(y, name)
-    if name == "y_val" and not targets[1].any():
-        raise ValueError("Every row of y_val is censored, so loss='cox' cannot score it.")
-    return targets
-
-
 @dataclass(frozen=True)
 class RegressionLoss:
     link: Link = Link.identity  # as in the core's registry
     encode: Callable[[Any, str], Columns] = _any_numbers
     decode: Callable[[Columns], Columns] | None = None
-    level: str | None = None  # the parameter that shapes it
+    shaped_by: str | None = None  # the name of a parameter
     # Under a log link: the target's variance is its mean to this power, or to that of this parameter.
     variance_power: float | str = 0.0
     # For survival: 1 if a higher prediction means an earlier event, and -1 if a later one.
@@ -91,15 +85,15 @@ class RegressionLoss:
 LOSSES = {
     "squared_error": RegressionLoss(),
     "absolute_error": RegressionLoss(needs_all_rows=True),
-    "huber": RegressionLoss(level="alpha", needs_all_rows=True),
-    "quantile": RegressionLoss(level="alpha", needs_all_rows=True),
+    "huber": RegressionLoss(shaped_by="alpha", needs_all_rows=True),
+    "quantile": RegressionLoss(shaped_by="alpha", needs_all_rows=True),
     "poisson": RegressionLoss(Link.log, partial(_means, "poisson", True), variance_power=1.0),
     "gamma": RegressionLoss(Link.log, partial(_means, "gamma", False), variance_power=2.0),
     "tweedie": RegressionLoss(
-        Link.log, partial(_means, "tweedie", True), level="tweedie_power", variance_power="tweedie_power"
+        Link.log, partial(_means, "tweedie", True), shaped_by="tweedie_power", variance_power="tweedie_power"
     ),
-    "cox": RegressionLoss(Link.log, _cox_columns, risk_sign=1, needs_all_rows=True),
-    "aft": RegressionLoss(Link.log, _log_times, _times, level="aft_scale", risk_sign=-1),
+    "cox": RegressionLoss(Link.log, survival_columns, risk_sign=1, needs_all_rows=True),
+    "aft": RegressionLoss(Link.log, _log_times, _times, shaped_by="aft_scale", risk_sign=-1),
 }
 
 
@@ -108,18 +102,18 @@ def describe_loss(loss: Any) -> RegressionLoss:
     return LOSSES[loss] if isinstance(loss, str) else RegressionLoss(link_of_custom(loss))
 
 
-def regression_objective(estimator: "BoscageRegressor", y: Any) -> tuple[Objective, Columns]:
+def regression_objective(estimator: Any, y: Any) -> tuple[Objective, Columns]:
     def number(given: float | str) -> float:
         return float(getattr(estimator, given) if isinstance(given, str) else given)
 
     loss, kind = estimator.loss, describe_loss(estimator.loss)
-    link, encode, levels = kind.link, kind.encode, _quantile_levels(estimator.alpha)
+    link, encode, shape = kind.link, kind.encode, _quantile_levels(estimator.alpha)
     if not np.ndim(estimator.alpha):
-        levels = () if kind.level is None else (number(kind.level),)
+        shape = () if kind.shaped_by is None else (number(kind.shaped_by),)
     elif loss != "quantile":
         raise ValueError("A list of levels in alpha needs loss='quantile'.")
-    elif len(levels) > 1:
-        link, encode = Link.sorted, partial(_repeated, len(levels))
+    elif len(shape) > 1:
+        link, encode = Link.sorted, partial(_repeated, len(shape))
     targets = encode(y, "y")
     is_survival = kind.risk_sign != 0
     objective = Objective(
@@ -128,11 +122,13 @@ def regression_objective(estimator: "BoscageRegressor", y: Any) -> tuple[Objecti
         1 if is_survival else len(targets),
         encode,
         () if is_survival else ("mae", "rmse"),
-        levels,
+        shape,
         needs_penalty=is_survival,
         variance_power=number(kind.variance_power),
         event_column=1 if is_survival else 0 if link == Link.log else None,
         decode=kind.decode,
+        check_training=partial(_check_events, "y") if is_survival else _check_mean if kind.variance_power else accept,
+        check_validation=partial(_check_events, "y_val") if loss == "cox" else accept,
     )
     return objective, targets
 

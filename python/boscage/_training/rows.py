@@ -1,22 +1,33 @@
 """A training or validation set: the arguments of `fit`, checked against each other."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boscage._model.offsets import read_offsets
-from boscage._tables.sources import count_rows, take_rows
-from boscage._tables.targets import sample_weights
+from boscage._tables.sources import Source, open_table
+from boscage._tables.targets import group_codes, sample_weights
 from boscage._training.objective import Columns, Objective
+
+# A validation set's queries are its own, even if their ids are not.
+_FIRST_VALIDATION_QUERY = 2.0**32
+
+
+class Given(NamedTuple):
+    """One set's arguments, as the user passed them."""
+
+    X: Any = None
+    y: Any = None
+    sample_weight: Any = None
+    offset: Any = None
+    groups: Any = None
 
 
 @dataclass(frozen=True)
 class Rows:
-    """A training or validation set. X is as the user gave it."""
-
-    X: Any
+    source: Source
     targets: Columns
     weights: NDArray[np.float64] | None = None
     offsets: NDArray[np.float64] | None = None
@@ -27,55 +38,48 @@ class Rows:
     def __len__(self) -> int:
         return int(self.targets.shape[1])
 
-    @property
-    def numbered_runs(self) -> tuple[tuple[int, int], ...]:
-        return self.runs or ((len(self), 0),)
-
-    def numbers(self) -> NDArray[np.int64]:
-        return np.concatenate([np.arange(first, first + length) for length, first in self.numbered_runs])
-
     def take(self, rows: NDArray[np.intp]) -> "Rows":
-        def taken(array: NDArray[Any] | None) -> NDArray[Any] | None:
-            return None if array is None else array[rows]
-
+        by_row = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
         targets = np.ascontiguousarray(self.targets[:, rows])
-        return Rows(
-            take_rows(self.X, rows), targets, taken(self.weights), taken(self.offsets), taken(self.groups)
-        )
+        return Rows(self.source.subset(rows), targets, *by_row)  # type: ignore[arg-type]
 
 
-def read_rows(
-    objective: Objective, X: Any, targets: Columns, weights: Any, offset: Any, suffix: str = ""
-) -> Rows:
-    count = count_rows(X)
+def read_rows(objective: Objective, given: Given, targets: Columns, is_validation: bool = False) -> Rows:
+    """`targets` are `given.y` as read, and `given.sample_weight` has been read too."""
+    source, suffix = open_table(given.X), "_val" if is_validation else ""
+    count = source.shape[0]
     if count != targets.shape[1]:
         raise ValueError(
             f"Found inconsistent numbers of samples: X{suffix} has {count} rows, and y{suffix} has {targets.shape[1]}."
         )
-    offsets = read_offsets(offset, count, objective.outputs, f"offset{suffix}")
-    return Rows(X, targets, objective.reweigh(targets, weights), offsets)
+    offsets = read_offsets(given.offset, count, objective.outputs, f"offset{suffix}")
+    name = f"qid{suffix}" if objective.has_queries else "groups"
+    groups = None if given.groups is None else group_codes(given.groups, count, name)
+    if objective.has_queries:
+        if groups is None:
+            raise ValueError(f"A ranker needs {name}: the query of each row.")
+        targets = np.vstack([targets, groups + is_validation * _FIRST_VALIDATION_QUERY])
+    return Rows(source, targets, objective.reweigh(targets, given.sample_weight), offsets, groups)
 
 
-def is_validation_given(
-    X_val: Any, y_val: Any, sample_weight_val: Any, offset_val: Any, has_offset: bool
-) -> bool:
+def is_validation_given(given: Given, has_offset: bool) -> bool:
     """Refuses a part of one."""
-    if all(each is None for each in (X_val, y_val, sample_weight_val, offset_val)):
+    if all(each is None for each in given):
         return False
-    if X_val is None or y_val is None:
+    if given.X is None or given.y is None:
         raise ValueError("A validation set needs both X_val and y_val.")
-    if has_offset == (offset_val is None):
+    if has_offset == (given.offset is None):
         raise ValueError("With a validation set, give both offset and offset_val, or neither.")
     return True
 
 
-def read_validation_rows(
-    objective: Objective, training: Rows, X: Any, y: Any, sample_weight: Any, offset: Any
-) -> Rows | None:
-    if not is_validation_given(X, y, sample_weight, offset, training.offsets is not None):
+def read_validation_rows(objective: Objective, training: Rows, given: Given) -> Rows | None:
+    if not is_validation_given(given, training.offsets is not None):
         return None
-    targets = objective.encode(y, "y_val")
-    if len(targets) != len(training.targets):
-        raise ValueError(f"y_val has {len(targets)} columns, but y has {len(training.targets)}.")
-    weights = sample_weights(sample_weight, count_rows(X), "sample_weight_val")
-    return read_rows(objective, X, targets, weights, offset, "_val")
+    source, targets = open_table(given.X), objective.encode(given.y, "y_val")
+    weights = sample_weights(given.sample_weight, source.shape[0], "sample_weight_val")
+    rows = read_rows(objective, given._replace(X=source, sample_weight=weights), targets, True)
+    if len(rows.targets) != len(training.targets):
+        raise ValueError(f"y_val has {len(rows.targets)} columns, but y has {len(training.targets)}.")
+    objective.check_validation(rows.targets)
+    return rows

@@ -6,6 +6,8 @@ from dataclasses import fields
 from numbers import Integral
 from typing import Any
 
+from sklearn.utils import check_random_state
+
 from boscage._parameters import AUTO, Parameters
 
 _NO_LIMIT = 2**31 - 1
@@ -17,17 +19,23 @@ def is_auto(value: Any) -> bool:
     return isinstance(value, str) and value == AUTO
 
 
-def resolve(estimator: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]:
+def seed_of(parameters: Parameters) -> int:
+    if parameters.random_state is None or isinstance(parameters.random_state, Integral):
+        return int(parameters.random_state or 0)
+    return int(check_random_state(parameters.random_state).randint(2**31))
+
+
+def resolve(parameters: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]:
     """The parameters with no "auto" left: what the user set, else what Boscage chose, else the plain default."""
     chosen = dict(chosen)
     # Either limit on a tree's size, given alone, is the only one.
-    if not is_auto(estimator.max_depth):
+    if not is_auto(parameters.max_depth):
         chosen["max_leaf_nodes"] = None
-    elif not is_auto(estimator.max_leaf_nodes) and estimator.max_leaf_nodes is not None:
+    elif not is_auto(parameters.max_leaf_nodes) and parameters.max_leaf_nodes is not None:
         chosen["max_depth"] = None
     values: dict[str, Any] = {}
-    for each in fields(estimator):
-        value = getattr(estimator, each.name)
+    for each in fields(parameters):
+        value = getattr(parameters, each.name)
         values[each.name] = chosen.get(each.name, each.metadata["plain"]) if is_auto(value) else value
     return values
 

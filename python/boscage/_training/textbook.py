@@ -1,22 +1,23 @@
 """Boosting with an integer `n_estimators`: one model, with nothing hidden."""
 
-from boscage._training.members import MemberFactory, Outcome
+from boscage._training.members import Outcome, combine, values_of
+from boscage._training.job import Job
 from boscage._training.splits import requested_splits
 from boscage._training.training_sets import TrainingSets
 
 
-def fit_textbook(factory: MemberFactory) -> Outcome:
-    job, values = factory.job, factory.values({})
+def fit_textbook(job: Job) -> Outcome:
+    values = values_of(job, {})
     roles = None
     if values["n_iter_no_change"] is not None and not job.has_validation_set:
         splits = requested_splits(
-            job, job.training.groups, values["cv"], values["validation_fraction"], factory.seed
+            job, values["cv"], values["validation_fraction"]
         )
         if not splits:
             raise ValueError(
                 "There are too few rows or groups to hold any out for n_iter_no_change. Pass X_val and y_val."
             )
         roles = splits[-1]
-    member = TrainingSets(factory, roles).member(values, roles)
-    factory.loop.run([member.trainer])
-    return factory.combine([member], [1.0])
+    member = TrainingSets(job, roles).member(values, roles)
+    job.loop.run([member.trainer])
+    return combine(job, [member], [1.0])

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._core import FeatureKind, Link
 from boscage._tables.cells import NUMERIC
-from boscage._training.members import Member, MemberFactory
+from boscage._training.members import Member
+from boscage._training.job import Job
+from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.splits import Roles
 
 # A quick model, only to rank the columns.
@@ -33,17 +35,16 @@ _PAIRED_CATEGORIES = 9
 class TrainingSets:
     """`probe_roles` are those of the model that decides which columns are worth a pair or a trend."""
 
-    def __init__(self, factory: MemberFactory, probe_roles: Roles | None) -> None:
-        self._factory = factory
+    def __init__(self, job: Job, probe_roles: Roles | None) -> None:
+        self._job = job
         self._probe_roles = probe_roles
         self._made: dict[Any, _core.TrainingSet] = {}
         # Not a cached_property, whose lock on Python 3.11 is shared by every fit in the process.
         self._gains: NDArray[np.float64] | None = None
-        job = factory.job
         self._is_summarised = [
             not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
         ]
-        directions = factory.constraints["monotonic_cst"]
+        directions = job.constraints["monotonic_cst"]
         self._is_free_number = [
             not column.levels and not (directions and directions[at])
             for at, column in enumerate(job.schema.columns)
@@ -56,12 +57,11 @@ class TrainingSets:
         # By identity, which all workers agree on even where two splits look alike in their own rows.
         key = (bool(numeric), bool(categorical), id(seen))
         if key not in self._made:
-            self._made[key] = self._factory.training_set(
-                values["max_bins"], seen, numeric_pairs=numeric, category_pairs=categorical
+            self._made[key] = make_training_set(self._job, seen, numeric_pairs=numeric, category_pairs=categorical
             )
-        has_trends = values["linear_start"] and not self._factory.first_round
+        has_trends = values["linear_start"] and not self._job.first_round
         linear = self._most_useful(self._is_free_number, _LINEAR_COLUMNS) if has_trends else []
-        return self._factory.member(self._made[key], values, roles, number, linear)
+        return make_member(self._job, self._made[key], values, roles, number, linear)
 
     def pairs(self, values: dict[str, Any]) -> tuple[list[tuple[int, int, int]], list[tuple[int, int]]]:
         """The numeric and the categorical pairs of a member."""
@@ -71,7 +71,7 @@ class TrainingSets:
         )
 
     def _numeric_pairs(self) -> list[tuple[int, int, int]]:
-        job = self._factory.job
+        job = self._job
         columns = job.schema.columns
         # With many classes, each has its own useful columns: more columns pay better than more operations.
         count, operations = (16, 2) if job.objective.link == Link.softmax else (6, 4)
@@ -87,7 +87,7 @@ class TrainingSets:
         """Trees find the interactions of few levels by themselves."""
         if not any(self._is_summarised):
             return []
-        job = self._factory.job
+        job = self._job
         count = _PAIRED_CATEGORIES if job.objective.outputs == 1 else 4
         columns = self._most_useful([levels > 1 for levels in job.schema.level_counts], count)
         return [
@@ -102,10 +102,10 @@ class TrainingSets:
         return sorted(eligible.tolist())
 
     def _probe(self) -> NDArray[np.float64]:
-        factory = self._factory
-        chosen = {"l2_regularization": 1.0, "vector_leaves": factory.job.objective.link == Link.softmax}
-        values = factory.values(chosen) | _PROBE
-        values["n_estimators"] += factory.first_round
+        job = self._job
+        chosen = {"l2_regularization": 1.0, "vector_leaves": job.objective.link == Link.softmax}
+        values = values_of(job, chosen) | _PROBE
+        values["n_estimators"] += job.first_round
         trainer = self.member(values, self._probe_roles).trainer
-        factory.loop.run_aside(trainer)
+        job.loop.run_aside(trainer)
         return trainer.forest(trainer.rounds).column_gains()

@@ -12,11 +12,10 @@ from sklearn.base import clone, is_classifier
 
 import boscage
 from boscage._estimator import BoscageEstimator
-from boscage._fitting import seed_of
 from boscage._parameters import validate
 from boscage._training.regression_losses import LOSSES
-from boscage._training.rows import is_validation_given
-from boscage._training.settings import is_auto
+from boscage._training.rows import Given, is_validation_given
+from boscage._training.settings import is_auto, seed_of
 from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
@@ -44,7 +43,7 @@ class _Distributed(BoscageEstimator):
         validate(self)
         self._refuse_unsupported(sample_weight is not None or sample_weight_val is not None)
         has_validation_set = is_validation_given(
-            X_val, y_val, sample_weight_val, offset_val, offset is not None
+            Given(X_val, y_val, sample_weight_val, offset_val), offset is not None
         )
         client = get_client()
         supervisor = Supervisor(client)
@@ -69,7 +68,8 @@ class _Distributed(BoscageEstimator):
         targets, weights = (
             np.concatenate([getattr(found, name) for found in digests]) for name in ("targets", "weights")
         )
-        objective, _ = settings._read_targets(targets, weights, earlier.model if earlier else None)
+        objective, extremes = settings._read_targets(targets, weights, earlier.model if earlier else None)
+        objective.check_training(extremes)
         schema = earlier.model.schema if earlier else merge_schemas([found.schema for found in digests])
         order = partial(Order, estimator=settings, objective=objective, schema=schema)
         reports = supervisor.fit(order, training, [found.rows for found in digests], validation, earlier)

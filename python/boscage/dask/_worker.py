@@ -19,7 +19,7 @@ from boscage._tables.targets import sample_weights
 from boscage._training.job import make_job
 from boscage._training.loop import Loop
 from boscage._training.objective import Objective
-from boscage._training.rows import Rows, read_rows
+from boscage._training.rows import Given, Rows, read_rows
 from boscage._training.settings import is_auto
 from boscage.dask._exchange import DaskPeers
 from boscage.dask._partitions import Partition, join
@@ -86,15 +86,17 @@ class _Lockstep(Loop):
 
 
 def _read(
-    objective: Objective, partitions: Sequence[Partition], first_numbers: Sequence[int], suffix: str
+    objective: Objective, partitions: Sequence[Partition], first_numbers: Sequence[int], is_validation: bool
 ) -> Rows:
+    suffix = "_val" if is_validation else ""
     X, y, weights, offset = join(partitions)
     # One worker's validation rows may all weigh nothing.
     if weights is not None and not np.any(weights):
         weights = np.zeros(X.shape[0])
     else:
         weights = sample_weights(weights, X.shape[0], f"sample_weight{suffix}")
-    rows = read_rows(objective, X, objective.encode(y, f"a partition of y{suffix}"), weights, offset, suffix)
+    targets = objective.encode(y, f"a partition of y{suffix}")
+    rows = read_rows(objective, Given(X, y, weights, offset), targets, is_validation)
     lengths = (partition[0].shape[0] for partition in partitions)
     return replace(rows, runs=tuple(zip(lengths, first_numbers, strict=True)))
 
@@ -105,10 +107,10 @@ def train(order: Order, training: list[Any], first_numbers: list[int], validatio
     peers = DaskPeers(order.name, order.addresses)
     try:
         objective = order.objective
-        rows = _read(objective, training, first_numbers, "")
-        held_out = _read(objective, validation, [0] * len(validation), "_val") if validation else None
-        job = make_job(objective, rows, held_out, None, order.schema, peers)
-        fitted = fit_job(order.estimator, job, _Lockstep(order, peers), order.earlier)
+        rows = _read(objective, training, first_numbers, False)
+        held_out = _read(objective, validation, [0] * len(validation), True) if validation else None
+        loop = _Lockstep(order, peers)
+        fitted = fit_job(make_job(order.estimator, objective, rows, held_out, loop, order.earlier, order.schema, peers))
     finally:
         peers.close()
     return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent)

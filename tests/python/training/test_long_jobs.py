@@ -10,7 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from boscage import BoscageRegressor, _threads
+from boscage import BoscageRegressor
+from boscage._model.threads import thread_count
 from samples import assert_same_model, regression
 from threadpoolctl import threadpool_limits
 
@@ -129,7 +130,7 @@ def test_running_out_of_memory_is_a_memory_error():
 
 def test_threads_follow_threadpoolctl_and_n_jobs():
     with threadpool_limits(1):
-        assert [_threads.thread_count(n_jobs) for n_jobs in (None, -1, -5, 3)] == [1, 1, 1, 3]
+        assert [thread_count(n_jobs) for n_jobs in (None, -1, -5, 3)] == [1, 1, 1, 3]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="affinity is a Linux call")
@@ -137,7 +138,7 @@ def test_threads_follow_affinity():
     allowed = os.sched_getaffinity(0)
     try:
         os.sched_setaffinity(0, {min(allowed)})
-        assert _threads.thread_count(None) == 1
+        assert thread_count(None) == 1
     finally:
         os.sched_setaffinity(0, allowed)
 
