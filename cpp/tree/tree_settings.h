@@ -24,9 +24,9 @@ struct TreeSettings {
   double max_features = 1;  // a fraction of the tree's features
   bool symmetric = false;
   bool random_thresholds = false;
-  std::vector<std::int8_t> monotonic_cst;  // by column, or empty
+  std::vector<std::int8_t> monotonic_cst{};  // by column, or empty
   std::vector<std::vector<std::int32_t>>
-      interaction_cst;  // sorted sets of columns that cover them all, or empty
+      interaction_cst{};  // sorted sets of columns that cover them all, or empty
 
   template <class Visitor>
   void for_each(const Visitor& visit) {

@@ -1,0 +1,133 @@
+#include "check.h"
+#include "engine/histogram_engine.h"
+#include "naive_engine.h"
+
+using namespace boscage;
+using namespace boscage::testing;
+
+namespace {
+
+// A pool, a planner and a builder, with every sparse feature kept up as a symmetric tree has it.
+struct Histograms {
+  Histograms(Team& team, const TreeProblem& problem) : team(team), problem(problem), matrix(*problem.matrix) {
+    tiles.select(matrix, matrix.usable_features());
+    pool.reset();
+    builder.prepare(team);
+    rows.set_source(problem.source);
+    rows.reset(team, {});
+  }
+
+  void build(std::vector<Search> searches) {
+    std::vector<HistogramJob> jobs = planner.plan_jobs(rule, searches);
+    const HistogramTasks tasks = planner.plan_tasks(team, jobs);
+    for (const HistogramTask& task : tasks.sums)
+      task.tile.panel->is_sparse ? builder.build_sparse(task, rule, 0)
+                                 : builder.build_dense(task, 0, [](int) {});
+    for (const HistogramTask& task : tasks.merges) {
+      builder.merge(task);
+      builder.subtract(task, rule);
+    }
+  }
+
+  void check(std::int32_t node, const std::vector<std::size_t>& members) const {
+    for (const std::int32_t feature : matrix.usable_features()) {
+      const BinnedFeature& binned = matrix.feature(feature);
+      std::vector<std::size_t> summed = members;
+      if (matrix.panels()[binned.panel].is_sparse)
+        std::erase_if(summed, [&](std::size_t row) { return problem.bin(row, feature) == binned.zero_bin; });
+      const GradientSum* found = pool.sums_of(node, feature);
+      for (const GradientSum expected : problem.running_sums(summed, feature)) {
+        CHECK(found->gradient == expected.gradient && found->packed == expected.packed);
+        ++found;
+      }
+    }
+  }
+
+  Team& team;
+  const TreeProblem& problem;
+  const BinnedMatrix& matrix;
+  TreeSettings settings{.symmetric = true};
+  SplitRule rule = problem.rule(settings);
+  RowPartitioner rows{problem.data, [this](const Split& split, std::size_t block, BlockRows, BlockRows,
+                                           std::uint8_t* scratch) {
+                        return ByteTest{matrix.column(split.feature, block, scratch), 0,
+                                        static_cast<std::uint8_t>(split.last_left)};
+                      }};
+  FeatureTiles tiles;
+  HistogramPool pool{matrix};
+  HistogramPlanner planner{matrix, rows, tiles, pool};
+  HistogramBuilder builder{matrix, rows, tiles, pool};
+};
+
+Search search_of(std::int32_t node) { return {node, {}, {}, RandomKey(0), {}, {}}; }
+
+void check_root_and_children(Team& team, const TreeProblem& problem) {
+  Histograms histograms(team, problem);
+  histograms.build({search_of(0)});
+  histograms.check(0, problem.rows_in_bag());
+  const Partition partition{
+      0, 1, {.feature = 0, .left = histograms.pool.sums_of(0, 0)[20], .last_left = 20}, false};
+  histograms.pool.pass_down(0, 1);
+  histograms.rows.partition(team, {&partition, 1});
+  histograms.build({search_of(1), search_of(2)});
+  std::vector<std::size_t> sides[2];
+  for (const std::size_t row : problem.rows_in_bag()) sides[problem.bin(row, 0) <= 20 ? 0 : 1].push_back(row);
+  histograms.check(1, sides[0]);
+  histograms.check(2, sides[1]);
+}
+
+}  // namespace
+
+TEST(summed_and_subtracted_histograms_hold_the_sums_of_their_rows) {
+  for (const bool is_uniform : {false, true}) {
+    const TreeProblem problem(20'000, is_uniform);
+    CHECK(problem.matrix->panels()[0].by_bundle && problem.matrix->has_sparse_panels());
+    check::for_each_isa([&] {
+      for (const int threads : {1, 3})
+        Team::assemble(threads, [&](Team& team) { check_root_and_children(team, problem); });
+    });
+  }
+}
+
+TEST(the_pool_reuses_memory) {
+  const TreeProblem problem(100);
+  HistogramPool pool(*problem.matrix);
+  pool.reset();
+  pool[0] = pool.take();
+  const GradientSum* const memory = pool[0].sums.data();
+  pool.pass_down(0, 1);
+  CHECK(!pool[0].sums && pool[1].sums.data() == memory);
+  pool.reset();
+  CHECK(pool.take().sums.data() == memory);
+}
+
+TEST(the_engine_grows_the_naive_tree_and_labels_every_row) {
+  const TreeProblem problem(6000);
+  HistogramEngine engine(problem.data, *problem.matrix);
+  engine.set_source(problem.source);
+  for (const TreeSettings& settings :
+       {TreeSettings{.max_depth = 12, .min_samples_leaf = 3},
+        TreeSettings{.max_depth = 20, .max_leaf_nodes = 60, .l1_regularization = 50, .colsample_bytree = 0.7},
+        TreeSettings{.max_features = 0.3, .symmetric = true}}) {
+    const SplitRule rule = problem.rule(settings);
+    NaiveEngine naive(problem);
+    Team alone;
+    const Tree expected = grow_tree(alone, naive, rule, RandomKey(1)).tree;
+    for (const int threads : {1, 3}) {
+      GrownTree grown;
+      Team::assemble(threads, [&](Team& team) { grown = grow_tree(team, engine, rule, RandomKey(1)); });
+      CHECK(have_same_splits(grown.tree, expected));
+      std::vector<std::uint32_t> leaf_of(problem.data.rows());
+      for (std::size_t block = 0; block < problem.data.blocks().size(); ++block)
+        engine.label_block(block, grown.leaf_of_node, &leaf_of[problem.data.blocks()[block].first]);
+      for (std::size_t row = 0; row < leaf_of.size(); ++row) {
+        const Node* node = grown.tree.nodes.data();
+        while (!node->is_leaf()) {
+          const double value = problem.sample.cells[row * SampleRows::kColumns + node->feature];
+          node = &grown.tree.nodes[node->child + (grown.tree.goes_left(*node, value) ? 0 : 1)];
+        }
+        CHECK(std::cmp_equal(leaf_of[row], node->child));
+      }
+    }
+  }
+}
