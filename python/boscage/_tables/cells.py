@@ -6,6 +6,7 @@ import ipaddress
 import math
 import numbers
 import pathlib
+import re
 import sys
 import uuid
 from collections.abc import Iterable
@@ -138,6 +139,31 @@ def _temporal_cell(value: Any) -> Moment | None:
 
 def _elapsed(kind: str, span: datetime.timedelta) -> Moment:
     return Moment(kind, (span.days * 86_400 + span.seconds) * SECOND + span.microseconds * 1000)
+
+
+def zone_name(zone: Any) -> str | None:
+    """The IANA name of a zone or a tzinfo, or else its offset as in "+05:30". UTC is "UTC"."""
+    if zone is None:
+        return None
+    name = zone if isinstance(zone, str) else getattr(zone, "key", None) or getattr(zone, "zone", None)
+    if not name and (
+        path := re.fullmatch(r"tzfile\('(?:.*zoneinfo/)?([A-Z][^']*)'\)", repr(zone))
+    ):  # dateutil
+        name = path[1]
+    if not name:
+        offset = _EPOCH.replace(year=2001, tzinfo=zone).strftime("%z")
+        name = f"{offset[:3]}:{offset[3:5]}"
+    return "UTC" if name in ("+00:00", "-00:00", "utc", "Etc/UTC") else name
+
+
+def common_zone(names: Iterable[str | None]) -> str | None:
+    """One zone for the values of several. Of offsets it is the lowest, which is standard time."""
+    zones = {name for name in names if name}
+    if len(zones) < 2:
+        return next(iter(zones), None)
+    if all(zone == "UTC" or zone[0] in "+-" for zone in zones):
+        return min(zones, key=lambda zone: 0 if zone == "UTC" else int(zone.replace(":", "")))
+    return "UTC"
 
 
 def to_level(cell: Cell) -> Cell:

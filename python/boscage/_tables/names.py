@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boscage._tables.frames import is_from
+from boscage._tables.io.series import is_from
 
 
 def to_keys(labels: Iterable[Any]) -> list[str]:

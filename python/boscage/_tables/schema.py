@@ -9,9 +9,9 @@ import numpy as np
 from boscage import _core
 from boscage._tables.cells import EXACT_INTEGERS, TEMPORAL_KINDS
 from boscage._tables.columns import EMPTY, NUMERIC_COLUMN, Column, learn_column, may_tie
+from boscage._tables.io.sparse import SparseSource, compress, sparse_table, tied_column
 from boscage._tables.names import are_numbers, marked_columns, match_columns, to_keys
-from boscage._tables.sources import Source, SparseSource, open_table
-from boscage._tables.sparse import compress, sparse_table, tied_column
+from boscage._tables.sources import Source, open_table
 from boscage._tables.vectors import native
 
 _CORE_TYPES = frozenset(map(np.dtype, "?bhilqBHILQfd"))

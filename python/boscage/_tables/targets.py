@@ -11,8 +11,9 @@ from sklearn.exceptions import DataConversionWarning
 from boscage import _core
 from boscage._tables.cells import NUMERIC, kind_of, to_cell
 from boscage._tables.columns import NUMERIC_COLUMN
-from boscage._tables.frames import from_series
-from boscage._tables.sources import SparseSource, open_source
+from boscage._tables.io.series import from_series
+from boscage._tables.io.sparse import SparseSource
+from boscage._tables.sources import open_source
 from boscage._tables.vectors import Coded, Vector, from_array
 
 

@@ -1,6 +1,7 @@
 """One column of the user's data, in either of the two forms that every library's columns reduce to."""
 
-from collections.abc import Callable
+import datetime
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 
 from boscage._tables.cells import DATETIME, DURATION, EXACT_INTEGERS, NUMERIC, Cell, Moment, to_cell, to_ticks
 
+# Below this many strings, a library's own way to number them costs more to start than Python's takes.
+FEW_ROWS = 1000
 _PLAIN_TYPES = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32})
 
 
@@ -21,6 +24,7 @@ class Coded:
     values: list[Any]
     codes: NDArray[np.integer]
     declared: bool = False  # the column's type says that it is categorical
+    order: Callable[[], list[Any]] | None = None  # lists the categories, if the type says that they rise
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -53,6 +57,7 @@ class Plain:
     missing: NDArray[np.bool_] | None = None
     kind: str = NUMERIC
     tick: int = 1
+    zone: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)
@@ -126,6 +131,10 @@ def from_objects(items: list[Any]) -> Vector:
         places = dict.fromkeys(items, 0)
     except TypeError:  # to_cell says what is wrong with the unhashable value
         return from_objects([to_cell(item) for item in items])
+    # Python holds the two passes through the repeated hour of daylight saving to be equal.
+    has_times = any(issubclass(kind, datetime.datetime) for kind in set(map(type, places)))
+    if has_times and any(getattr(item, "fold", 0) for item in items):
+        return Coded(items, np.arange(len(items)))
     places = dict(zip(places, range(len(places)), strict=True))
     return Coded(list(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items)))
 
@@ -135,7 +144,9 @@ def may_be_rounded(numbers: NDArray[np.floating]) -> bool:
     return bool((np.abs(numbers) >= np.float64(EXACT_INTEGERS)).any())
 
 
-def from_dictionary(take: Callable[[Any], Vector], size: int, codes: NDArray[np.integer]) -> Coded:
+def from_dictionary(
+    take: Callable[[Any], Vector], size: int, codes: NDArray[np.integer], ordered: bool = False
+) -> Coded:
     """A categorical column whose missing rows have code -1. `take(positions)` reads from its categories."""
     if size > len(codes):  # a few rows must not pay for all categories
         positions = np.unique(codes[codes >= 0]).astype(np.intp)
@@ -144,4 +155,19 @@ def from_dictionary(take: Callable[[Any], Vector], size: int, codes: NDArray[np.
         positions = np.arange(size)
     categories = take(positions).coded()
     places = np.concatenate([categories.codes, [-1]], dtype=np.int32)
-    return Coded([*categories.values, None], places[codes], True)
+
+    def order() -> list[Any]:
+        every = take(np.arange(size)).coded()
+        return [every.values[code] for code in every.codes.tolist()]
+
+    return Coded([*categories.values, None], places[codes], True, order if ordered else None)
+
+
+def common_order(orders: Sequence[Sequence[Any]]) -> list[Any]:
+    """The longest of the orders of a column's parts, with which the others must agree."""
+    longest = [*max(orders, key=len)]
+    for order in orders:
+        rest = iter(longest)
+        if not all(level in rest for level in order):
+            raise ValueError("Its parts declare different orders of their categories.")
+    return longest

@@ -3,10 +3,20 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._tables.columns import may_tie
+from boscage._tables.io.numpy import Source
 from boscage._tables.vectors import native
+
+
+class SparseSource(Source):
+    def matrix(self) -> Any:
+        return self.data
+
+    def take(self, rows: NDArray[np.intp]) -> Any:
+        return (self.data if self.data.format in ("csr", "csc") else self.data.tocsr())[rows]
 
 
 def compress(matrix: Any, by_rows: bool) -> Any:

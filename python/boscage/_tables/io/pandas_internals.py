@@ -1,0 +1,58 @@
+"""The only private names of pandas in the package. Its public way to a row costs many times a prediction."""
+
+from typing import Any
+
+import numpy as np
+
+
+def only_array(frame: Any) -> Any:
+    """The frame as a matrix, if it is held as one."""
+    blocks = frame._mgr.blocks
+    return frame.values if len(blocks) == 1 and isinstance(blocks[0].values, np.ndarray) else None
+
+
+def column_arrays(frame: Any) -> list[Any]:
+    arrays = [None] * frame.shape[1]
+    for block in frame._mgr.blocks:
+        columns = [block.values] if block.values.ndim == 1 else block.values
+        for place, position in enumerate(block.mgr_locs.as_array.tolist()):
+            arrays[position] = columns[place]
+    return arrays
+
+
+def first_row(frame: Any) -> list[Any]:
+    row = [None] * frame.shape[1]
+    for block in frame._mgr.blocks:
+        values = block.values
+        positions = block.mgr_locs.as_array.tolist()
+        if values.ndim == 1:
+            row[positions[0]] = _first(values)
+        elif isinstance(values, np.ndarray):
+            for position, (cell,) in zip(positions, values.tolist(), strict=True):
+                row[position] = cell
+        else:
+            for place, position in enumerate(positions):
+                row[position] = values[place, 0]
+    return row
+
+
+def _first(array: Any) -> Any:
+    """array[0], but several times faster for text and categories."""
+    position = 0
+    if type(array).__name__ == "Categorical":
+        position = array._codes.item(0)
+        if position < 0:
+            return None
+        array = array.dtype.categories._values
+    if _holds_arrow_text(array):
+        return array.__arrow_array__()[position].as_py()
+    return array[position]
+
+
+def to_list(index: Any) -> list[Any]:
+    array = index._values
+    return array.__arrow_array__().to_pylist() if _holds_arrow_text(array) else index.tolist()
+
+
+def _holds_arrow_text(array: Any) -> bool:
+    return type(array).__name__ == "ArrowStringArray"
