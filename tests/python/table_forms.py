@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pytest
+from boscage._tables.sources import count_rows, take_rows
+from numpy.testing import assert_array_equal
 
 ARROW_TYPES = {
     "price [$]": pa.float64(),
@@ -125,3 +128,15 @@ FORMS = {
 def cells(table):
     """A core table as a float64 matrix."""
     return np.column_stack([table.column(position) for position in range(table.columns)])
+
+
+def encoded(schema, X):
+    """The table for X, which must be the same in a batch and row by row."""
+    batch = cells(schema.table(X))
+    assert_array_equal([cells(schema.table(take_rows(X, [row])))[0] for row in range(count_rows(X))], batch)
+    return batch
+
+
+def onnx_predictions(model, inputs):
+    session = pytest.importorskip("onnxruntime").InferenceSession(model.to_onnx().SerializeToString())
+    return session.run(None, inputs)[0].ravel()

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._model.model import Model
-from boscage._tables.cells import TEMPORAL_KINDS, Moment
-from boscage._tables.columns import Column
+from boscage._tables.cells import NUMERIC, TEMPORAL_KINDS, Moment
+from boscage._tables.columns import EMPTY, Column, Ranks
 from boscage._tables.schema import Schema
 
 # Control characters, line separators, and the surrogates that stand for undecodable bytes.
@@ -27,6 +27,9 @@ def format_number(number: float) -> str:
 
 def round_cell(column: Column | None, number: float) -> tuple[str, float]:
     """A number or a time as text, and the rounded value that the text stands for."""
+    if isinstance(column, Ranks):
+        rank = int(min(max(number, 0), len(column.order.levels) - 1))
+        return str(column.order.levels[rank]), rank
     if column is not None and column.kind in TEMPORAL_KINDS and abs(number) < 1e15:
         seconds = math.floor(number)
         microseconds = seconds * 10**6 + round((number - seconds) * 1e6)
@@ -49,9 +52,7 @@ def cell_text(column: Column, number: float) -> str:
 
 def display_cells(schema: Schema, cells: NDArray[np.float64]) -> NDArray[Any] | None:
     """A table's cells with its categories and times as text. None if it holds only numbers."""
-    worded = [
-        at for at, column in enumerate(schema.columns) if column.levels or column.kind in TEMPORAL_KINDS
-    ]
+    worded = [at for at, column in enumerate(schema.columns) if column.kind not in (NUMERIC, EMPTY)]
     if not worded:
         return None
     shown = cells.astype(object)

@@ -13,6 +13,7 @@ from boscage._model.offsets import Start, read_offsets
 from boscage._model.threads import thread_count
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
+from boscage._tables.sources import open_table
 
 
 class Model:
@@ -44,6 +45,7 @@ class Model:
         self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
     ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
+        X = X if self.start is None else open_table(X).data  # a stream can be read only once
         return self.table_scores(self.schema.table(X), X, n_jobs, inverse_link, offset)
 
     def table_scores(
@@ -59,6 +61,7 @@ class Model:
     def staged_scores(
         self, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any = None
     ) -> Iterator[NDArray[np.float64]]:
+        X = X if self.start is None else open_table(X).data
         table = self.schema.table(X).for_many_passes()
         threads = self._threads(table, n_jobs)
         offsets = self._offsets(X, table.rows, offset)

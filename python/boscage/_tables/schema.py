@@ -8,7 +8,15 @@ import numpy as np
 
 from boscage import _core
 from boscage._tables.cells import EXACT_INTEGERS, TEMPORAL_KINDS
-from boscage._tables.columns import EMPTY, NUMERIC_COLUMN, Column, learn_column, may_tie
+from boscage._tables.columns import (
+    EMPTY_COLUMN,
+    NUMERIC_COLUMN,
+    Column,
+    column_from_json,
+    learn_column,
+    merge_columns,
+)
+from boscage._tables.columns.scales import may_tie
 from boscage._tables.io.sparse import SparseSource, compress, sparse_table, tied_column
 from boscage._tables.names import are_numbers, marked_columns, match_columns, to_keys
 from boscage._tables.sources import Source, open_table
@@ -32,7 +40,10 @@ class Schema:
         absent_is_missing: bool = False,
     ) -> None:
         self.absent_is_missing = absent_is_missing
-        self.columns = tuple(columns)
+        # Plain numbers are told by identity, which is quick enough for millions of columns.
+        self.columns = tuple(
+            NUMERIC_COLUMN if c is NUMERIC_COLUMN or c == NUMERIC_COLUMN else c for c in columns
+        )
         self._keys = None if keys is None else list(keys)
         self.names = tuple(keys) if named and keys is not None else None
         self._special = {at: column for at, column in enumerate(self.columns) if column is not NUMERIC_COLUMN}
@@ -65,13 +76,13 @@ class Schema:
                 "categorical_features cannot mark columns of a sparse matrix. Pass a data frame."
             )
 
-        columns = [NUMERIC_COLUMN] * count
+        columns: list[Column] = [NUMERIC_COLUMN] * count
         matrix = None if marked else source.matrix()
         if isinstance(matrix, np.ndarray):
             if not may_tie(matrix):
                 for position in np.flatnonzero(matrix[0] != matrix[0]).tolist():
                     if np.isnan(matrix[:, position]).all():
-                        columns[position] = Column(EMPTY)
+                        columns[position] = EMPTY_COLUMN
                 return Schema(columns, keys, named), _from_matrix(native(matrix))
         elif matrix is not None:
             matrix = compress(matrix, by_rows=matrix.format == "csr")
@@ -166,6 +177,17 @@ class Schema:
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
         return Schema(columns, self._keys, self.names is not None, self.absent_is_missing)
 
+    @staticmethod
+    def merge(parts: Sequence["Schema"]) -> "Schema":
+        """The schema of a whole table, from those of its partitions."""
+        first = parts[0]
+        if any(part.display_names != first.display_names for part in parts):
+            raise ValueError("The partitions of X do not have the same columns.")
+        columns = list(zip(*(part.columns for part in parts), strict=True))
+        return first.with_columns(
+            _for_columns(lambda at: merge_columns(columns[at]), range(len(columns)), first._keys)
+        )
+
     def blank_row(self) -> list[list[None]]:
         return [[None] * len(self.columns)]
 
@@ -195,10 +217,10 @@ class Schema:
             raise ValueError("The model's schema has an impossible number of columns.")
         if keys is not None and (len(keys) != count or not all(isinstance(key, str) for key in keys)):
             raise ValueError("The model's schema does not have one name for each column.")
-        columns = [NUMERIC_COLUMN] * count
+        columns: list[Column] = [NUMERIC_COLUMN] * count
         previous = -1
         for entry in listed:
-            column = Column.from_json(entry)
+            column = column_from_json(entry)
             position = entry.get("position")
             if type(position) is not int or not previous < position < count:
                 raise ValueError("The model's schema lists a column out of place.")

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from boscage import _core
 from boscage._core import Link
 from boscage._parameters import Parameters
+from boscage._tables.columns import Ranks
 from boscage._tables.names import keyed_values
 from boscage._tables.schema import Schema
+from boscage._tables.sources import open_table
 from boscage._training.objective import Objective
 
 _MOST_PAIRWISE_COLUMNS = 500
@@ -18,6 +21,12 @@ _MOST_PAIRWISE_COLUMNS = 500
 
 def constraint_settings(estimator: Parameters, schema: Schema, objective: Objective) -> dict[str, Any]:
     directions = _directions(estimator.monotonic_cst, schema)
+    for name, direction, levels in zip(schema.display_names, directions, schema.level_counts, strict=False):
+        if direction and levels:
+            raise ValueError(
+                f"monotonic_cst cannot bind {name!r}, whose categories have no order. "
+                "Make it an ordered categorical or a number, and fit afresh."
+            )
     sets = _interaction_sets(estimator.interaction_cst, schema)
     if directions and objective.link == Link.softmax:
         raise ValueError(
@@ -26,6 +35,21 @@ def constraint_settings(estimator: Parameters, schema: Schema, objective: Object
     if (directions or sets) and hasattr(estimator.init, "fit"):
         raise ValueError("monotonic_cst and interaction_cst cannot bind an estimator given as init.")
     return {"monotonic_cst": directions, "interaction_cst": sets}
+
+
+def learn_schema(X: Any, categorical_features: Any, monotonic_cst: Any) -> tuple[Schema, _core.Table]:
+    """`Schema.learn`, but a constrained column of ordered categories is read as their ranks."""
+    source = open_table(X)
+    schema, table = Schema.learn(source, categorical_features)
+    ranks = {
+        at: Ranks.of(order())
+        for at, direction in enumerate(_directions(monotonic_cst, schema))
+        if direction and schema.columns[at].levels and (order := source.column(at).coded().order)
+    }
+    if not ranks:
+        return schema, table
+    schema = schema.with_columns([ranks.get(at, column) for at, column in enumerate(schema.columns)])
+    return schema, schema.table(source, for_training=True)
 
 
 def _position(column: Any, schema: Schema, parameter: str) -> int:
@@ -53,9 +77,6 @@ def _directions(given: Any, schema: Schema) -> list[int]:
         raise ValueError(
             f"monotonic_cst must give -1, 0 or 1 for each of the {len(schema.columns)} columns of X."
         )
-    for name, direction, levels in zip(schema.display_names, directions, schema.level_counts, strict=True):
-        if direction and levels:
-            raise ValueError(f"monotonic_cst cannot bind {name!r}, whose categories have no order.")
     return [int(direction) for direction in directions] if any(directions) else []
 
 

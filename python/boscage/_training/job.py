@@ -10,7 +10,7 @@ from boscage import _core
 from boscage._model.fitted import Fitted
 from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
-from boscage._training.constraints import constraint_settings
+from boscage._training.constraints import constraint_settings, learn_schema
 from boscage._training.loop import Loop
 from boscage._training.objective import Objective
 from boscage._training.peers import ALONE, Peers, steady
@@ -125,7 +125,9 @@ def make_job(
         training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
     schema = schema or (earlier.model.schema if earlier else None)
     if schema is None:
-        schema, table = Schema.learn(training.source, parameters.categorical_features)
+        schema, table = learn_schema(
+            training.source, parameters.categorical_features, parameters.monotonic_cst
+        )
     else:
         table = schema.table(training.source, for_training=True)
     parts: tuple[Rows, ...] = (training,)
@@ -134,7 +136,10 @@ def make_job(
         if validation.weights is not None and not validation.weights.all() and peers is ALONE:
             validation = validation.take(np.flatnonzero(validation.weights))
         try:
-            parts, tables = (training, validation), (table, schema.table(validation.source, for_training=True))
+            parts, tables = (
+                (training, validation),
+                (table, schema.table(validation.source, for_training=True)),
+            )
         except (TypeError, ValueError) as error:
             raise type(error)(f"X_val does not fit X. {error}") from error
     return job_of_tables(parameters, objective, schema, parts, tables, loop, earlier, kept, peers)

@@ -13,10 +13,11 @@ from sklearn.base import clone, is_classifier
 import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._parameters import validate
+from boscage._tables.schema import Schema
 from boscage._training.regression_losses import LOSSES
 from boscage._training.rows import Given, is_validation_given
 from boscage._training.settings import is_auto, seed_of
-from boscage.dask._partitions import delayed_partitions, digest, merge_schemas
+from boscage.dask._partitions import delayed_partitions, digest
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
@@ -54,7 +55,12 @@ class _Distributed(BoscageEstimator):
             else []
         )
         digests = supervisor.gather(
-            [client.submit(digest, each, self.categorical_features, is_classifier(self)) for each in training]
+            [
+                client.submit(
+                    digest, each, self.categorical_features, self.monotonic_cst, is_classifier(self)
+                )
+                for each in training
+            ]
         )
         validation_rows = supervisor.gather([client.submit(_row_count, each) for each in validation])
         training = [each for each, found in zip(training, digests, strict=True) if found.rows]
@@ -70,7 +76,7 @@ class _Distributed(BoscageEstimator):
         )
         objective, extremes = settings._read_targets(targets, weights, earlier.model if earlier else None)
         objective.check_training(extremes)
-        schema = earlier.model.schema if earlier else merge_schemas([found.schema for found in digests])
+        schema = earlier.model.schema if earlier else Schema.merge([found.schema for found in digests])
         order = partial(Order, estimator=settings, objective=objective, schema=schema)
         reports = supervisor.fit(order, training, [found.rows for found in digests], validation, earlier)
         self._fitted = reports[0].fitted

@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 
-from boscage._tables.cells import NUMERIC, in_order
-from boscage._tables.columns import CATEGORICAL, EMPTY, NUMERIC_COLUMN, Column, may_tie
+from boscage._tables.cells import NUMERIC
+from boscage._tables.columns import Scale
+from boscage._tables.columns.scales import may_tie
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
 from boscage._tables.sources import open_table, take_rows
 from boscage._tables.targets import numeric_target, sample_weights
 from boscage._tables.vectors import Plain
+from boscage._training.constraints import learn_schema
 from boscage._training.objective import as_columns
 
 # X, y, sample_weight and offset for some rows; the last two may be None.
@@ -86,11 +88,13 @@ class Digest:
     weights: Any = None  # of each class
 
 
-def digest(partition: Partition, categorical_features: Any, is_classifier: bool) -> Digest:
+def digest(
+    partition: Partition, categorical_features: Any, monotonic_cst: Any, is_classifier: bool
+) -> Digest:
     X, y, weights, _ = partition
     if not X.shape[0]:
         return Digest(0)
-    schema, _ = Schema.learn(X, categorical_features)
+    schema, _ = learn_schema(X, categorical_features, monotonic_cst)
     _refuse_ties(X, schema)
     weights = sample_weights(weights, X.shape[0])
     if is_classifier and np.prod(y.shape[1:]) == 1:
@@ -108,7 +112,7 @@ def _refuse_ties(X: Any, schema: Schema) -> None:
     source = open_table(X)
     for position, (name, column) in enumerate(zip(schema.display_names, schema.columns, strict=True)):
         vector = source.column(position)
-        if column.kind == CATEGORICAL or not isinstance(vector, Plain):
+        if not isinstance(column, Scale) or not isinstance(vector, Plain):
             continue
         values = vector.present()
         if may_tie(values) if vector.kind == NUMERIC else vector.tick == 1 and (values % 1000).any():
@@ -116,24 +120,3 @@ def _refuse_ties(X: Any, schema: Schema) -> None:
                 f"Column {name!r} holds integers beyond 2^53, or times finer than a microsecond, which a "
                 "distributed fit cannot keep apart. Round or shift them, or name it in categorical_features."
             )
-
-
-def merge_schemas(schemas: Sequence[Schema]) -> Schema:
-    first = schemas[0]
-    if any(schema.display_names != first.display_names for schema in schemas):
-        raise ValueError("The partitions of X do not have the same columns.")
-    merged = []
-    for name, *columns in zip(first.display_names, *(schema.columns for schema in schemas), strict=True):
-        kinds = {column.kind for column in columns} - {EMPTY} or {EMPTY}
-        if len(kinds) > 1:
-            raise ValueError(
-                f"Column {name!r} holds {' and '.join(sorted(kinds))} values in different partitions."
-            )
-        (kind,) = kinds
-        if kind == CATEGORICAL:
-            # A partition with no levels had only missing values.
-            levels = (level for column in columns for level in column.levels or [None])
-            merged.append(Column(kind, tuple(in_order(levels))))
-        else:
-            merged.append(NUMERIC_COLUMN if kind == NUMERIC else Column(kind))
-    return first.with_columns(merged)

@@ -8,7 +8,7 @@ import boscage
 from boscage._core import Link
 from boscage._model.model import Model
 from boscage._tables.cells import to_cell, to_level
-from boscage._tables.columns import CATEGORICAL, NUMERIC_COLUMN, Column
+from boscage._tables.columns import NUMERIC_COLUMN, Categories, Column
 from boscage._tables.labels import Labels
 from boscage._tables.names import are_numbers, to_keys
 from boscage._tables.schema import Schema
@@ -67,12 +67,12 @@ def _read(model: Any, example: Example | None) -> SourceModel:
 
 
 def _schema(source: SourceModel, example: Example | None) -> Schema:
-    columns = [NUMERIC_COLUMN] * source.columns
+    columns: list[Column] = [NUMERIC_COLUMN] * source.columns
     for position, levels in source.levels.items():
         cells = tuple(to_level(to_cell(level)) for level in levels) or (None,)
         if len(set(cells)) < len(cells):
             raise refusal(f"categories that cannot be told apart (column {position})")
-        columns[position] = Column(CATEGORICAL, cells)
+        columns[position] = Categories(cells, loose=False)
     # A model with categories takes no sparse matrix, so its file can stay in the older format.
     return Schema(columns, *_keys(source, example), source.absent_is_missing and not source.levels)
 

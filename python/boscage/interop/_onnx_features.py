@@ -9,7 +9,8 @@ from onnx import TensorProto
 
 from boscage._core import Feature, FeatureKind
 from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Moment
-from boscage._tables.columns import CATEGORICAL, Column, _rounded
+from boscage._tables.columns import Categories, Ranks
+from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
 from boscage.interop._onnx_graph import Graph
 
@@ -17,21 +18,25 @@ from boscage.interop._onnx_graph import Graph
 MISSING_TEXTS = ("", "None", "nan", "<NA>")
 
 
-def _keys(column: Column, name: str) -> tuple[NDArray[Any], list[int]]:
+def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
     """The input values that stand for a categorical column's levels, and their codes."""
     known: dict[int, Any] = {code: level for code, level in enumerate(column.levels) if level is not None}
     keys: list[Any] = list(known.values())
+    codes = list(known)
     missing: list[Any] = [np.nan]
     dtype = "float64"
     if len(column.accepted_kinds) == 1 and isinstance(keys[0], Moment):
-        keys = [_rounded(moment.nanoseconds, moment.kind) for moment in keys]
+        keys = [to_number(moment.nanoseconds, moment.kind) for moment in keys]
     elif column.accepted_kinds != {NUMERIC} or any(type(k) is int and abs(k) > EXACT_INTEGERS for k in keys):
         keys, dtype = list(map(str, keys)), "object"
         missing = [text for text in MISSING_TEXTS if text not in keys]
+    else:
+        rounded = {single: code for single, code in column.rounded_codes.items() if single != known[code]}
+        keys, codes = [*keys, *rounded], [*codes, *rounded.values()]
     if len(set(keys)) < len(keys) or not missing:
         raise ValueError(f"cannot export column {name!r}: an ONNX input cannot tell its categories apart")
     missing_code = column.levels.index(None) if None in column.levels else -1
-    return np.array(keys + missing, dtype), [*known, *[missing_code] * len(missing)]
+    return np.array(keys + missing, dtype), [*codes, *[missing_code] * len(missing)]
 
 
 class Features:
@@ -41,11 +46,12 @@ class Features:
         self.graph, self._schema = graph, schema
         self._cells: dict[int, str] = {}
         self._codes: dict[int, str] = {}
-        self._keys = {
-            position: _keys(column, schema.display_names[position])
+        self._categories = {
+            position: column.order if isinstance(column, Ranks) else column
             for position, column in enumerate(schema.columns)
-            if column.kind == CATEGORICAL
+            if isinstance(column, Categories | Ranks)
         }
+        self._keys = {at: _keys(column, schema.display_names[at]) for at, column in self._categories.items()}
         is_matrix = schema.names is None and all(column.keeps_numbers for column in schema.columns)
         self._matrix = graph.input("X", np.float64, len(schema.columns)) if is_matrix else None
         self._inputs = [
@@ -70,9 +76,22 @@ class Features:
         return self.graph.apply("Concat", *parts, axis=1), np.array(places, np.int64)
 
     def _encoded(self, position: int) -> str:
-        if position in self._keys:
-            return self.graph.look_up(self._inputs[position], *self._keys[position], default=-1)
-        return self._inputs[position]
+        graph, given = self.graph, self._inputs[position]
+        if position not in self._keys:
+            return given
+        column, (keys, codes) = self._categories[position], self._keys[position]
+        code = graph.look_up(given, keys, codes, default=-1)
+        singles = {single: at for single, at in column.rounded_codes.items() if single == column.levels[at]}
+        if singles and keys.dtype != object:  # levels that were fitted as float32
+            rounded = graph.apply(
+                "Cast", graph.apply("Cast", given, to=TensorProto.FLOAT), to=TensorProto.DOUBLE
+            )
+            code = graph.apply(
+                "Max", code, graph.look_up(rounded, np.array([*singles]), [*singles.values()], -1)
+            )
+        if isinstance(self._schema.columns[position], Ranks):
+            return graph.apply("Where", graph.apply("Less", code, 0.0), np.nan, code)
+        return code
 
     def cell(self, position: int) -> str:
         """The column as the core's table holds it."""

@@ -14,8 +14,8 @@ from boscage._inspect.display import cell_text, format_number, output_names
 from boscage._inspect.explain import explainer_of
 from boscage._model.model import Model
 from boscage._tables.cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
-from boscage._tables.columns import Column
-from boscage._tables.sources import count_rows, take_rows
+from boscage._tables.columns import Column, Ranks
+from boscage._tables.sources import open_table, take_rows
 from boscage.plot._canvas import (
     PLAIN,
     add_legend,
@@ -41,7 +41,8 @@ def contributions(
     """
     require_positive(max_columns=max_columns)
     model = model_of(estimator)
-    rows = count_rows(X)
+    X = open_table(X)
+    rows = X.shape[0]
     if not -rows <= operator.index(row) < rows:
         raise IndexError(f"there is no row {row}: X has {rows} rows")
     table = model.schema.table(take_rows(X, [row % rows]))
@@ -106,6 +107,7 @@ def partial_dependence(
     if len(outputs) > _MAX_CURVES:
         raise ValueError(f"{len(outputs)} outputs are too many for one plot; choose one with output=")
     kind, name = model.schema.columns[position], model.schema.display_names[position]
+    X = open_table(X)
     cells = model.schema.table(X).column(position)
     values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
     if not len(values):
@@ -164,6 +166,8 @@ def _scale_x(ax: Axes, column: Column, grid: NDArray[np.float64]) -> NDArray[Any
         locator = AutoDateLocator()
         ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
         return (grid * 1e6).round().astype("datetime64[us]")
+    if isinstance(column, Ranks):
+        ax.set_xticks(grid, [shorten(cell_text(column, rank), 20) for rank in grid], **PLAIN)
     if column.kind in TEMPORAL_KINDS:
         formatter = FuncFormatter(lambda seconds, _: cell_text(column, seconds))
         ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 1.8, 3.6, 7.2, 10]), major_formatter=formatter)

@@ -53,6 +53,17 @@ def spread(client, cuts, *collections, workers=None):
     return [dd.from_delayed(pieces(data), meta=data.iloc[:0], verify_meta=False) for data in collections]
 
 
+def test_partitions_agree_on_ranks_and_zones(client):
+    sizes = pd.Categorical.from_codes(np.arange(600) // 200, ["S", "M", "L"], ordered=True)
+    X = pd.DataFrame({"size": sizes, "at": pd.date_range("2024", periods=600, tz="Asia/Tokyo")})
+    y = pd.Series(sizes.codes + np.random.default_rng(0).normal(size=600))
+    options = {"n_estimators": 3, "monotonic_cst": {"size": 1}}
+    fitted = boscage.dask.BoscageRegressor(**options).fit(*spread(client, [150, 400], X, y))
+    local = boscage.BoscageRegressor(**options).fit(X, y)
+    assert fitted._model.schema.columns == local._model.schema.columns
+    assert_same_model(fitted, local)
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -14,16 +14,9 @@ import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from boscage._tables.schema import Schema
-from boscage._tables.sources import count_rows, take_rows
+from boscage._tables.sources import take_rows
 from numpy.testing import assert_array_equal
-from table_forms import cells
-
-
-def encoded(schema, X):
-    """The table for X, which must be the same in a batch and row by row."""
-    batch = cells(schema.table(X))
-    assert_array_equal([cells(schema.table(take_rows(X, [row])))[0] for row in range(count_rows(X))], batch)
-    return batch
+from table_forms import cells, encoded
 
 
 def column_of(values):

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._tables.columns import may_tie
+from boscage._tables.columns.scales import may_tie
 from boscage._tables.io.numpy import Source
 from boscage._tables.vectors import native
 

@@ -1,11 +1,13 @@
-"""How one column's values become the numbers that trees split on."""
+"""Columns of numbers and of times."""
 
 import math
+import re
 import sys
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,34 +17,30 @@ from boscage._tables.cells import (
     NUMERIC,
     SECOND,
     TEMPORAL_KINDS,
-    TEXT,
+    ZONED_DATETIME,
     Cell,
     Moment,
-    cell_from_json,
-    cell_to_json,
-    in_order,
+    common_zone,
     kind_of,
     to_cell,
-    to_level,
 )
-from boscage._tables.disguised import warn_if_disguised
+from boscage._tables.columns.base import MALFORMED, Column
 from boscage._tables.vectors import Coded, Plain, Vector
 
-CATEGORICAL = "categorical"
 EMPTY = "empty"  # fit saw only missing values, so it knows no type and accepts any
 
 
 @dataclass(frozen=True)
-class Column:
-    """A categorical column becomes codes, a temporal one seconds, and a numeric one stays as it is.
+class Scale(Column):
+    """Numbers stay as they are, and times become seconds.
 
     `ties` are the training integers (or nanoseconds) that round to the same float64 as the one before them.
     Each moves all values beyond it one float64 away from zero, which keeps the order and parts the tie.
     """
 
     kind: str = NUMERIC
-    levels: tuple[Cell, ...] = ()
     ties: tuple[int, ...] = ()
+    zone: str | None = None
 
     @property
     def keeps_numbers(self) -> bool:
@@ -50,17 +48,9 @@ class Column:
 
     @cached_property
     def accepted_kinds(self) -> frozenset[str]:
-        if self.kind == CATEGORICAL:
-            return frozenset(kind_of(level) for level in self.levels if level is not None)
         return frozenset() if self.kind == EMPTY else frozenset([self.kind])
 
-    @cached_property
-    def _codes(self) -> dict[Cell, int]:
-        return {level: code for code, level in enumerate(self.levels)}
-
     def encode(self, vector: Vector) -> NDArray[Any]:
-        if self.kind == CATEGORICAL:
-            return vector.coded().map(self.encode_value, np.int32)
         if isinstance(vector, Coded):
             return vector.map(self.encode_value, np.float64)
         if vector.kind != (NUMERIC if self.kind == EMPTY else self.kind):
@@ -77,85 +67,54 @@ class Column:
         return numbers
 
     def encode_value(self, value: Any) -> float:
-        """The definition that `encode` matches for whole columns."""
-        cell = value if type(value) is str else to_cell(value)
-        if self.kind == CATEGORICAL:
-            code = self._codes.get(cell, -1)
-            if code < 0 and cell is not None:
-                self._check_kind(kind_of(cell))
-            return code
+        cell = to_cell(value)
         if cell is None:
             return math.nan
         self._check_kind(kind_of(cell))
         if isinstance(cell, str) or (self.kind == EMPTY and isinstance(cell, Moment)):
             return math.nan
         exact = cell.nanoseconds if isinstance(cell, Moment) else cell
-        number = _rounded(exact, self.kind)
+        number = to_number(exact, self.kind)
         return self._part_ties(np.array([number]), [exact])[0] if self.ties else number
-
-    def _check_kind(self, kind: str) -> None:
-        if self.accepted_kinds and kind not in self.accepted_kinds:
-            held = " or ".join(sorted(self.accepted_kinds))
-            raise ValueError(f"It holds {kind} values, but held {held} values at fit.")
 
     def _part_ties(self, numbers: NDArray[np.float64], exact: list[Any]) -> NDArray[np.float64]:
         passed = np.fromiter(map(partial(bisect_right, self.ties), exact), np.int64, len(exact))
         steps = np.abs(passed - bisect_right(self.ties, 0)) * (np.abs(numbers) < sys.float_info.max / 2)
         return (numbers.view(np.int64) + steps).view(np.float64)
 
+    @classmethod
+    def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
+        return cls(parts[0].kind, zone=common_zone(part.zone for part in parts))
+
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "levels": list(map(cell_to_json, self.levels)), "ties": list(self.ties)}
+        return {"kind": self.kind, "ties": list(self.ties), "zone": self.zone}
 
-    @staticmethod
-    def from_json(data: Any) -> "Column":
-        match data:
-            case {"kind": "categorical", "levels": [_, *_] as levels, "ties": []}:
-                cells = tuple(map(cell_from_json, levels))
-                if len(set(cells)) == len(cells):
-                    return Column(CATEGORICAL, cells)
-            case {"kind": "empty", "levels": [], "ties": []}:
-                return Column(EMPTY)
-            case {"kind": kind, "levels": [], "ties": list(ties)} if kind in (NUMERIC, *TEMPORAL_KINDS):
-                if all(type(tie) is int for tie in ties) and ties == sorted(set(ties)):
-                    return Column(kind, ties=tuple(ties))
-        raise ValueError("The model's schema holds a malformed column.")
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        match {"zone": None} | data:
+            case {"kind": str(kind), "ties": list(ties), "zone": str() | None as zone} if not data.get("levels"):
+                is_zone = zone is None or (kind == ZONED_DATETIME and re.fullmatch(r"[\w+:/-]{1,64}", zone))
+                if is_zone and all(type(tie) is int for tie in ties) and ties == sorted(set(ties)):
+                    return cls(kind, tuple(ties), zone)
+        raise ValueError(MALFORMED)
 
 
-NUMERIC_COLUMN = Column()
+NUMERIC_COLUMN = Scale()
+EMPTY_COLUMN = Scale(EMPTY)
 
 
-def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
-    if isinstance(vector, Plain) and not categorical:
-        if vector.is_empty():
-            return Column(EMPTY)
-        return _scale(vector.kind, _array_ties(vector))
-    vector = vector.coded()
-    cells = in_order(to_level(to_cell(value)) for value in vector.used())
-    if categorical:
-        return Column(CATEGORICAL, tuple(cells))
-    kinds = {kind_of(cell) for cell in cells if cell is not None}
-    if not kinds:
-        return Column(EMPTY)
-    if vector.declared:
-        return Column(CATEGORICAL, tuple(cells))
-    if len(kinds) > 1 and kinds != {NUMERIC, TEXT}:
-        raise ValueError(
-            f"It mixes {' and '.join(sorted(kinds))} values. "
-            "Give it one type, or name it in categorical_features."
-        )
-    if TEXT in kinds:
-        warn_if_disguised(cells, name)
-        return Column(CATEGORICAL, tuple(cells))
-    (kind,) = kinds
-    exact = [c.nanoseconds if isinstance(c, Moment) else c for c in cells if isinstance(c, int | Moment)]
-    return _scale(kind, _ties(np.array(exact, object), np.array([_rounded(value, kind) for value in exact])))
+def scale_of_array(vector: Plain) -> Scale:
+    return EMPTY_COLUMN if vector.is_empty() else Scale(vector.kind, _array_ties(vector), vector.zone)
 
 
-def _scale(kind: str, ties: tuple[int, ...]) -> Column:
-    return Column(kind, ties=ties) if ties or kind != NUMERIC else NUMERIC_COLUMN
+def scale_of_cells(kind: str, rising: Sequence[Cell], zone: str | None) -> Scale:
+    exact = [c.nanoseconds if isinstance(c, Moment) else c for c in rising if isinstance(c, int | Moment)]
+    return Scale(
+        kind, _ties(np.array(exact, object), np.array([to_number(value, kind) for value in exact])), zone
+    )
 
 
-def _rounded(exact: float, kind: str) -> float:
+def to_number(exact: float, kind: str) -> float:
     if kind in TEMPORAL_KINDS:
         return exact // SECOND + exact % SECOND / SECOND
     if sys.float_info.max < abs(exact) < math.inf:

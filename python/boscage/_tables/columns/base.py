@@ -1,0 +1,55 @@
+"""What every kind of column offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from boscage._tables.cells import Cell
+from boscage._tables.vectors import Vector
+
+MALFORMED = "The model's schema holds a malformed column."
+
+
+class Column(ABC):
+    """How one column's values become the numbers that trees split on."""
+
+    kind: str
+    levels: tuple[Cell, ...] = ()  # if there are any, the core takes the numbers as their codes
+    ties: tuple[int, ...] = ()
+    zone: str | None = None  # of zoned times: an IANA name, "UTC", or an offset such as "+05:30"
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether an array of numbers needs no encoding."""
+        return False
+
+    @property
+    @abstractmethod
+    def accepted_kinds(self) -> frozenset[str]:
+        """The kinds of value that fit saw. With none, any is accepted."""
+
+    @abstractmethod
+    def encode(self, vector: Vector) -> NDArray[Any]: ...
+
+    @abstractmethod
+    def encode_value(self, value: Any) -> float:
+        """The definition that `encode` matches for whole columns."""
+
+    @classmethod
+    @abstractmethod
+    def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
+        """The column of a whole table, from those that its partitions gave."""
+
+    @abstractmethod
+    def to_json(self) -> dict[str, Any]: ...
+
+    @classmethod
+    @abstractmethod
+    def from_json(cls, data: dict[str, Any]) -> Self: ...
+
+    def _check_kind(self, kind: str) -> None:
+        if self.accepted_kinds and kind not in self.accepted_kinds:
+            held = " or ".join(sorted(self.accepted_kinds))
+            raise ValueError(f"It holds {kind} values, but held {held} values at fit.")

@@ -1,0 +1,131 @@
+"""Columns of categories, read as codes or as ranks."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boscage._tables.cells import Cell, cell_from_json, cell_to_json, in_order, kind_of, to_cell, to_level
+from boscage._tables.columns.base import MALFORMED, Column
+from boscage._tables.vectors import Vector, common_order
+
+CATEGORICAL = "categorical"
+ORDINAL = "ordinal"
+
+
+@dataclass(frozen=True)
+class Categories(Column):
+    """Each level becomes its code, and any other value -1.
+
+    If `loose`, a value that is no level stands for the only level that it nearly is. Models that were
+    converted or fitted by 0.2.0 match exactly.
+    """
+
+    levels: tuple[Cell, ...] = ()
+    loose: bool = True
+    kind = CATEGORICAL
+
+    @classmethod
+    def of(cls, cells: Iterable[Cell]) -> Self:
+        """Leaves out each float32 that is another level, rounded."""
+        levels = in_order(cells)
+        fractions = [level for level in levels if type(level) is float]
+        doubles = _unique(
+            (_single(level), 0) for level in fractions if _single(level) != level and _single(level) % 1
+        )
+        return cls(tuple(level for level in levels if level not in doubles) if doubles else tuple(levels))
+
+    @cached_property
+    def accepted_kinds(self) -> frozenset[str]:
+        return frozenset(kind_of(level) for level in self.levels if level is not None)
+
+    @cached_property
+    def _codes(self) -> dict[Cell, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def rounded_codes(self) -> dict[float, int]:
+        """The code of each fractional level, by its value in float32. Whole numbers may be IDs, and are exact."""
+        levels = enumerate(self.levels if self.loose else ())
+        pairs = ((_single(level), code) for code, level in levels if type(level) is float)
+        return _unique((single, code) for single, code in pairs if not single.is_integer())
+
+    def encode(self, vector: Vector) -> NDArray[Any]:
+        return vector.coded().map(self.encode_value, np.int32)
+
+    def encode_value(self, value: Any) -> float:
+        cell = value if type(value) is str else to_cell(value)
+        code = self._codes.get(cell, -1)
+        if code >= 0 or cell is None:
+            return code
+        self._check_kind(kind_of(cell))
+        if type(cell) is float and (code := self.rounded_codes.get(single := _single(cell), -1)) >= 0:
+            return code if single in (cell, self.levels[code]) else -1
+        return -1
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
+        return cls.of([*(level for part in parts for level in part.levels), *[None] * has_empty_part])
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "levels": list(map(cell_to_json, self.levels)), "loose": self.loose}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        match {"loose": False} | data:
+            case {"levels": [_, *_] as levels, "loose": bool(loose)}:
+                cells = tuple(map(cell_from_json, levels))
+                if len(set(cells)) == len(cells):
+                    return cls(cells, loose)
+        raise ValueError(MALFORMED)
+
+
+@dataclass(frozen=True)
+class Ranks(Column):
+    """Ordered categories as a number: the place in `order`. Any other value is missing."""
+
+    order: Categories
+    kind = ORDINAL
+
+    @classmethod
+    def of(cls, values: Iterable[Any]) -> Self:
+        cells = dict.fromkeys(to_level(to_cell(value)) for value in values)
+        return cls(Categories(tuple(cell for cell in cells if cell is not None)))
+
+    @property
+    def accepted_kinds(self) -> frozenset[str]:
+        return self.order.accepted_kinds
+
+    def encode(self, vector: Vector) -> NDArray[Any]:
+        return vector.coded().map(self.encode_value, np.float64)
+
+    def encode_value(self, value: Any) -> float:
+        rank = self.order.encode_value(value)
+        return rank if rank >= 0 else math.nan
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
+        return cls.of(common_order([part.order.levels for part in parts]))
+
+    def to_json(self) -> dict[str, Any]:
+        return self.order.to_json() | {"kind": self.kind}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(Categories.from_json(data))
+
+
+def _single(number: float) -> float:
+    return float(np.float32(number)) if abs(number) < 1e38 else number
+
+
+def _unique(pairs: Iterable[tuple[Any, int]]) -> dict[Any, int]:
+    """As a dict, without the keys that repeat."""
+    codes: dict[Any, int] = {}
+    for key, code in pairs:
+        codes[key] = -1 if key in codes else code
+    return {key: code for key, code in codes.items() if code >= 0}
