@@ -6,6 +6,7 @@
 
 #include "boost/row_state.h"
 #include "data/folds.h"
+#include "data/repeated_rows.h"
 #include "loss/cox_loss.h"
 
 namespace boscage {
@@ -116,6 +117,19 @@ double mean_loss(const Problem& problem, const Array<double>& scores, const Opti
   return mean;
 }
 
+Array<std::int64_t> row_hashes(const Problem& problem, const std::vector<std::int32_t>& left_out, int threads) {
+  std::vector<std::int64_t> hashes;
+  without_gil(threads, [&](Team& team) { hashes = hash_rows(team, *problem.data, left_out); });
+  return to_numpy(hashes);
+}
+
+py::object copies_in(const Problem& problem, bool has_classes, int threads) {
+  const std::span targets(problem.targets.data(), problem.targets.size());
+  std::optional<Copies> copies;
+  without_gil(threads, [&](Team& team) { copies = find_copies(team, *problem.data, targets, has_classes); });
+  return copies ? py::object(py::make_tuple(to_numpy(copies->groups), copies->id_columns)) : py::none();
+}
+
 }  // namespace
 
 void bind_problem(py::module_& module) {
@@ -123,6 +137,8 @@ void bind_problem(py::module_& module) {
       .def(py::init(&make_problem), py::kw_only(), py::arg("parts"), py::arg("targets"), py::arg("weights"),
            py::arg("level_counts"), py::arg("loss"), py::arg("custom_loss"), py::arg("peers"), py::arg("threads"))
       .def("mean_loss", &mean_loss)
+      .def("hash_rows", &row_hashes)
+      .def("find_copies", &copies_in)
       .def_property_readonly("refits_leaves",
                              [](const Problem& problem) { return problem.loss->refits_leaves(); });
   py::class_<FoldDealer>(module, "FoldDealer")

@@ -22,18 +22,19 @@ std::unique_ptr<TrainingSet> make_set(const Problem& problem, const py::dict& pl
   return set;
 }
 
-// A name, or a function of (predictions, targets, weights) that the trainer keeps alive.
+// A name, or a function of (predictions, targets, weights) and whether higher is better. The trainer keeps it alive.
 Metric read_metric(py::handle metric) {
   if (py::isinstance<py::str>(metric)) return named_metric(metric.cast<std::string>());
-  return {[metric](const Judged& judged) {
+  const auto [function, higher_is_better] = metric.cast<std::pair<py::handle, bool>>();
+  return {[function = function](const Judged& judged) {
     const py::gil_scoped_acquire acquire;
     const auto columns = [](std::span<const double> values, std::size_t lines) {
       return Array<double>({lines, values.size() / lines}, values.data());
     };
-    return metric(columns(judged.predictions, judged.rows()),
+    return function(columns(judged.predictions, judged.rows()),
                   columns(judged.targets, judged.targets.size() / judged.rows()), columns(judged.weights, 1))
         .cast<double>();
-  }};
+  }, higher_is_better};
 }
 
 std::unique_ptr<Trainer> make_trainer(const TrainingSet& set, const py::dict& named,

@@ -150,7 +150,7 @@ class LinearStart {
     // As James and Stein shrink, but twice as hard, so that noise mostly gets no trend at all.
     if (!(explained > 2 * by_chance && mean_hessian(output) > 0)) return std::vector<double>(slopes.size());
     const double factor =
-        kStepShare * (1 - 2 * by_chance / explained) * loss_.gradient_unit() / mean_hessian(output);
+        kStepShare * (1 - 2 * by_chance / explained) * loss_.gradient_unit(output) / mean_hessian(output);
     for (double& slope : slopes) slope *= factor;
     const double longest = longest_step(slopes);
     // Rounded, so that the way in which rows are shared among workers leaves no trace.

@@ -64,7 +64,7 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
   const Target target = sample(
       team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
   engine_->set_source(source_for(target));
-  GrownTree grown = grow_tree(team, *engine_, rule_for(target), key[2]);
+  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output), key[2]);
   Tree& tree = grown.tree;
   tree.output = static_cast<std::int32_t>(output);
   tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);
@@ -126,9 +126,9 @@ RowSource TreeFitter::source_for(Target target) const {
           loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
 }
 
-SplitRule TreeFitter::rule_for(Target target) const {
+SplitRule TreeFitter::rule_for(Target target, std::size_t output) const {
   const double row_hessian = target.mass.hessian / rows_.weights().training;
-  return {settings_.tree, set_.features(),          source_for(target).quantizer, loss_.gradient_unit(),
+  return {settings_.tree, set_.features(),          source_for(target).quantizer, loss_.gradient_unit(output),
           row_hessian,    rows_.weights().training, data_.is_weighted()};
 }
 
@@ -143,7 +143,7 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
   const std::vector<GradientSum> sums =
       sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
   for (std::size_t output = 0; output < loss_.outputs(); ++output) {
-    const SplitRule rule = rule_for({nullptr, rows_.mass(output)});
+    const SplitRule rule = rule_for({nullptr, rows_.mass(output)}, output);
     for (std::size_t leaf = 0; leaf < leaves; ++leaf) {
       const GradientSum sum = sums[output * leaves + leaf];
       tree.values[leaf * tree.width + output] =

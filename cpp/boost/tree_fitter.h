@@ -29,7 +29,7 @@ class TreeFitter {
   Target sample(Team& team, Target target, RandomKey key);
   const std::uint8_t* out_of_bag() const { return is_out_of_bag_ ? is_out_of_bag_.data() : rows_.roles(); }
   RowSource source_for(Target target) const;
-  SplitRule rule_for(Target target) const;
+  SplitRule rule_for(Target target, std::size_t output) const;
   Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
   void fill_vector_leaves(Team& team, Tree& tree) const;
   void refit(Team& team, Tree& tree) const;

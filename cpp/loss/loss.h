@@ -47,7 +47,7 @@ class Loss {
   virtual LossShape shape() const { return {outputs_}; }
 
   // What a stored gradient of 1 stands for.
-  virtual double gradient_unit() const { return 1; }
+  virtual double gradient_unit(std::size_t /*output*/) const { return 1; }
 
   // The step to take, given the Newton step of one output on its own.
   virtual double clip_step(double newton_step) const;

@@ -22,11 +22,11 @@ struct LossRows {
 
 struct LossShape {
   std::size_t outputs = 1;
-  // Residuals are measured in this power of two, so that a target of any scale fits in floats.
-  double unit = 1;
+  // Each output's residuals are measured in a unit of its own, so that a target of any scale fits in floats.
+  const double* units = nullptr;
   // One for each output: a quantile level, Tweedie's power, or a survival time's scale.
   const double* parameters = nullptr;
-  // Huber's threshold follows the residuals. The reported loss keeps the first, so that rounds compare.
+  // Huber's threshold follows the residuals, in their units. The reported loss keeps the first, so that rounds compare.
   double threshold = 0;
   double reported_threshold = 0;
 };
@@ -46,7 +46,7 @@ struct LossKind {
   StartRule start = StartRule::search;
   // Whether the second derivative is 1 in every row.
   bool has_constant_hessian = false;
-  // The loss, and the gradient, grow as these powers of LossShape::unit. With 0, the unit is 1.
+  // The loss, and the gradient, grow as these powers of the unit. With 0, the unit is 1.
   int loss_power = 0;
   int gradient_power = 0;
 };

@@ -20,8 +20,9 @@ struct Point {
   Wide score;
   const LossShape& shape;
   float parameter;
+  double per_unit;
 
-  Floats residual() const { return narrow((score - y) * (1 / shape.unit)); }
+  Floats residual() const { return narrow((score - y) * per_unit); }
 };
 
 constexpr Floats kOne = Floats{} + 1.0F;
@@ -40,15 +41,15 @@ Terms quantile(const Point& at) {
 }
 
 Terms absolute_error(const Point& at) {
-  const Terms half = quantile({at.y, at.score, at.shape, 0.5F});
+  const Terms half = quantile({at.y, at.score, at.shape, 0.5F, at.per_unit});
   return {2.0F * half.loss, 2.0F * half.first, kOne};
 }
 
 Terms huber(const Point& at) {
   const Floats residual = at.residual();
   const Floats size = magnitude(residual);
-  const Floats inner = lesser(size, kOne * static_cast<float>(at.shape.reported_threshold / at.shape.unit));
-  const Floats limit = kOne * static_cast<float>(at.shape.threshold / at.shape.unit);
+  const Floats inner = lesser(size, kOne * static_cast<float>(at.shape.reported_threshold));
+  const Floats limit = kOne * static_cast<float>(at.shape.threshold);
   return {inner * (size - 0.5F * inner), lesser(greater(residual, -limit), limit), kOne};
 }
 
@@ -125,11 +126,12 @@ template <Terms (*Function)(const Point&)>
   for (std::size_t output = 0; output < shape.outputs; ++output) {
     const std::size_t column = output * rows.stride;
     const auto parameter = static_cast<float>(shape.parameters[output]);
+    const double per_unit = 1 / shape.units[output];
     constexpr std::size_t kWidth = kLanes<float>;
     const auto find = [&](std::size_t vector, std::size_t lanes = kLanes<float>) {
       const std::size_t at = column + vector * kWidth;
       return Function(
-          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, parameter});
+          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, parameter, per_unit});
     };
     const auto keep = [&](std::size_t vector, const Terms& terms, std::size_t lanes = kLanes<float>) {
       store_gradients(rows.gradients + column + vector * kWidth, terms.first, terms.second, lanes);

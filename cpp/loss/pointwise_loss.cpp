@@ -44,24 +44,38 @@ PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings
                              std::span<const double> targets)
     : Loss(data, targets, settings.outputs, link_of(settings)),
       index_(registry_index(settings.name)),
-      parameters_(settings.parameters) {
+      parameters_(settings.parameters),
+ units_(outputs(), 1) {
   parameters_.resize(outputs(), parameters_.empty() ? 0.5 : parameters_.back());
   require(!refits_leaves() || data.communicator().is_alone(), "this loss needs all rows on one machine");
   if (kind().loss_power == 0) return;
-  double spread = 0;
   for (std::size_t output = 0; output < outputs(); ++output) {
-    const TargetSummary target = summarise_target(team, data, targets.data() + output * data.rows());
+    const double* const values = targets.data() + output * data.rows();
+    const TargetSummary target = summarise_target(team, data, values);
     const double size = std::max(-target.lowest, target.highest);
     require(size <= 1e140, "y has values beyond 1e140, whose squares cannot be summed; rescale it");
     // Scores may start from zero, so residuals may be as large as the target itself.
-    spread = std::max({spread, target.highest - target.lowest, size * 0x1p-40});
+    units_[output] = 1 / scale_to_bits(std::max(target.highest - target.lowest, size * 0x1p-40), 0);
+    if (outputs() == 1 || link() == Link::sorted || target.highest == target.lowest) continue;
+    // Several targets are each measured by their own spread, so that none rules what they share.
+    std::vector<double> deviations(data.rows());
+    std::transform(values, values + data.rows(), deviations.begin(), [&](double value) {
+      return std::pow(std::abs(value - target.mean) / units_[output], kind().loss_power);
+    });
+    const double spread = summarise_target(team, data, deviations.data()).mean;
+    units_[output] *= std::max(kind().loss_power == 2 ? std::sqrt(spread) : spread, 0x1p-16);
   }
-  unit_ = 1 / scale_to_bits(spread, 0);
 }
 
-double PointwiseLoss::gradient_unit() const { return std::pow(unit_, kind().gradient_power); }
+double PointwiseLoss::gradient_unit(std::size_t output) const {
+  return std::pow(units_[output], kind().gradient_power);
+}
 
-double PointwiseLoss::loss_unit() const { return std::pow(unit_, kind().loss_power); }
+double PointwiseLoss::loss_unit() const {
+  double sum = 0;
+  for (const double unit : units_) sum += std::pow(unit, kind().loss_power);
+  return sum / static_cast<double>(outputs());
+}
 
 Loss::Guess PointwiseLoss::guess_constant(Team& team, const std::uint8_t* roles) const {
   std::vector<double> means;
@@ -84,7 +98,7 @@ std::optional<ByRole> PointwiseLoss::prepare_round(Team&, const ModelRows& rows)
     for (std::size_t row = block.first; row < block.first + taken; ++row) {
       if (role_of(rows.roles, row) != kTrains) continue;
       for (std::size_t at = row; at < count * outputs(); at += count) {
-        sizes.push_back({std::abs(targets()[at] - rows.scores[at]), data().weight(row)});
+        sizes.push_back({std::abs(targets()[at] - rows.scores[at]) / units_[at / count], data().weight(row)});
       }
     }
   }
@@ -111,10 +125,11 @@ double PointwiseLoss::refit_leaf(std::span<Weighted> residuals, std::size_t outp
   if (kind().leaves == LeafRule::quantile) return weighted_quantile(residuals, parameters_[output]);
   // One step from the median (Friedman, 2001).
   const double median = weighted_quantile(residuals, 0.5);
+  const double threshold = shape.threshold * units_[output];
   double sum = 0;
   double total = 0;
   for (const auto [residual, weight] : residuals) {
-    sum += weight * std::clamp(residual - median, -shape.threshold, shape.threshold);
+    sum += weight * std::clamp(residual - median, -threshold, threshold);
     total += weight;
   }
   return total > 0 ? median + sum / total : 0;

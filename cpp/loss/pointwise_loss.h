@@ -10,9 +10,9 @@ class PointwiseLoss final : public Loss {
   PointwiseLoss(Team& team, const Dataset& data, const LossSettings& settings,
                 std::span<const double> targets);
 
-  LossShape shape() const override { return {outputs(), unit_, parameters_.data()}; }
+  LossShape shape() const override { return {outputs(), units_.data(), parameters_.data()}; }
   bool has_constant_hessian() const override { return kind().has_constant_hessian; }
-  double gradient_unit() const override;
+  double gradient_unit(std::size_t output) const override;
   double loss_unit() const override;
   Guess guess_constant(Team& team, const std::uint8_t* roles) const override;
   bool needs_all_scores() const override { return kind().leaves == LeafRule::huber; }
@@ -26,7 +26,7 @@ class PointwiseLoss final : public Loss {
 
   std::size_t index_;
   std::vector<double> parameters_;
-  double unit_ = 1;
+  std::vector<double> units_;
 };
 
 }  // namespace boscage

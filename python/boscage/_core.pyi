@@ -118,6 +118,8 @@ class Problem:
         peers: object,
         threads: int,
     ) -> None: ...
+    def hash_rows(self, left_out: Sequence[int], threads: int, /) -> NDArray[np.int64]: ...
+    def find_copies(self, has_classes: bool, threads: int, /) -> tuple[NDArray[np.int64], list[int]] | None: ...
     def mean_loss(
         self, scores: NDArray[np.float64], roles: NDArray[np.uint8] | None, threads: int, /
     ) -> float: ...
@@ -153,7 +155,7 @@ class Trainer:
         training_set: TrainingSet,
         settings: dict[str, Any],
         roles: NDArray[np.uint8] | None,
-        metric: str | Callable[..., float],
+        metric: str | tuple[Callable[..., float], bool],
         threads: int,
         /,
     ) -> None: ...

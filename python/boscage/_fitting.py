@@ -5,7 +5,7 @@ from numbers import Integral
 import numpy as np
 from sklearn.utils import check_random_state
 
-from boscage._auto.copies import copied_rows
+from boscage import _core
 from boscage._training.peers import ALONE
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
@@ -28,11 +28,12 @@ def fit_job(job: Job) -> Fitted:
         raise ValueError(
             f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
         )
-    if total is None and job.training.groups is None and job.peers is ALONE and not job.has_validation_set:
-        job = job.with_groups(copied_rows(job))
+    holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
+    if holds_out or not all(_core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts):
+        job = job.with_copies_grouped()
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:
-        job = start_from(start, job, total is None or isinstance(parameters.n_iter_no_change, Integral))
+        job = start_from(start, job, holds_out)
 
     with job.loop.fitting(job.first_round, total):
         outcome = fit_automatically(job) if total is None else fit_textbook(job)

@@ -265,7 +265,7 @@ class Parameters:
         "loss",
         ["loss", "mae", "rmse", "accuracy", "auc", "ndcg", function],
         "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
-        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)` for which lower is better.",
+        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)`. Two trial calls show which way it improves.",
     )
     tol: float | str = parameter(
         AUTO,

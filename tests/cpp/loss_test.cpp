@@ -36,9 +36,10 @@ Evaluation evaluate(const LossKind& kind, double nudge) {
   }
   const double level = kind.link == Link::log ? 1.4 : 0.3;
   const double parameters[kOutputs] = {level, level, level};
+  const double units[kOutputs] = {1, 1, 1};
   Evaluation found;
   kind.evaluate({kRows, kRows, targets.data(), scores.data(), found.gradients.data(), found.losses.data()},
-                {kind.link == Link::softmax ? kOutputs : 1, 1, parameters, 0.5, 0.5});
+                {kind.link == Link::softmax ? kOutputs : 1, units, parameters, 0.5, 0.5});
   return found;
 }
 

@@ -36,6 +36,8 @@ class Job:
     # These two describe all workers' rows.
     rows: int
     has_validation_set: bool
+    # If the groups are copies, the columns in which those differ all the same.
+    id_columns: list[int] | None = None
 
     @property
     def training(self) -> Rows:
@@ -53,8 +55,14 @@ class Job:
         """A field of `Rows`, over all parts."""
         return _joined(self.parts, name, fill)
 
-    def with_groups(self, groups: NDArray[np.int64] | None) -> "Job":
-        return replace(self, parts=(replace(self.training, groups=groups), *self.parts[1:]))
+    def with_copies_grouped(self) -> "Job":
+        """Rows that are copies of each other then share every fold, as the user's groups do."""
+        if self.training.groups is not None:
+            return self
+        if (copies := self.problem.find_copies(self.objective.has_classes, self.loop.threads)) is None:
+            return self
+        training = replace(self.training, groups=copies[0][: len(self.training)])
+        return replace(self, parts=(training, *self.parts[1:]), id_columns=copies[1])
 
 
 def _joined(parts: tuple[Rows, ...], name: str, fill: float = 0) -> Any:

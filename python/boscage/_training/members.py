@@ -68,8 +68,11 @@ def make_member(
     rows, weight = map(sum, zip(*job.peers.gather((rows, weight)), strict=True))
     settings = core_settings(values, rows, weight, len(job.schema.columns), job.seed + (number << 32))
     settings |= job.constraints | {"linear_columns": linear_columns}
-    metric = job.objective.metric_for_core(job.parameters.stopping_metric)
     held_out = np.arange(len(training), job.size) if roles is None else np.flatnonzero(roles == HELD_OUT)
+    judged, rows_judged = job.parts[-1], slice(None) if job.has_validation_set else held_out
+    metric = job.objective.metric_for_core(
+        job.parameters.stopping_metric, judged.targets[:, rows_judged], None if judged.weights is None else judged.weights[rows_judged]
+    )
     return Member(_core.Trainer(training_set, settings, roles, metric, job.loop.threads), values, held_out, rows)
 
 

@@ -35,6 +35,7 @@ def requested_splits(job: Job, cv: Any, fraction: Any) -> list[Roles]:
 def _given_splits(job: Job, cv: Any) -> list[Roles]:
     """The user's splitter or list, which number the rows as the user gave them."""
     training = job.training
+    groups = training.groups if job.id_columns is None else None  # only the user's own
     kept = np.ones(len(training), bool) if job.kept is None else job.kept
     splits = cv
     if not isinstance(cv, list):
@@ -43,7 +44,7 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
         splits = cv.split(
             np.empty((len(rows), 0)),
             training.targets[0, rows],
-            None if training.groups is None else training.groups[rows],
+            None if groups is None else groups[rows],
         )
     found = []
     for train, test in splits:
@@ -57,8 +58,8 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
             raise ValueError(f"cv has indices that are not rows of X: {error}") from error
         found.append(roles[kept])
         if (
-            training.groups is not None
-            and np.intersect1d(*(training.groups[found[-1] == role] for role in (TRAINS, HELD_OUT))).size
+            groups is not None
+            and np.intersect1d(*(groups[found[-1] == role] for role in (TRAINS, HELD_OUT))).size
         ):
             raise ValueError(
                 "cv puts rows of one group or query on both sides of a split. Use a splitter for groups."
