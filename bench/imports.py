@@ -9,7 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
-from boscage.interop import convert
+from boscage import convert
 from threadpoolctl import threadpool_limits
 
 from bench.datasets import Data

@@ -4,12 +4,11 @@ from importlib import import_module
 from types import ModuleType
 
 from boscage._classifier import BoscageClassifier
-from boscage._loading import load
+from boscage._loading import convert, load
 from boscage._old_pickles import register_old_names
 from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 from boscage._training.loop import Progress
-from boscage.interop import convert
 
 __version__ = "0.2.0"
 __all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress", "convert", "load"]

@@ -1,4 +1,4 @@
-"""Opens a model file as the estimator that was saved."""
+"""Makes a fitted estimator from a model file, or from another library's model."""
 
 import os
 from typing import Any
@@ -9,6 +9,7 @@ from boscage._model.fitted import read_fitted
 from boscage._parameters import validate
 from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
+from boscage.interop import import_model
 
 _ESTIMATORS: dict[str, Any] = {
     each._kind: each for each in (BoscageRegressor, BoscageClassifier, BoscageRanker)
@@ -33,3 +34,32 @@ def load(path: str | os.PathLike[str]) -> Any:
                 estimator._fitted = fitted
                 return estimator
     raise ValueError("The model file does not describe a Boscage estimator.")
+
+
+def convert(model: Any, X: Any = None) -> Any:
+    """Return a fitted Boscage estimator that predicts as `model` does.
+
+    Parameters
+    ----------
+    model : estimator, Booster or path
+        A fitted XGBoost or LightGBM model, or one of scikit-learn's `GradientBoosting*` and
+        `HistGradientBoosting*` estimators. Or the path of a saved XGBoost (JSON, UBJSON) or LightGBM
+        model, which needs neither library.
+    X : data frame, optional
+        The training frame. Only its column names and category lists are read, so it needs no rows. It
+        supplies what the source library does not store, such as the spaces in LightGBM's column names.
+
+    Returns
+    -------
+    BoscageClassifier or BoscageRegressor
+        A ranker becomes a regressor of its scores.
+
+    Raises
+    ------
+    ValueError
+        If the model uses something that a Boscage forest cannot represent, or comes from a release
+        newer than those tested. The message names the cause.
+    """
+    imported, parameters = import_model(model, X)
+    kind = BoscageRegressor if imported.labels is None else BoscageClassifier
+    return kind._from_model(imported, **parameters)

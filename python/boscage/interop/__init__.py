@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING
 
 from boscage._model.model import Model
-from boscage.interop._convert import convert
+from boscage.interop._convert import import_model
 
 if TYPE_CHECKING:
     import onnx
 
-__all__ = ["convert", "to_onnx"]
+__all__ = ["import_model", "to_onnx"]
 
 
 def to_onnx(model: Model) -> "onnx.ModelProto":

@@ -1,10 +1,12 @@
-"""From another library's fitted model to a Boscage estimator."""
+"""From another library's model, live or saved, to a Boscage model."""
 
+import json
+import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-import boscage
 from boscage._core import Link
 from boscage._model.model import Model
 from boscage._tables.cells import to_cell, to_level
@@ -12,58 +14,54 @@ from boscage._tables.columns import NUMERIC_COLUMN, Categories, Column
 from boscage._tables.labels import Labels
 from boscage._tables.names import are_numbers, to_keys
 from boscage._tables.schema import Schema
-from boscage.interop import _lightgbm, _sklearn, _xgboost
+from boscage.interop import _lightgbm, _sklearn, _ubjson, _xgboost
 from boscage.interop._source import Example, SourceModel, refusal
 
 
-def convert(model: Any, X: Any = None) -> Any:
-    """Return a fitted Boscage estimator that predicts as `model` does.
-
-    Parameters
-    ----------
-    model : estimator or Booster
-        A fitted XGBoost or LightGBM model, or one of scikit-learn's `GradientBoosting*` and
-        `HistGradientBoosting*` estimators.
-    X : data frame, optional
-        The training frame. Only its column names and category lists are read, so it needs no rows. It
-        supplies what the source library does not store, such as the spaces in LightGBM's column names.
-
-    Returns
-    -------
-    BoscageClassifier or BoscageRegressor
-        A ranker becomes a regressor of its scores.
-
-    Raises
-    ------
-    ValueError
-        If the model uses something that a Boscage forest cannot represent. The message names it.
-    """
+def import_model(model: Any, X: Any) -> tuple[Model, dict[str, Any]]:
+    """The model, and the parameters with which an estimator would go on with its loss."""
     example = None if X is None else Example.of(X)
-    source = _read(model, example)
-    if source.link == Link.softmax and len(source.base_scores) == 2:
-        source.fold_two_classes()
-    forest, schema = source.forest(), _schema(source, example)
-    if source.classes is None:
-        return boscage.BoscageRegressor._from_model(Model(forest, schema), **source.loss)
-    labels = Labels(np.array(source.classes))
-    return boscage.BoscageClassifier._from_model(Model(forest, schema, labels), **source.loss)
+    try:
+        source = (_read_file if isinstance(model, str | os.PathLike) else _read)(model, example)
+        if source.link == Link.softmax and len(source.base_scores) == 2:
+            source.fold_two_classes()
+        forest = source.forest()
+    except (LookupError, RecursionError) as error:
+        raise refusal(f"a missing or damaged field: {error}") from error
+    labels = None if source.classes is None else Labels(np.array(source.classes))
+    return Model(forest, _schema(source, example), labels), source.loss
 
 
 def _read(model: Any, example: Example | None) -> SourceModel:
     # By name, so that no library has to be imported.
-    ancestors = {(kind.__module__.partition(".")[0], kind.__name__) for kind in type(model).__mro__}
-    if ("sklearn", "BaseGradientBoosting") in ancestors:
+    ancestors = {f"{kind.__module__.partition('.')[0]}.{kind.__name__}" for kind in type(model).__mro__}
+    if ancestors & {"sklearn.GradientBoostingRegressor", "sklearn.GradientBoostingClassifier"}:
         return _sklearn.read_exact(model)
-    if ("sklearn", "BaseHistGradientBoosting") in ancestors:
+    if ancestors & {"sklearn.HistGradientBoostingRegressor", "sklearn.HistGradientBoostingClassifier"}:
         return _sklearn.read_histogram(model)
-    if ancestors & {("xgboost", "Booster"), ("xgboost", "XGBModel")}:
+    if ancestors & {"xgboost.Booster", "xgboost.XGBModel"}:
         return _xgboost.read(model, example)
-    if ancestors & {("lightgbm", "Booster"), ("lightgbm", "LGBMModel")}:
+    if ancestors & {"lightgbm.Booster", "lightgbm.LGBMModel"}:
         return _lightgbm.read(model, example)
     raise TypeError(
-        f"cannot convert a {type(model).__name__}: convert takes XGBoost and LightGBM models, and "
-        "scikit-learn's GradientBoosting and HistGradientBoosting estimators"
+        f"cannot convert a {type(model).__name__}: convert takes XGBoost and LightGBM models or their paths, "
+        "and scikit-learn's GradientBoosting and HistGradientBoosting estimators"
     )
+
+
+def _read_file(path: str | os.PathLike[str], example: Example | None) -> SourceModel:
+    data = Path(path).read_bytes()
+    if data.startswith(b"tree"):
+        return _lightgbm.read_text(data.decode().replace("\r\n", "\n"), example)
+    try:
+        document = (_ubjson.loads if data.startswith(b"{L") else json.loads)(data)
+        document["learner"]
+    except (ValueError, TypeError, KeyError) as error:
+        raise ValueError(
+            f"{os.fspath(path)!r} is not a whole XGBoost (JSON, UBJSON) or LightGBM (text) model, as their "
+            "save_model writes it. Boscage's own files are opened by boscage.load."
+        ) from error
+    return _xgboost.read_saved(document, example)
 
 
 def _schema(source: SourceModel, example: Example | None) -> Schema:

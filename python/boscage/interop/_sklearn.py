@@ -1,13 +1,22 @@
-"""Reads scikit-learn's GradientBoosting* and HistGradientBoosting* estimators."""
+"""Reads scikit-learn's GradientBoosting* and HistGradientBoosting* estimators, whose trees are private."""
 
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.utils.validation import check_is_fitted
 
 from boscage._core import Link
-from boscage.interop._source import SourceModel, SourceTree, before_rounding, foreign_loss, members, refusal
+from boscage.interop._source import (
+    SourceModel,
+    SourceTree,
+    before_rounding,
+    foreign_loss,
+    members,
+    refusal,
+    tested_release,
+)
 
 _LINKS = {
     "IdentityLink": Link.identity,
@@ -16,6 +25,11 @@ _LINKS = {
     "MultinomialLogit": Link.softmax,
     "LogLink": Link.log,
 }
+
+
+def _check(model: Any) -> None:
+    tested_release("scikit-learn", sklearn.__version__, (1, 6), (1, 10))
+    check_is_fitted(model)
 
 
 def _model(
@@ -39,7 +53,7 @@ def _loss(model: Any) -> dict[str, Any]:
 
 
 def read_exact(model: Any) -> SourceModel:
-    check_is_fitted(model)
+    _check(model)
     init = model.init_
     is_random = getattr(init, "strategy", None) == "stratified"
     if not isinstance(init, str | DummyRegressor | DummyClassifier) or is_random:
@@ -48,6 +62,9 @@ def read_exact(model: Any) -> SourceModel:
         _exact_tree(estimator.tree_, round_, output, model.learning_rate)
         for (round_, output), estimator in np.ndenumerate(model.estimators_)
     ]
+    if len(getattr(model, "classes_", ())) == 2:
+        # It gives a score of exactly 0 to the second class. The least step up makes that, and no less, positive.
+        trees[-1].values = np.nextafter(trees[-1].values, np.inf) + np.finfo(np.float64).tiny
     return _model(model, {}, trees, model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32)))
 
 
@@ -69,7 +86,7 @@ def _exact_tree(tree: Any, round_: int, output: int, rate: float) -> SourceTree:
 
 
 def read_histogram(model: Any) -> SourceModel:
-    check_is_fitted(model)
+    _check(model)
     columns = np.arange(model.n_features_in_)
     levels = {}
     if model.is_categorical_ is not None:
@@ -77,8 +94,8 @@ def read_histogram(model: Any) -> SourceModel:
         columns = np.argsort(~model.is_categorical_, kind="stable")
         encoder = model._preprocessor.named_transformers_["encoder"]
         for column, known in zip(columns.tolist(), encoder.categories_, strict=False):
-            levels[column] = [level for level in known.tolist() if level == level]  # NaN has no code
-            if None in levels[column] and len(levels[column]) < len(known):
+            levels[column] = [level for level in known if level == level]  # NaN has no code
+            if any(level is None for level in levels[column]) and len(levels[column]) < len(known):
                 raise refusal(f"both None and NaN as categories of column {column}")
     trees = [
         _histogram_tree(predictor, round_, output, columns, levels)

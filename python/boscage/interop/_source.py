@@ -1,5 +1,6 @@
 """What every importer produces: another library's model, restated in Boscage's split rule."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +18,18 @@ def refusal(what: str) -> ValueError:
     return ValueError(f"cannot convert a model with {what}")
 
 
+def tested_release(library: str, version: str, oldest: tuple[int, int], newest: tuple[int, int]) -> Any:
+    """Its major and minor number. Releases change what a stored field means, and nothing else shows it."""
+    release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if not oldest <= release <= newest:
+        known = "{}.{} to {}.{}".format(*oldest, *newest)
+        remedy = "upgrade Boscage" if release > newest else "load and save it with one of those"
+        raise ValueError(
+            f"cannot convert a model from {library} {version}: Boscage knows {known}, so {remedy}"
+        )
+    return release
+
+
 def foreign_loss(name: str) -> dict[str, Any]:
     """Makes `fit` refuse, where it would otherwise go on with another loss."""
     return {"loss": NotSaved(f"the converted model's loss, {name}, which Boscage lacks")}
@@ -28,6 +41,7 @@ class Example:
 
     names: list[Any]
     levels: dict[int, list[Any]]  # of the columns that have a categorical type
+    knows_codes: bool  # the order of a polars Categorical depends on what else the process has seen
 
     @classmethod
     def of(cls, X: Any) -> "Example":
@@ -37,7 +51,8 @@ class Example:
             for column, (name, dtype) in enumerate(frame.schema.items())
             if dtype in (nw.Categorical, nw.Enum)
         }
-        return cls(frame.columns, levels)
+        is_shared = frame.implementation.is_polars() and nw.Categorical in frame.schema.dtypes()
+        return cls(frame.columns, levels, not is_shared)
 
 
 @dataclass
@@ -58,9 +73,11 @@ class SourceTree:
 
     def breadth_first(self) -> NDArray[np.intp]:
         """The nodes that can be reached, with each split's children side by side."""
-        levels = [np.zeros(1, np.intp)]
+        levels, unvisited = [np.zeros(1, np.intp)], len(self.left) - 1
         while len(splits := levels[-1][self.left[levels[-1]] >= 0]):
             levels.append(np.column_stack([self.left[splits], self.right[splits]]).ravel())
+            if (unvisited := unvisited - len(levels[-1])) < 0:
+                raise refusal("nodes that do not form a tree")
         return np.concatenate(levels)
 
 

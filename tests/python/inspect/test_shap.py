@@ -7,8 +7,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
-from boscage import BoscageClassifier, BoscageRegressor
-from boscage.interop import convert
+from boscage import BoscageClassifier, BoscageRegressor, convert
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.exceptions import NotFittedError

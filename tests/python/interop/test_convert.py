@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from boscage import _core
-from boscage.interop import convert
+from boscage import _core, convert
 from boscage.interop._source import before_rounding
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
