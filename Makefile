@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation
 CPP_FILES = $(shell find cpp tests/cpp -name '*.cpp' -o -name '*.h')
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test lint format sanitize bench clean
+.PHONY: demo test test-convert lint format sanitize bench clean
 
 $(BIN)/ninja:
 	$(PYTHON) -m venv $(VENV)
@@ -27,6 +27,12 @@ test: $(BIN)/ninja
 	$(BIN)/pytest --quiet
 	$(BIN)/pip install --quiet --no-deps --upgrade --target build/oldest 'scikit-learn==1.6.*'
 	PYTHONPATH=build/oldest $(BIN)/pytest --quiet tests/python/test_ecosystem.py tests/python/test_sklearn.py -k 'not auto and not onnx'
+
+# The newest XGBoost needs a newer Python than Boscage does: make test-convert PYTHON=python3.13
+test-convert:
+	$(PYTHON) -m venv --clear build/convert
+	build/convert/bin/pip install --quiet . xgboost-cpu lightgbm pandas polars pyarrow pytest pytest-timeout
+	build/convert/bin/pytest --quiet tests/python/interop/test_convert*.py
 
 # clang-tidy reads the compile commands that `make test` leaves, and borrows the compiler's omp.h.
 lint: $(BIN)/ruff

@@ -159,6 +159,8 @@ def _stored_levels(
     if release >= (3, 4) or text.isascii():
         return names
     # Before 3.4, it measured pandas' categories in characters, and kept only that many bytes.
+    if len(set(names)) < len(names):
+        raise refusal(f"non-ASCII categories that XGBoost itself confuses (column {column}): fit it with 3.4")
     given = example.levels.get(column, []) if example else []
     if set(names) <= {str(level).encode() for level in given}:
         return names
