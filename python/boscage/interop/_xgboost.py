@@ -131,6 +131,10 @@ def _levels(
     """Each column ends in a missing level, because a missing value and an unseen one may part ways."""
     # A categorical column of a frame is read as its codes, whatever `feature_types` says of it.
     declared = [column for column, kind in enumerate(learner["feature_types"]) if kind == "c"]
+    # Only a user writes "q", and may have put it on such a column, of which early releases kept no trace.
+    doubtful = [
+        column for column, kind in enumerate(learner["feature_types"]) if kind == "q" and release < (3, 1)
+    ]
     if stored := forest["cats"]["enc"] if release >= (3, 1) else []:
         levels = {
             column: _stored_levels(entry, column, example, release)
@@ -139,8 +143,8 @@ def _levels(
         }
     elif example and example.knows_codes:
         levels = dict(example.levels)
-    elif declared and learner["feature_names"]:
-        raise _needs_frame(declared[0])
+    elif (declared or doubtful) and learner["feature_names"]:
+        raise _needs_frame(min(declared + doubtful))
     else:
         levels = {}
     for column in set(declared) - levels.keys():  # it held the codes themselves

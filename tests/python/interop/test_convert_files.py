@@ -25,6 +25,7 @@ def test_a_saved_model_predicts_as_its_release_did(path):
     [
         ('"version":[2,1,', '"version":[3,99,', r"XGBoost 3\.99.*upgrade Boscage"),
         ('"version":[2,1,', '"version":[1,7,', r"XGBoost 1\.7.*load and save it"),
+        ('"feature_types":["float"', '"feature_types":["q"', "pass the training frame"),
         ('"weight_drop"', '"weights"', "field: 'weight_drop'"),
         ('"default_left"', '"other"', "field: 'default_left'"),
         ('"left_children":[1,', '"left_children":[0,', "do not form a tree"),
