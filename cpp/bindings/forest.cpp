@@ -6,6 +6,7 @@
 #include "bindings/bindings.h"
 #include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
+#include "model/levels.h"
 
 namespace boscage {
 namespace {
@@ -34,15 +35,8 @@ Array<std::int32_t> tree_rounds(const Forest& forest) {
   return to_numpy(rounds);
 }
 
-// The feature's value where its columns all hold the same one of these cells.
 Array<double> evaluate(const Feature& feature, const Array<double>& cells) {
-  Table table;
-  table.rows = cells.size();
-  table.columns = std::ranges::max(feature.columns) + 1;
-  table.dense.assign(table.columns, {reinterpret_cast<const char*>(cells.data()), sizeof(double)});
-  Array<double> values(cells.size());
-  feature.read(table, 0, table.rows, values.mutable_data());
-  return values;
+  return to_numpy(feature.evaluate({cells.data(), static_cast<std::size_t>(cells.size())}));
 }
 
 const Node& split_at(const Tree& tree, std::size_t node) {
@@ -103,6 +97,8 @@ void bind_forest(py::module_& module) {
       .def(py::init(&from_arrays))
       .def("arrays", &to_arrays)
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
+      .def("known_codes", &known_codes)
+      .def("renumber_levels", &renumber_levels)
       .def("tree_rounds", &tree_rounds)
       .def("column_gains", [](const Forest& forest) { return to_numpy(forest.column_gains()); })
       .def_property_readonly("link", &Forest::link)

@@ -6,6 +6,7 @@
 #include "base/require.h"
 #include "engine/exact_engine.h"
 #include "engine/histogram_engine.h"
+#include "model/levels.h"
 #include "predict/predictor.h"
 
 namespace boscage {
@@ -18,7 +19,8 @@ std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlie
   std::vector<Feature> redirected = earlier.features();
   std::vector<const float*> extra_columns;
   for (Feature& feature : redirected) {
-    const auto same = std::ranges::find(features, feature, &TrainingFeature::feature);
+    const auto same = std::ranges::find_if(
+        features, [&](const TrainingFeature& made) { return is_remainder_of(feature, made.feature); });
     if (same == features.end() || same->out_of_fold.empty()) continue;
     feature = {FeatureKind::numeric, {static_cast<std::int32_t>(data.columns() + extra_columns.size())}};
     extra_columns.push_back(same->out_of_fold.data());

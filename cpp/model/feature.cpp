@@ -45,4 +45,14 @@ void Feature::read(const Table& table, std::size_t first, std::size_t count, dou
   type().read(*this, table, first, count, out);
 }
 
+std::vector<double> Feature::evaluate(std::span<const double> cells) const {
+  Table table;
+  table.rows = cells.size();
+  table.columns = std::ranges::max(columns) + 1;
+  table.dense.assign(table.columns, {reinterpret_cast<const char*>(cells.data()), sizeof(double)});
+  std::vector<double> found(cells.size());
+  read(table, 0, table.rows, found.data());
+  return found;
+}
+
 }  // namespace boscage

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,9 @@ struct Feature {
 
   // Writes the feature's value for `count` rows, from row `first`.
   void read(const Table& table, std::size_t first, std::size_t count, double* out) const;
+
+  // Its value where its columns all hold the same one of these cells.
+  std::vector<double> evaluate(std::span<const double> cells) const;
 };
 
 }  // namespace boscage

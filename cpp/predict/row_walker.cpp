@@ -18,8 +18,11 @@ constexpr double kLowest = -std::numeric_limits<double>::infinity();
 RowWalker::RowWalker(const Forest& forest, std::span<const Tree> trees)
     : outputs_(forest.outputs()),
       inputs_(forest, trees),
+      is_split_by_sets_(inputs_.size()),
       trees_(number_steps(trees)),
       steps_(step_count(trees_)) {
+  for (std::size_t input = inputs_.columns().size(); input < inputs_.size(); ++input)
+    is_split_by_sets_[input] = inputs_.other(input).is_split_by_sets() ? 1 : 0;
   for (const SteppedTree& stepped : trees_) {
     const Tree& tree = *stepped.tree;
     const std::uint32_t root = stepped.root;
@@ -70,9 +73,8 @@ void RowWalker::read_row(const Table& table, std::size_t row, Slot* slots) const
     set_number(slots, input, value);
   }
   for (; input < inputs_.size(); ++input) {
-    const Feature& feature = inputs_.other(input);
-    feature.read(table, row, 1, &value);
-    if (feature.is_split_by_sets()) {
+    inputs_.other(input).read(table, row, 1, &value);
+    if (is_split_by_sets_[input] != 0) {
       slots[2 * input] =
           slots[2 * input + 1] = {std::numeric_limits<double>::quiet_NaN(), category_place(value, 32)};
     } else {

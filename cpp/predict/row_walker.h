@@ -46,6 +46,7 @@ class RowWalker {
 
   std::size_t outputs_;
   Inputs inputs_;
+  std::vector<std::uint8_t> is_split_by_sets_;  // by input
   std::vector<SteppedTree> trees_;
   std::vector<Step> steps_;
   std::vector<std::uint32_t> roots_;

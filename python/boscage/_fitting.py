@@ -3,19 +3,16 @@
 from numbers import Integral
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from boscage import _core
-from boscage._training.peers import ALONE
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
+from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
-from boscage._parameters import Parameters
 from boscage._training.init_estimator import fit_start, start_from
 from boscage._training.intervals import calibrate
 from boscage._training.job import Job
-from boscage._training.loop import Loop
 from boscage._training.members import Outcome
 from boscage._training.settings import is_auto
 from boscage._training.textbook import fit_textbook
@@ -39,14 +36,19 @@ def fit_job(job: Job) -> Fitted:
         outcome = fit_automatically(job) if total is None else fit_textbook(job)
         model = Model(outcome.forest, job.schema, job.objective.labels, start)
         calibration = _calibration(job, outcome, model)
-        return Fitted(
+        fitted = Fitted(
             model, outcome.train_score, outcome.validation_score, outcome.recipe, job.seed, calibration
         ).after(earlier)
+        return fitted if parameters.warm_start else without_unneeded_levels(fitted)
 
 
 def _calibration(job: Job, outcome: Outcome, model: Model) -> Calibration | None:
     earlier = job.earlier
-    if len(job.training.targets) > 1 or model.labels is not None or not any(job.peers.gather(outcome.held_out.size)):
+    if (
+        len(job.training.targets) > 1
+        or model.labels is not None
+        or not any(job.peers.gather(outcome.held_out.size))
+    ):
         return None
     # Names the targets that were held out, in any order. A warm start may have trained on any others.
     own = job.joined("targets")[0, outcome.held_out].view(np.uint64).sum() if outcome.held_out.size else 0

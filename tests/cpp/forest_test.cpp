@@ -3,6 +3,7 @@
 #include "check.h"
 #include "model/forest_arrays.h"
 #include "model/forest_builder.h"
+#include "model/levels.h"
 #include "predict/predictor.h"
 #include "predict/reference.h"
 #include "random_forest.h"
@@ -51,6 +52,40 @@ TEST(arrays_keep_the_whole_forest) {
   const auto forest = random_forest(kRecipe, draws);
   const RandomTable table(kRecipe, 50, Storage::rows_f64, 0.1, draws);
   CHECK(scores_of(unflatten(flatten(*forest)), table) == scores_of(*forest, table));
+}
+
+TEST(arrays_keep_every_field_of_a_feature) {
+  const std::vector<Feature> features{
+      {FeatureKind::lookup, {2}, 0.5, {7, 8, 9}, {1}, std::string("a\0\xff", 3)},
+      {FeatureKind::ratio, {1, 0}, 0, {}, {2, 3}, "b"}};
+  CHECK(unflatten(flatten({3, features, {}, {0}, Link::identity})).features() == features);
+}
+
+TEST(a_kind_refuses_the_wrong_number_of_columns) {
+  for (const Feature& feature : {Feature{FeatureKind::numeric, {}}, Feature{FeatureKind::category, {0, 1}},
+                                 Feature{FeatureKind::pair_lookup, {0}}, Feature{FeatureKind::sum, {0}}}) {
+    CHECK(check::throws<std::invalid_argument>([&] { feature.validate(2); }));
+  }
+}
+
+TEST(levels_that_no_threshold_parts_from_the_unseen_can_go) {
+  const Feature lookup{FeatureKind::lookup, {0}, 1, {}, {0, 1, 5, 2, 9}};
+  const Feature pairs{FeatureKind::pair_lookup, {0, 1}, 0, {pair_key(3, 4)}, {7}};
+  const Tree tree{.nodes = {{.feature = 0, .child = 1, .threshold = 2}, {.child = 0}, {.child = 1}},
+                  .values = {0, 1},
+                  .sets = {}};
+  const Forest forest(3, {lookup, pairs, {FeatureKind::category, {2}}}, {tree}, {0}, Link::identity);
+  const auto known = known_codes(forest);
+  CHECK(known.at(0) == Codes({2, 3, 4}) && known.at(1) == Codes{4} && !known.at(2));
+
+  const Forest smaller = renumber_levels(forest, {{0, {-1, -1, 0, 1, 2}}, {1, {-1, -1, -1, -1, 0}}});
+  CHECK(smaller.features()[0].values == std::vector<double>({5, 2, 9}));
+  CHECK(smaller.features()[1].keys == std::vector{pair_key(1, 0)});
+  const Forest restored = renumber_levels(smaller, {{0, {2, 3, 4}}});
+  CHECK(is_remainder_of(restored.features()[0], lookup) && !is_remainder_of(smaller.features()[0], lookup));
+
+  for (const auto& refused : {std::pair{0, Codes{4, 3, 2, 1, 0}}, {1, {0}}, {2, {0}}})
+    CHECK(check::throws<std::invalid_argument>([&] { renumber_levels(forest, {refused}); }));
 }
 
 TEST(a_weighted_sum_scores_the_weighted_sum) {

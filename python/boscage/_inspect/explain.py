@@ -12,6 +12,7 @@ from boscage._inspect.display import display_cells, output_names
 from boscage._inspect.tree_reader import TreeReader
 from boscage._inspect.tree_text import trees_to_frame, trees_to_text
 from boscage._model.model import Model
+from boscage._tables.sources import open_table
 
 # Kept apart from the estimators, so that explaining one changes neither its attributes nor its pickle.
 _EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()
@@ -47,8 +48,8 @@ class ExplainMixin:
         """Exact path-dependent SHAP values of the raw score, in the order of the columns at fit.
 
         The shape is (rows, columns), or (rows, columns, outputs) for several outputs. A row's values and
-        `expected_value_` add up to its raw score. A feature that the model derived from two columns gives
-        each of them half of its value.
+        `expected_value_` add up to its raw score. A feature that the model derived from several columns
+        gives each of them an equal share of its value.
         """
         model = self._model
         return _drop_single_output(explainer_of(model).shap_values(model.schema.table(X), self._threads()))
@@ -72,7 +73,9 @@ class ExplainMixin:
         import shap
 
         model = self._model
-        table = model.schema.table(X)
+        source = open_table(X)
+        schema = model.schema.naming(source)
+        table = schema.table(source)
         explainer = explainer_of(model)
         values = explainer.shap_values(table, self._threads())
         data = np.column_stack([table.column(index) for index in range(table.columns)])
@@ -80,7 +83,7 @@ class ExplainMixin:
             _drop_single_output(values),
             base_values=_drop_single_output(np.tile(explainer.expected_values(), (table.rows, 1))),
             data=data,
-            display_data=display_cells(model.schema, data),
+            display_data=display_cells(schema, data),
             feature_names=list(model.schema.display_names),
             output_names=output_names(model) if model.forest.outputs > 1 else None,
         )

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from boscage import _core
-from boscage._tables.cells import EXACT_INTEGERS, TEMPORAL_KINDS
+from boscage._tables.cells import EXACT_INTEGERS, TEMPORAL_KINDS, Cell
 from boscage._tables.columns import (
     EMPTY_COLUMN,
     NUMERIC_COLUMN,
+    Categories,
     Column,
     column_from_json,
     learn_column,
@@ -173,6 +174,33 @@ class Schema:
         except (TypeError, ValueError) as error:
             raise _in_column(error, self._keys, position) from None
         return _from_matrix(np.array([row], dtype=np.float64))
+
+    def levels_in(self, X: Any, position: int) -> tuple[Cell, ...]:
+        """The distinct values that X holds for a categorical column."""
+        source = open_table(X)
+        if isinstance(source, SparseSource):
+            self._check_sparse(for_training=False)
+        order = self._order(source) or range(len(self.columns))
+
+        def learn(at: int) -> Column:
+            return learn_column(source.column(order[at]), True, self.display_names[at])
+
+        return _for_columns(learn, range(position, position + 1), self._keys)[0].levels
+
+    def levels_of(self, other: "Schema", position: int) -> tuple[Cell, ...]:
+        """The levels that the schema of other data has for the same column."""
+        if self._keys is None or other._keys is None or self._keys == other._keys:
+            return other.columns[position].levels if position < len(other.columns) else ()
+        key = self._keys[position]
+        return other.columns[other._keys.index(key)].levels if key in other._keys else ()
+
+    def naming(self, X: Any) -> "Schema":
+        """Gives the same predictions, but can show the levels of X that the model has dropped."""
+        columns = [
+            c.extended(self.levels_in(X, at)) if isinstance(c, Categories) and c.dropped_kinds else c
+            for at, c in enumerate(self.columns)
+        ]
+        return self if tuple(columns) == self.columns else self.with_columns(columns)
 
     def with_columns(self, columns: Sequence[Column]) -> "Schema":
         return Schema(columns, self._keys, self.names is not None, self.absent_is_missing)

@@ -1,6 +1,7 @@
 """Everything that one fit works from, as one immutable value."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._model.fitted import Fitted
+from boscage._model.levels import with_levels
 from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
 from boscage._training.constraints import constraint_settings, learn_schema
@@ -131,7 +133,9 @@ def make_job(
         training = training.take(np.flatnonzero(kept))
     if training.weights is not None:
         training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
-    schema = schema or (earlier.model.schema if earlier else None)
+    if earlier and schema is None:
+        earlier = with_levels(earlier, partial(earlier.model.schema.levels_in, training.source))
+        schema = earlier.model.schema
     if schema is None:
         schema, table = learn_schema(
             training.source, parameters.categorical_features, parameters.monotonic_cst

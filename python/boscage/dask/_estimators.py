@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier
 
 import boscage
 from boscage._estimator import BoscageEstimator
+from boscage._model.levels import with_levels
 from boscage._parameters import validate
 from boscage._tables.schema import Schema
 from boscage._training.regression_losses import LOSSES
@@ -76,7 +77,10 @@ class _Distributed(BoscageEstimator):
         )
         objective, extremes = settings._read_targets(targets, weights, earlier.model if earlier else None)
         objective.check_training(extremes)
-        schema = earlier.model.schema if earlier else Schema.merge([found.schema for found in digests])
+        schema = Schema.merge([found.schema for found in digests])
+        if earlier:
+            earlier = with_levels(earlier, partial(earlier.model.schema.levels_of, schema))
+            schema = earlier.model.schema
         order = partial(Order, estimator=settings, objective=objective, schema=schema)
         reports = supervisor.fit(order, training, [found.rows for found in digests], validation, earlier)
         self._fitted = reports[0].fitted

@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from boscage._core import Feature, FeatureKind
-from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Moment
+from boscage._model.levels import MISSING_TEXTS, kind_for_onnx
+from boscage._tables.cells import NUMERIC, TEMPORAL_KINDS
 from boscage._tables.columns import Categories, Ranks
 from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
 from boscage.interop._onnx_graph import Graph
-
-# A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
-MISSING_TEXTS = ("", "None", "nan", "<NA>")
 
 
 def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
@@ -25,9 +23,10 @@ def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
     codes = list(known)
     missing: list[Any] = [np.nan]
     dtype = "float64"
-    if len(column.accepted_kinds) == 1 and isinstance(keys[0], Moment):
+    kinds = column.accepted_kinds.union(map(kind_for_onnx, keys))
+    if len(kinds) == 1 and kinds.issubset(TEMPORAL_KINDS):
         keys = [to_number(moment.nanoseconds, moment.kind) for moment in keys]
-    elif column.accepted_kinds != {NUMERIC} or any(type(k) is int and abs(k) > EXACT_INTEGERS for k in keys):
+    elif kinds != {NUMERIC}:
         keys, dtype = list(map(str, keys)), "object"
         missing = [text for text in MISSING_TEXTS if text not in keys]
     else:

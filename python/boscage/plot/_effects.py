@@ -45,7 +45,9 @@ def contributions(
     rows = X.shape[0]
     if not -rows <= operator.index(row) < rows:
         raise IndexError(f"there is no row {row}: X has {rows} rows")
-    table = model.schema.table(take_rows(X, [row % rows]))
+    X = take_rows(X, [row % rows])
+    schema = model.schema.naming(X)
+    table = schema.table(X)
     explainer = explainer_of(model)
     values, expected = explainer.shap_values(table, estimator._threads())[0], explainer.expected_values()
     if output is not None:
@@ -57,7 +59,7 @@ def contributions(
     shown, rest = np.split(np.argsort(-np.abs(values), kind="stable"), [max_columns])
     labels = [
         f"{shorten(model.schema.display_names[at], 28)} = "
-        + shorten(cell_text(model.schema.columns[at], table.column(at)[0]), 20)
+        + shorten(cell_text(schema.columns[at], table.column(at)[0]), 20)
         for at in shown
     ]
     steps = values[shown]
@@ -106,9 +108,10 @@ def partial_dependence(
     outputs = list(range(model.forest.outputs)) if output is None else [_find_output(model, output)]
     if len(outputs) > _MAX_CURVES:
         raise ValueError(f"{len(outputs)} outputs are too many for one plot; choose one with output=")
-    kind, name = model.schema.columns[position], model.schema.display_names[position]
     X = open_table(X)
-    cells = model.schema.table(X).column(position)
+    schema = model.schema.naming(X)
+    kind, name = schema.columns[position], schema.display_names[position]
+    cells = schema.table(X).column(position)
     values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
     if not len(values):
         raise ValueError(f"column {name!r} has no finite values in X")
@@ -121,7 +124,7 @@ def partial_dependence(
         grid = values
     if len(cells) > max_rows:
         X = take_rows(X, np.sort(np.random.default_rng(0).choice(len(cells), max_rows, replace=False)))
-    means = _mean_predictions(model, model.schema.table(X), position, grid, estimator._threads())[:, outputs]
+    means = _mean_predictions(model, schema.table(X), position, grid, estimator._threads())[:, outputs]
 
     names = [output_names(model)[k] for k in outputs]
     measure = "Mean prediction" if model.labels is None else "Mean probability"

@@ -255,3 +255,14 @@ def test_lost_data_is_an_error():
         stop_a_worker_during_the_fit(client, signal.SIGKILL)
         with pytest.raises(RuntimeError, match="cannot compute it again"):
             boscage.dask.BoscageRegressor(n_estimators=10_000).fit(*data)
+
+
+def test_a_continued_fit_gets_back_the_levels_that_the_model_dropped(client):
+    X, y, _ = messy_frame(1000)
+    data = spread(client, [300, 700], X, y)
+    fitted = boscage.dask.BoscageRegressor(n_estimators=1, max_depth=1).fit(*data)
+    assert fitted._model.schema.columns[X.columns.get_loc("many")].levels == ()
+    fitted.set_params(warm_start=True, n_estimators=60).fit(*data)
+    assert_same_model(
+        fitted, boscage.BoscageRegressor(n_estimators=60, max_depth=1, warm_start=True).fit(X, y)
+    )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -27,6 +27,7 @@ class Categories(Column):
 
     levels: tuple[Cell, ...] = ()
     loose: bool = True
+    dropped_kinds: tuple[str, ...] = ()  # all that it held, if it has since dropped some levels
     kind = CATEGORICAL
 
     @classmethod
@@ -41,7 +42,9 @@ class Categories(Column):
 
     @cached_property
     def accepted_kinds(self) -> frozenset[str]:
-        return frozenset(kind_of(level) for level in self.levels if level is not None)
+        return frozenset(kind_of(level) for level in self.levels if level is not None).union(
+            self.dropped_kinds
+        )
 
     @cached_property
     def _codes(self) -> dict[Cell, int]:
@@ -53,6 +56,21 @@ class Categories(Column):
         levels = enumerate(self.levels if self.loose else ())
         pairs = ((_single(level), code) for code, level in levels if type(level) is float)
         return _unique((single, code) for single, code in pairs if not single.is_integer())
+
+    def codes_of(self, levels: Iterable[Cell]) -> list[int]:
+        return [self._codes.get(level, -1) for level in levels]
+
+    def levels_around(self, codes: Iterable[int]) -> tuple[Cell, ...]:
+        """These levels, and any that nearly equal one: without those, it would match more values."""
+        near = {_loose_key(self.levels[code]) for code in codes if 0 <= code < len(self.levels)}
+        return tuple(level for level in self.levels if _loose_key(level) in near)
+
+    def extended(self, levels: Iterable[Cell]) -> Self:
+        """With those of the levels that it accepts but does not know, after its own."""
+        kinds = self.accepted_kinds
+        accepted = (level for level in levels if level is None or not kinds or kind_of(level) in kinds)
+        new = (level for level in accepted if type(level) is not float or self.encode_value(level) < 0)
+        return replace(self, levels=tuple(dict.fromkeys((*self.levels, *new))))
 
     def encode(self, vector: Vector) -> NDArray[Any]:
         return vector.coded().map(self.encode_value, np.int32)
@@ -72,15 +90,18 @@ class Categories(Column):
         return cls.of([*(level for part in parts for level in part.levels), *[None] * has_empty_part])
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "levels": list(map(cell_to_json, self.levels)), "loose": self.loose}
+        data = {"kind": self.kind, "levels": list(map(cell_to_json, self.levels)), "loose": self.loose}
+        return data | ({"dropped_kinds": list(self.dropped_kinds)} if self.dropped_kinds else {})
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        match {"loose": False} | data:
-            case {"levels": [_, *_] as levels, "loose": bool(loose)}:
+        match {"loose": False, "dropped_kinds": []} | data:
+            case {"levels": list(levels), "loose": bool(loose), "dropped_kinds": list(kinds)} if (
+                levels or kinds
+            ):
                 cells = tuple(map(cell_from_json, levels))
-                if len(set(cells)) == len(cells):
-                    return cls(cells, loose)
+                if len(set(cells)) == len(cells) and all(isinstance(kind, str) for kind in kinds):
+                    return cls(cells, loose, tuple(kinds))
         raise ValueError(MALFORMED)
 
 
@@ -117,6 +138,11 @@ class Ranks(Column):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         return cls(Categories.from_json(data))
+
+
+def _loose_key(level: Cell) -> Cell:
+    """Equal for any two levels that one value could match."""
+    return _single(level) if type(level) is float else level
 
 
 def _single(number: float) -> float:

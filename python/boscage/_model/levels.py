@@ -1,0 +1,72 @@
+"""A model keeps only the category levels that it needs to predict, and a warm start brings others back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from boscage._model.fitted import Fitted
+from boscage._model.model import Model
+from boscage._tables.cells import EXACT_INTEGERS, Cell, in_order, kind_of
+from boscage._tables.columns import Categories
+
+# A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
+MISSING_TEXTS = ("", "None", "nan", "<NA>")
+
+
+def kind_for_onnx(level: Cell) -> str:
+    """An integer that float64 cannot hold is a kind of its own, which ONNX takes as text."""
+    return "large integer" if type(level) is int and abs(level) > EXACT_INTEGERS else kind_of(level)
+
+
+def without_unneeded_levels(fitted: Fitted) -> Fitted:
+    """Drops the levels that every tree treats as unseen, so that an ID column leaves no IDs behind."""
+    changed = {}
+    for position, (column, needed) in _needed_codes(fitted).items():
+        # These say nothing about anyone, and an ONNX graph must still tell them from each other.
+        blanks = (None, *MISSING_TEXTS) if None in column.levels else ()
+        levels = column.levels_around([*needed, *column.codes_of(blanks)])
+        if len(levels) < len(column.levels):
+            kinds = {kind_for_onnx(level) for level in column.levels if level is not None}
+            dropped_kinds = tuple(sorted(kinds | column.accepted_kinds))
+            changed[position] = replace(column, levels=levels, dropped_kinds=dropped_kinds)
+    return _with_columns(fitted, changed)
+
+
+def with_levels(fitted: Fitted, levels_met: Callable[[int], Sequence[Cell]]) -> Fitted:
+    """Adds the levels met at each position, wherever the trees would still treat them as unseen."""
+    changed = {}
+    for position, (column, _) in _needed_codes(fitted).items():
+        levels = column.extended(levels_met(position)).levels
+        if len(levels) > len(column.levels):
+            # Levels in order get the codes that one longer fit would have given them.
+            is_in_order = tuple(in_order(column.levels)) == column.levels
+            changed[position] = replace(column, levels=tuple(in_order(levels)) if is_in_order else levels)
+    return _with_columns(fitted, changed)
+
+
+def _needed_codes(fitted: Fitted) -> dict[int, tuple[Categories, list[int]]]:
+    """By position, each column whose levels may be renumbered, and the codes that the trees need."""
+    needed: dict[int, tuple[Categories, list[int]]] = {
+        at: (column, [])
+        for at, column in enumerate(fitted.model.schema.columns)
+        if isinstance(column, Categories)
+    }
+    forests = [fitted.model.forest, *([fitted.calibration.spread] if fitted.calibration else [])]
+    for forest in forests if needed else []:
+        for position, codes in forest.known_codes().items():
+            if codes is None:
+                needed.pop(position, None)
+            elif position in needed:
+                needed[position][1].extend(codes)
+    return needed
+
+
+def _with_columns(fitted: Fitted, changed: dict[int, Categories]) -> Fitted:
+    if not changed:
+        return fitted
+    model, calibration = fitted.model, fitted.calibration
+    new_codes = {at: column.codes_of(model.schema.columns[at].levels) for at, column in changed.items()}
+    schema = model.schema.with_columns([changed.get(at, old) for at, old in enumerate(model.schema.columns)])
+    if calibration is not None:
+        calibration = replace(calibration, spread=calibration.spread.renumber_levels(new_codes))
+    model = Model(model.forest.renumber_levels(new_codes), schema, model.labels, model.start)
+    return replace(fitted, model=model, calibration=calibration)
