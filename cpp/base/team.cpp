@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
+#include <sstream>
+#include <string>
 #include <thread>
 #include <utility>
 
@@ -24,42 +27,68 @@ void wait_until(const Condition& is_met) {
   }
 }
 
-// In a forked child, OpenMP would wait forever for pool threads that only the parent has. libgomp can release
-// them first. LLVM's libomp keeps them, and scikit-learn turns off its own handler, so that child works
-// alone.
-bool has_lost_pool = false;
-
-void prepare_for_fork() {
-  [[maybe_unused]] static const int registered =
-#ifdef KMP_VERSION_MAJOR
-      pthread_atfork(nullptr, nullptr, [] { has_lost_pool = true; });
-#else
-      pthread_atfork([] { omp_pause_resource_all(omp_pause_soft); }, nullptr, nullptr);
-#endif
+// Linux marks a process that was forked and has not called exec since, in the ninth field of this file.
+bool was_forked() {
+  constexpr unsigned kForkedWithoutExec = 0x40;
+  std::string line;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));  // the second field may hold spaces
+  std::string skipped;
+  for (int field = 3; field < 9; ++field) fields >> skipped;
+  unsigned flags = 0;
+  fields >> flags;
+  return (flags & kForkedWithoutExec) != 0;
 }
+
+// In a forked child, OpenMP would wait forever for pool threads that only the parent has, whichever library
+// started them. libgomp can release them before a fork, unless that came before this library was loaded.
+// LLVM's libomp keeps them, and scikit-learn turns off its own handler.
+bool has_lost_pool = was_forked();
+
+[[maybe_unused]] const int kForkHandler =
+#ifdef KMP_VERSION_MAJOR
+    pthread_atfork(nullptr, nullptr, [] { has_lost_pool = true; });
+#else
+    pthread_atfork(
+        [] {
+          if (!has_lost_pool) omp_pause_resource_all(omp_pause_soft);
+        },
+        nullptr, nullptr);
+#endif
 
 }  // namespace
 
 void Team::assemble(int threads, const std::function<void(Team&)>& body) {
-  Team team(has_lost_pool ? 1 : std::max(threads, 1));
+  Team team(std::max(threads, 1));
   if (team.size() == 1) {
     body(team);
     return;
   }
-  prepare_for_fork();
   std::exception_ptr failure;
-#pragma omp parallel num_threads(threads)
-  {
-    if (const int thread = omp_get_thread_num(); thread != 0) {
-      team.serve(thread);
-    } else {
-      try {
-        body(team);
-      } catch (...) {
-        failure = std::current_exception();
+  std::vector<std::thread> outside_pool;
+  const auto lead = [&] {
+    try {
+      for (int thread = 1; has_lost_pool && thread < threads; ++thread) {
+        outside_pool.emplace_back(&Team::serve, &team, thread);
       }
-      team.dismissed_ = true;
-      ++team.epoch_;
+      body(team);
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    team.dismissed_ = true;
+    ++team.epoch_;
+  };
+  if (has_lost_pool) {
+    lead();
+    for (std::thread& thread : outside_pool) thread.join();
+  } else {
+#pragma omp parallel num_threads(threads)
+    {
+      if (const int thread = omp_get_thread_num(); thread != 0) {
+        team.serve(thread);
+      } else {
+        lead();
+      }
     }
   }
   if (failure) std::rethrow_exception(failure);

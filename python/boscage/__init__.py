@@ -3,6 +3,9 @@
 from importlib import import_module
 from types import ModuleType
 
+from boscage._model import threads as _first  # noqa: F401  (it loads the core)
+
+# isort: split
 from boscage._classifier import BoscageClassifier
 from boscage._loading import convert, load
 from boscage._old_pickles import register_old_names
@@ -14,6 +17,8 @@ __version__ = "0.2.0"
 __all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress", "convert", "load"]
 
 register_old_names()
+# The names that pickles hold, and that users of skops must list.
+BoscageClassifier.__module__ = BoscageRanker.__module__ = BoscageRegressor.__module__ = __name__
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -8,6 +8,7 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 from boscage import BoscageRegressor
@@ -99,6 +100,26 @@ def test_a_forked_child_fits_and_so_does_its_parent():
     assert scores == 3 * scores[:1]
 
 
+@pytest.mark.parametrize("before_the_fork", ["import boscage", ""])
+def test_a_child_fits_after_another_library_started_openmp_threads(before_the_fork):
+    pytest.importorskip("lightgbm")
+    printed = run_python(f"""
+        import os, signal, numpy as np, lightgbm
+        {before_the_fork}
+        X = np.random.default_rng(0).normal(size=(50_000, 8))
+        lightgbm.train(dict(num_threads=2, verbose=-1), lightgbm.Dataset(X[:2000], X[:2000, 0]), 2)
+        for generation in range(2):
+            if child := os.fork():
+                os.waitpid(child, 0)
+            signal.alarm(60)
+            import boscage
+            model = boscage.BoscageRegressor(n_estimators=2, n_jobs=2).fit(X, X[:, 0])
+            print(model.predict(X).sum(), flush=True)
+        os._exit(0)
+    """)
+    assert printed == 6 * printed[:1]
+
+
 def test_a_forked_child_predicts_from_a_polars_frame():
     printed = run_python("""
         import os, signal, numpy as np, polars as pl, boscage
@@ -141,6 +162,14 @@ def test_threads_follow_affinity():
         assert thread_count(None) == 1
     finally:
         os.sched_setaffinity(0, allowed)
+
+
+@pytest.mark.parametrize(("name", "value"), [("OMP_PROC_BIND", "true"), ("OMP_PLACES", "cores")])
+def test_binding_threads_to_processors_keeps_them_all(monkeypatch, name, value):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv(name, value)
+    program = "import sklearn; from boscage._model.threads import thread_count; print(thread_count(None))"
+    assert run_python(program) == [str(joblib.cpu_count())]
 
 
 def test_threads_follow_the_cpu_quota(monkeypatch):
