@@ -3,3 +3,5 @@
 from boscage.dask._estimators import BoscageClassifier, BoscageRegressor
 
 __all__ = ["BoscageClassifier", "BoscageRegressor"]
+
+BoscageClassifier.__module__ = BoscageRegressor.__module__ = __name__

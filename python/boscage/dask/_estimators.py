@@ -7,6 +7,8 @@ from typing import Any, Self
 import dask
 import dask.array as da
 import numpy as np
+from dask.base import tokenize
+from dask.highlevelgraph import HighLevelGraph
 from distributed import get_client
 from sklearn.base import clone, is_classifier
 
@@ -18,7 +20,8 @@ from boscage._tables.schema import Schema
 from boscage._training.regression_losses import LOSSES
 from boscage._training.rows import Given, is_validation_given
 from boscage._training.settings import is_auto, seed_of
-from boscage.dask._partitions import delayed_partitions, digest
+from boscage.dask._pairing import paired_partitions
+from boscage.dask._partitions import digest, without_weightless
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
@@ -49,12 +52,13 @@ class _Distributed(BoscageEstimator):
         )
         client = get_client()
         supervisor = Supervisor(client)
-        training = client.compute(delayed_partitions((X, y, sample_weight, offset), ""))
+        training = list(map(dask.delayed(without_weightless), _partitions("", X, y, sample_weight, offset)))
         validation = (
-            client.compute(delayed_partitions((X_val, y_val, sample_weight_val, offset_val), "_val"))
-            if has_validation_set
-            else []
+            _partitions("_val", X_val, y_val, sample_weight_val, offset_val) if has_validation_set else []
         )
+        # In one graph, so that the two sides of a random split come from one draw.
+        futures = client.compute([*training, *validation], optimize_graph=False)
+        training, validation = futures[: len(training)], futures[len(training) :]
         digests = supervisor.gather(
             [
                 client.submit(
@@ -120,35 +124,34 @@ class _Distributed(BoscageEstimator):
         local.set_params(n_jobs=1)  # Dask runs a task on each thread
         no_rows = getattr(local, method)(self._model.schema.blank_row())[:0]
         call = partial(_predict_partition, method, no_rows)
-        arguments = [dask.delayed(local, traverse=False), *(() if offset is None else (offset,))]
-        if not isinstance(X, da.Array):
-            return X.map_partitions(call, *arguments, meta=no_rows, enforce_metadata=False)
-        # In blockwise's notation: rows are i, and the axes that are not in the result are joined.
-        offsets = () if offset is None else (offset, "il"[: offset.ndim])
-        new_axes = dict(zip("k", no_rows.shape[1:], strict=False))
-        return da.blockwise(
-            call,
-            "ik"[: no_rows.ndim],
-            X,
-            "ij",
-            arguments[0],
-            None,
-            *offsets,
-            new_axes=new_axes,
-            concatenate=True,
-            meta=no_rows,
-            dtype=no_rows.dtype,
-        )
+        model: Any = dask.delayed(local, traverse=False)
+        partitions: list[Any] = paired_partitions({"X": X, "offset": offset})
+        name = f"{method}-{tokenize(model.key, partitions[0].key)}"
+        tasks: dict[Any, Any] = {
+            (name, at, 0)[: 1 + no_rows.ndim]: (call, model.key, each.key)
+            for at, each in enumerate(partitions)
+        }
+        graph = HighLevelGraph.from_collections(name, tasks, [model, *partitions])
+        rows = X.chunks[0] if isinstance(X, da.Array) else (np.nan,) * len(partitions)
+        return da.Array(graph, name, (rows, *((size,) for size in no_rows.shape[1:])), meta=no_rows)
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
         return self._lazily("predict", X, offset)
+
+
+def _partitions(suffix: str, X: Any, y: Any, sample_weight: Any, offset: Any) -> list[Any]:
+    if X is None or y is None:
+        raise TypeError("X and y must be Dask arrays, data frames or series, not None.")
+    named = {"X": X, "y": y, "sample_weight": sample_weight, "offset": offset}
+    return paired_partitions({name + suffix: each for name, each in named.items()})
 
 
 def _row_count(partition: tuple[Any, ...]) -> int:
     return int(partition[0].shape[0])
 
 
-def _predict_partition(method: str, no_rows: Any, X: Any, model: Any, offset: Any = None) -> Any:
+def _predict_partition(method: str, no_rows: Any, model: Any, partition: tuple[Any, Any]) -> Any:
+    X, offset = partition
     return getattr(model, method)(X, offset=offset) if X.shape[0] else no_rows
 
 

@@ -46,13 +46,13 @@ def open_mailbox(dask_worker: Worker) -> None:
 class DaskPeers(Peers):
     """Made inside the task that trains. `all_reduce` and `all_gather` are for the core."""
 
-    def __init__(self, fit: str, addresses: Sequence[str]) -> None:
+    def __init__(self, fit: str, addresses: Sequence[str], rank: int) -> None:
         self._worker = get_worker()
         self._task = self._worker.get_current_task()
         self._mailbox: _Mailbox = self._worker.extensions["boscage"]
         self._fit = fit
         self._addresses = addresses
-        self.rank = addresses.index(self._worker.address)
+        self.rank = rank  # the scheduler may know this worker by another address than its own
         self.steps = 0
         self.bytes_sent = 0
 

@@ -1,13 +1,10 @@
-"""From Dask collections to aligned partitions, and from those to what all workers must agree on."""
+"""From partitions to what all workers must agree on, and to the rows of one worker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import dask
-import dask.array as da
 import numpy as np
-import pandas as pd
 import scipy.sparse
 
 from boscage._tables.cells import NUMERIC
@@ -20,61 +17,21 @@ from boscage._tables.targets import numeric_target, sample_weights
 from boscage._tables.vectors import Plain
 from boscage._training.constraints import learn_schema
 from boscage._training.objective import as_columns
+from boscage.dask._pairing import concatenate
 
 # X, y, sample_weight and offset for some rows; the last two may be None.
 Partition = tuple[Any, ...]
-_NAMES = ("X", "y", "sample_weight", "offset")
 
 
-def delayed_partitions(collections: Sequence[Any], suffix: str) -> list[Any]:
-    X = collections[0]
-    pieces: list[list[Any]] = []
-    for name, each in zip(_NAMES, collections, strict=True):
-        if each is None and name not in ("X", "y"):
-            pieces.append([None] * len(pieces[0]))
-            continue
-        if not dask.is_dask_collection(each):
-            raise TypeError(
-                f"{name}{suffix} must be a Dask array, data frame or series, not {type(each).__name__}."
-            )
-        if isinstance(each, da.Array):
-            each = _whole_rows(each)
-            if isinstance(X, da.Array) and each.shape[0] == X.shape[0]:
-                each = each.rechunk({0: X.chunks[0]})
-        pieces.append(list(np.ravel(each.to_delayed())) if isinstance(each, da.Array) else each.to_delayed())
-        if len(pieces[-1]) != len(pieces[0]):
-            raise ValueError(
-                f"{name}{suffix} has {len(pieces[-1])} partitions, but X{suffix} has {len(pieces[0])}."
-            )
-    return [dask.delayed(_aligned, pure=False)(each, suffix) for each in zip(*pieces, strict=True)]
-
-
-def _whole_rows(array: da.Array) -> da.Array:
-    return array.rechunk({1: -1}) if array.ndim == 2 and array.numblocks[1] > 1 else array
-
-
-def _aligned(partition: Partition, suffix: str) -> Partition:
-    """Also drops training rows without weight, before any row is given its number."""
+def without_weightless(partition: Partition) -> Partition:
+    """Such rows go before any row is given its number."""
     X, y, weights, offset = partition
-    for name, each in zip(_NAMES, partition, strict=True):
-        if each is not None and each.shape[0] != X.shape[0]:
-            raise ValueError(
-                f"A partition of {name}{suffix} has {each.shape[0]} rows, and that of X{suffix} has {X.shape[0]}."
-            )
-    if weights is None or suffix or (kept := np.asarray(weights) != 0).all():
-        return tuple(partition)
+    if weights is None or (kept := np.asarray(weights) != 0).all():
+        return partition
     return take_rows(X, kept), *(None if each is None else each[kept] for each in (y, weights, offset))
 
 
 def join(partitions: Sequence[Partition]) -> Partition:
-    def concatenate(pieces: Sequence[Any]) -> Any:
-        first = pieces[0]
-        if first is None or len(pieces) == 1:
-            return first
-        if scipy.sparse.issparse(first):
-            return scipy.sparse.vstack(pieces)
-        return pd.concat(pieces) if isinstance(first, pd.DataFrame | pd.Series) else np.concatenate(pieces)
-
     return tuple(map(concatenate, zip(*partitions, strict=True)))
 
 

@@ -99,8 +99,8 @@ class Supervisor:
         except (OSError, KeyError) as error:
             raise PeerLostError from error
         tasks = [
-            self._client.submit(train, order, *share, workers=[address], pure=False, retries=0)
-            for address, share in zip(order.addresses, shares, strict=True)
+            self._client.submit(train, order, rank, *share, workers=[address], pure=False, retries=0)
+            for rank, (address, share) in enumerate(zip(order.addresses, shares, strict=True))
         ]
         self._keys.update(task.key for task in tasks)
         last_running = time.monotonic()
@@ -140,7 +140,7 @@ class Supervisor:
                 if future.status == "error" and not isinstance(future.exception(), KilledWorker):
                     future.result()
             activities = self._live_workers().values()
-            if "busy" in activities:
+            if "busy" in activities or not activities:  # a queued or adaptive cluster may have no worker yet
                 last_busy = time.monotonic()
             is_stuck = time.monotonic() - last_busy > self._silence
             if is_stuck and "paused" in activities:
@@ -148,7 +148,7 @@ class Supervisor:
             if is_stuck or any(future.status in ("cancelled", "error") for future in futures):
                 raise RuntimeError(
                     "Some of the data was lost with a worker, and Dask cannot compute it again. "
-                    "Build the collections from files or functions, not from scattered data, and keep a worker running."
+                    "Build the collections from files or functions, not from scattered data."
                 )
 
     def _live_workers(self) -> dict[str, Activity]:

@@ -101,10 +101,12 @@ def _read(
     return replace(rows, runs=tuple(zip(lengths, first_numbers, strict=True)))
 
 
-def train(order: Order, training: list[Any], first_numbers: list[int], validation: list[Any]) -> Report:
+def train(
+    order: Order, rank: int, training: list[Any], first_numbers: list[int], validation: list[Any]
+) -> Report:
     # Frees the worker's thread: two fits that each held half of the workers would wait for ever.
     secede()
-    peers = DaskPeers(order.name, order.addresses)
+    peers = DaskPeers(order.name, order.addresses, rank)
     try:
         objective = order.objective
         rows = _read(objective, training, first_numbers, False)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -151,7 +152,7 @@ def test_what_is_unsupported_is_refused_by_name(options, name):
     ("change", "error", "message"),
     [
         ({"y": np.ones(4)}, TypeError, "y must be a Dask"),
-        ({"y": da.ones(6, chunks=2)}, ValueError, "y has 3 partitions"),
+        ({"y": da.ones(6, chunks=2)}, ValueError, "y has 6 rows, but X has 4"),
         ({"y": da.ones(6, chunks=3)}, ValueError, "partition of y has 3 rows"),
         ({"sample_weight": da.zeros(4)}, ValueError, "no rows with any weight"),
         ({"sample_weight_val": da.ones(4)}, ValueError, "both X_val and y_val"),
@@ -266,3 +267,18 @@ def test_a_continued_fit_gets_back_the_levels_that_the_model_dropped(client):
     assert_same_model(
         fitted, boscage.BoscageRegressor(n_estimators=60, max_depth=1, warm_start=True).fit(X, y)
     )
+
+
+def test_a_late_worker_that_is_known_by_its_host_name():
+    X, y = regression()
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with (
+        dask.config.set({"boscage.silence-seconds": 1}),
+        cluster_of(
+            0, processes=False, protocol="tcp", port=port, contact_address=f"tcp://localhost:{port}"
+        ) as client,
+    ):
+        threading.Timer(2.5, client.cluster.scale, [1]).start()
+        fitted = boscage.dask.BoscageRegressor(n_estimators=3).fit(da.from_array(X), da.from_array(y))
+    assert_same_model(fitted, boscage.BoscageRegressor(n_estimators=3).fit(X, y))
