@@ -1,8 +1,6 @@
 """What the estimators share: fitting, fitted attributes and saving."""
 
-import os
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,15 +9,17 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
+from boscage._core import Link
 from boscage._fitting import fit_job
 from boscage._inspect.explain import ExplainMixin
 from boscage._model import model_file, stored_parameters
-from boscage._model.fitted import Fitted
+from boscage._model.fitted import Fitted, unpickle
 from boscage._model.model import Model
+from boscage._model.offsets import Start
 from boscage._model.threads import thread_count
 from boscage._parameters import Parameters, validate
-from boscage._tables.sources import count_rows, open_table
-from boscage._tables.targets import group_codes, sample_weights
+from boscage._tables.sources import open_table
+from boscage._tables.targets import sample_weights
 from boscage._training.job import make_job
 from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
@@ -79,8 +79,11 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         """The node where each row ends in each tree, of shape (rows, trees)."""
         return self._model.leaves(X, self.n_jobs)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole estimator to one file, for `boscage.load`. A failure leaves an old file whole."""
+    def save(self, path: model_file.File) -> None:
+        """Writes the whole estimator to a path or a binary file object, for `boscage.load`.
+
+        A failure leaves an old file at the path whole.
+        """
         self._model.alone("A model file, unlike a pickle,")
         parameters = {
             name: stored_parameters.to_json(value) for name, value in self.get_params(deep=False).items()
@@ -150,6 +153,23 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
 
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data, so that a reader such as skops has no class of ours to trust but the estimator's."""
+        state = dict(super().__getstate__())
+        if fitted := state.pop("_fitted", None):
+            start = fitted.model.start
+            state["_model_file"] = fitted.to_bytes()
+            state["_start"] = start and vars(start) | {"link": int(start.link)}
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        if "_model_file" in state:
+            start = state.pop("_start")
+            start = start and Start(**start | {"link": Link(start["link"])})
+            state["_fitted"] = unpickle(state.pop("_model_file"), start, False)
+        super().__setstate__(state)
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None

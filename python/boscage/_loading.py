@@ -1,6 +1,5 @@
 """Makes a fitted estimator from a model file, or from another library's model."""
 
-import os
 from typing import Any
 
 from boscage._classifier import BoscageClassifier
@@ -16,8 +15,11 @@ _ESTIMATORS: dict[str, Any] = {
 }
 
 
-def load(path: str | os.PathLike[str]) -> Any:
-    """Reads a file written by `save`. It runs no code from the file; a damaged or newer one is a `ValueError`."""
+def load(path: model_file.File) -> Any:
+    """Reads what `save` wrote, from a path or a binary file object.
+
+    It runs no code from the file. A damaged or newer one is a `ValueError`.
+    """
     header, arrays = model_file.loads(model_file.read(path))
     fitted = read_fitted(header, arrays)
     match header:

@@ -1,8 +1,11 @@
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 from boscage import _core
+
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 

@@ -12,7 +12,7 @@ BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())
 ]
-EXTRAS = ("distributed", "onnx", "onnxruntime", "pandas", "shap")
+EXTRAS = ("distributed", "mlflow", "onnx", "onnxruntime", "pandas", "shap", "skops")
 
 
 @pytest.fixture

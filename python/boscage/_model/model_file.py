@@ -1,6 +1,8 @@
 """The container of a model file: a JSON header and flat arrays. docs/model-file.md describes it."""
 
+import errno
 import hashlib
+import io
 import json
 import math
 import os
@@ -8,8 +10,9 @@ import secrets
 import shutil
 import stat
 import struct
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +20,8 @@ from numpy.typing import NDArray
 FORMAT_VERSION = 3
 MAX_BYTES = 2**36
 MAX_JSON_DEPTH = 32
+
+File = str | os.PathLike[str] | IO[bytes]
 
 _MAGIC = b"\x89BOSCAGE"
 _PREFIX = struct.Struct("<8sQQQ")  # magic, version, size of the file, size of the JSON
@@ -75,8 +80,48 @@ def loads(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return header, arrays
 
 
-def write(path: str | os.PathLike[str], data: bytes) -> None:
-    """Replaces the file in one step, so that a failure leaves the old one whole."""
+def write(file: File, data: bytes) -> None:
+    if isinstance(file, str | os.PathLike):
+        return _replace(file, data)
+    _check_binary(file)
+    # An unbuffered file may take only a part. Some other writers return no count.
+    while data and (count := file.write(data)) is not None:
+        data = data[count:]
+
+
+def read(file: File) -> bytes:
+    """Refuses a file by its first bytes, before reading the rest. A file object is read to the model's end."""
+    if not isinstance(file, str | os.PathLike):
+        _check_binary(file)
+        prefix = _read_up_to(file, _PREFIX.size)
+        _check_prefix(prefix)
+        return prefix + _read_up_to(file, _PREFIX.unpack(prefix)[2] - len(prefix))
+    status = os.stat(os.fspath(file))
+    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
+        raise ValueError(f"{os.fspath(file)!r} is not a regular file.")
+    with open(file, "rb") as opened:
+        size = os.fstat(opened.fileno()).st_size
+        _check_prefix(opened.read(_PREFIX.size), size)
+        opened.seek(0)
+        return opened.read(size)
+
+
+def _check_binary(file: object) -> None:
+    if isinstance(file, io.TextIOBase) or not (hasattr(file, "read") or hasattr(file, "write")):
+        raise TypeError(f"Expected a path, or a file opened in binary mode. Got {type(file).__name__}.")
+
+
+def _read_up_to(file: Any, size: int) -> bytes:
+    """In pieces, since a stream may give less than is asked, and a damaged size must not be allocated."""
+    pieces = []
+    while size > 0 and (piece := file.read(min(size, 1 << 24))):
+        pieces.append(piece)
+        size -= len(piece)
+    return b"".join(pieces)
+
+
+def _replace(path: str | os.PathLike[str], data: bytes) -> None:
+    """In one step, so that a failure leaves the old file whole."""
     target = Path(os.path.realpath(path))  # write through a symbolic link, as open() does
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot save a model to {os.fspath(path)!r}, which is not a regular file.")
@@ -95,26 +140,24 @@ def write(path: str | os.PathLike[str], data: bytes) -> None:
     finally:
         if temporary.exists():
             temporary.unlink()
-
-
-def read(path: str | os.PathLike[str]) -> bytes:
-    """Refuses a file by its first bytes and its size, before reading the rest."""
-    status = os.stat(os.fspath(path))
-    if not (stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)):
-        raise ValueError(f"{os.fspath(path)!r} is not a regular file.")
-    with open(path, "rb") as file:
-        size = os.fstat(file.fileno()).st_size
-        _check_prefix(file.read(_PREFIX.size), size)
-        file.seek(0)
-        return file.read(size)
+    # The new name outlasts a power cut only once its directory is synced, which some file systems refuse.
+    with suppress(PermissionError):
+        directory = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(directory)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
+        finally:
+            os.close(directory)
 
 
 def _damaged(reason: str) -> ValueError:
     return ValueError(f"The model file is damaged: {reason}.")
 
 
-def _check_prefix(prefix: bytes, size: int) -> int:
-    """Returns the size of the JSON."""
+def _check_prefix(prefix: bytes, size: int | None = None) -> int:
+    """Returns the size of the JSON. `size` is that of the file, if known."""
     if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
         raise ValueError("This is not a Boscage model file.")
     if len(prefix) < _PREFIX.size:
@@ -125,6 +168,7 @@ def _check_prefix(prefix: bytes, size: int) -> int:
             f"The model file has format version {version}, newer than the version {FORMAT_VERSION} that this "
             "Boscage reads. Upgrade Boscage."
         )
+    size = stated_size if size is None else size
     if size != stated_size:
         raise _damaged(f"it has {size:,} bytes and should have {stated_size:,}")
     if size > MAX_BYTES:

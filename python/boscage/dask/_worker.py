@@ -112,7 +112,9 @@ def train(
         rows = _read(objective, training, first_numbers, False)
         held_out = _read(objective, validation, [0] * len(validation), True) if validation else None
         loop = _Lockstep(order, peers)
-        fitted = fit_job(make_job(order.estimator, objective, rows, held_out, loop, order.earlier, order.schema, peers))
+        fitted = fit_job(
+            make_job(order.estimator, objective, rows, held_out, loop, order.earlier, order.schema, peers)
+        )
     finally:
         peers.close()
     return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent)
