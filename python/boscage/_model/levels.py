@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from boscage._model.fitted import Fitted
 from boscage._model.model import Model
-from boscage._tables.cells import EXACT_INTEGERS, Cell, in_order, kind_of
+from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Cell, in_order, kind_of
 from boscage._tables.columns import Categories
 
 # A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
@@ -25,9 +25,11 @@ def without_unneeded_levels(fitted: Fitted) -> Fitted:
         blanks = (None, *MISSING_TEXTS) if None in column.levels else ()
         levels = column.levels_around([*needed, *column.codes_of(blanks)])
         if len(levels) < len(column.levels):
-            kinds = {kind_for_onnx(level) for level in column.levels if level is not None}
-            dropped_kinds = tuple(sorted(kinds | column.accepted_kinds))
-            changed[position] = replace(column, levels=levels, dropped_kinds=dropped_kinds)
+            numbers = column.levels if NUMERIC in column.accepted_kinds else ()
+            kinds = column.accepted_kinds.union(
+                kind_for_onnx(level) for level in numbers if level is not None
+            )
+            changed[position] = replace(column, levels=levels, dropped_kinds=tuple(sorted(kinds)))
     return _with_columns(fitted, changed)
 
 
@@ -64,7 +66,10 @@ def _with_columns(fitted: Fitted, changed: dict[int, Categories]) -> Fitted:
     if not changed:
         return fitted
     model, calibration = fitted.model, fitted.calibration
-    new_codes = {at: column.codes_of(model.schema.columns[at].levels) for at, column in changed.items()}
+    new_codes = {
+        at: column.codes_of(model.schema.columns[at].levels) if column.levels else []
+        for at, column in changed.items()
+    }
     schema = model.schema.with_columns([changed.get(at, old) for at, old in enumerate(model.schema.columns)])
     if calibration is not None:
         calibration = replace(calibration, spread=calibration.spread.renumber_levels(new_codes))

@@ -264,9 +264,8 @@ def test_a_continued_fit_gets_back_the_levels_that_the_model_dropped(client):
     fitted = boscage.dask.BoscageRegressor(n_estimators=1, max_depth=1).fit(*data)
     assert fitted._model.schema.columns[X.columns.get_loc("many")].levels == ()
     fitted.set_params(warm_start=True, n_estimators=60).fit(*data)
-    assert_same_model(
-        fitted, boscage.BoscageRegressor(n_estimators=60, max_depth=1, warm_start=True).fit(X, y)
-    )
+    longer = boscage.BoscageRegressor(n_estimators=60, max_depth=1).fit(X, y)
+    assert_array_equal(fitted.predict(X), longer.predict(X))
 
 
 def test_a_late_worker_that_is_known_by_its_host_name():

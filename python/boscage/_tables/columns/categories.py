@@ -63,7 +63,7 @@ class Categories(Column):
     def levels_around(self, codes: Iterable[int]) -> tuple[Cell, ...]:
         """These levels, and any that nearly equal one: without those, it would match more values."""
         near = {_loose_key(self.levels[code]) for code in codes if 0 <= code < len(self.levels)}
-        return tuple(level for level in self.levels if _loose_key(level) in near)
+        return tuple(level for level in self.levels if _loose_key(level) in near) if near else ()
 
     def extended(self, levels: Iterable[Cell]) -> Self:
         """With those of the levels that it accepts but does not know, after its own."""
