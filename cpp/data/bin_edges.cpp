@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/value_groups.h"
+#include "data/rounding.h"
 #include "model/features/feature_type.h"
 
 namespace boscage {
 namespace {
 
 // Bins of equal weight, except that a value heavier than a bin stands alone and does not use up the others.
-std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_bins) {
+std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_bins, Rounding rounding) {
   std::int64_t total = 0;
   std::int64_t heaviest = 0;
   for (const ValueGroup& group : groups) {
@@ -43,7 +43,7 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     light_weight -= is_heavy ? 0 : groups[at].weight;
     const std::int64_t next = groups[at + 1].weight;
     if (is_heavy || next > heavy || filled + next / 2 > target || groups.size() - at <= bins_left) {
-      edges.push_back(threshold_between(groups[at].highest, groups[at + 1].lowest));
+      edges.push_back(rounding.threshold_between(groups[at].highest, groups[at + 1].lowest));
       filled = 0;
     }
   }
@@ -52,14 +52,10 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
 
 }  // namespace
 
-double threshold_between(double low, double high) {
-  const double middle = low / 2 + high / 2;
-  return middle >= low && middle < high ? middle : low;
-}
-
 std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
                                      const std::vector<TrainingFeature>& features, int max_bins) {
   std::vector<BinEdges> found(features.size());
+  const std::vector<Rounding> rounding = measure_rounding(team, data, features);
   // A few features at a time, which bounds the memory that samples take.
   const std::size_t wave = data.communicator().is_alone() ? std::max(16, team.size()) : 64;
   for (std::size_t first = 0; first < features.size(); first += wave) {
@@ -79,7 +75,9 @@ std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
         const std::size_t count = !feature.type().combines_numbers()
                                       ? most
                                       : std::min(most, std::max<std::size_t>(data.training_rows() / 45, 24));
-        bins.edges = cut(group_values(sample, count), count);
+        std::vector<ValueGroup> groups = group_values(sample, count);
+        rounding[index].join(groups);
+        bins.edges = cut(groups, count, rounding[index]);
       }
     });
   }

@@ -21,9 +21,6 @@ struct BinEdges {
   bool can_split() const { return !edges.empty() || has_missing; }
 };
 
-// A threshold that is at least `low` and below `high`, halfway where that is a number.
-double threshold_between(double low, double high);
-
 // The edges depend on the values and weights alone: not on the table's layout, the threads or the workers.
 std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
                                      const std::vector<TrainingFeature>& features, int max_bins);

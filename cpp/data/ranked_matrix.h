@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/team.h"
-#include "data/training_feature.h"
+#include "data/rounding.h"
 
 namespace boscage {
 
@@ -16,7 +16,8 @@ struct RankedRow {
 };
 
 struct RankedFeature {
-  std::vector<double> values;  // of rank 1 and up
+  Rounding rounding;
+  std::vector<ValueGroup> values;  // of rank 1 and up; empty for a category
   std::vector<std::uint32_t> ranks;
   std::vector<RankedRow> sorted;
 };

@@ -5,9 +5,26 @@
 #include <numeric>
 
 #include "base/require.h"
-#include "data/bin_edges.h"
 
 namespace boscage {
+namespace {
+
+void place_threshold(const RankedFeature& feature, Split& split) {
+  const std::vector<ValueGroup>& values = feature.values;
+  const auto between = [&](std::uint32_t left, std::uint32_t right) {
+    return feature.rounding.threshold_between(values[left - 1].highest, values[right - 1].lowest);
+  };
+  split.threshold = split.first_right == 0 ? std::numeric_limits<double>::infinity()
+                                           : between(split.last_left, split.first_right);
+  // Other nodes' and out-of-bag rows may have values inside the gap. The threshold keeps clear of those too.
+  split.last_left =
+      std::ranges::upper_bound(values, split.threshold, {}, &ValueGroup::lowest) - values.begin();
+  if (split.first_right != 0 &&
+      (feature.rounding.is_computed || split.threshold < values[split.last_left - 1].highest))
+    split.threshold = between(split.last_left, split.last_left + 1);
+}
+
+}  // namespace
 
 ExactEngine::ExactEngine(const Dataset& data, const RankedMatrix& matrix)
     : matrix_(matrix),
@@ -103,14 +120,7 @@ void ExactEngine::partition(Team& team, std::span<Partition> partitions) {
   std::vector<const Partition*> moving;
   for (Partition& partition : partitions) {
     Split& split = partition.split;
-    const std::vector<double>& values = matrix_.feature(split.feature).values;
-    if (!split.is_category) {
-      split.threshold = split.first_right == 0
-                            ? std::numeric_limits<double>::infinity()
-                            : threshold_between(values[split.last_left - 1], values[split.first_right - 1]);
-      // Out-of-bag rows may have values inside the gap.
-      split.last_left = std::ranges::upper_bound(values, split.threshold) - values.begin();
-    }
+    if (!split.is_category) place_threshold(matrix_.feature(split.feature), split);
     const std::size_t start = starts_[partition.node];
     starts_.insert(starts_.end(), {start, start + rows_.source().quantizer.rows(split.left)});
     if (!partition.is_last) moving.push_back(&partition);

@@ -3,6 +3,7 @@
 
 #include "check.h"
 #include "data/binned_matrix.h"
+#include "data/rounding.h"
 #include "data/value_sort.h"
 #include "sample_rows.h"
 
@@ -25,8 +26,25 @@ TEST(a_threshold_parts_any_two_values) {
   const double values[] = {-HUGE_VAL, -1.7e308, -5e-324, 0, 5e-324, 1, std::nextafter(1.0, 2.0),
                            1.7e308,   HUGE_VAL};
   for (const double low : values) {
-    for (const double high : values)
-      CHECK(low >= high || (low <= threshold_between(low, high) && threshold_between(low, high) < high));
+    for (const double high : values) {
+      for (const bool is_computed : {false, true}) {
+        const double threshold = Rounding{is_computed}.threshold_between(low, high);
+        CHECK(low >= high || (low <= threshold && threshold < high));
+      }
+    }
+  }
+}
+
+TEST(a_threshold_sends_a_number_and_its_float32_the_same_way) {
+  for (int trial = 0; trial < 5000; ++trial) {
+    const RandomKey key = RandomKey(0)[trial];
+    const double middle = trial < 40 ? std::ldexp(trial % 2 - 0.5, trial / 2 - 30)
+                                     : std::ldexp(key.uniform() - 0.5, trial % 60 - 30);
+    const double threshold =
+        Rounding{}.threshold_between(middle - std::abs(middle) / 8, middle + std::abs(middle) / 8);
+    CHECK_NEAR(threshold, middle, 2e-7 * std::abs(middle));
+    CHECK(static_cast<float>(threshold) <= threshold);
+    CHECK(static_cast<float>(std::nextafter(threshold, HUGE_VAL)) > threshold);
   }
 }
 

@@ -1,4 +1,5 @@
 // The sum, difference, product or ratio of two columns. It is NaN where IEEE arithmetic says so.
+#include <cmath>
 #include <functional>
 
 #include "base/require.h"
@@ -23,6 +24,17 @@ class Arithmetic : public FeatureType {
   std::string name_pattern(const Feature&) const override { return std::string("{} ") + Sign + " {}"; }
 
   bool combines_numbers() const override { return true; }
+
+  double cancellation(const Feature& feature, const Table& table, std::size_t first,
+                      std::size_t count) const override {
+    if (Sign != '+' && Sign != '-') return 0;
+    std::vector<double> sizes(count);
+    table.read(feature.columns[0], first, count, sizes.data());
+    combine_with(table, feature.columns[1], first, count, sizes.data(), [](double a, double b) {
+      return std::abs(a + b) < HUGE_VAL ? 2 * std::min(std::abs(a), std::abs(b)) : 0;
+    });
+    return std::ranges::max(sizes);
+  }
 };
 
 constexpr Arithmetic<std::plus<>, '+'> kSum;

@@ -42,6 +42,12 @@ class FeatureType {
   // Whether it is arithmetic on several numbers. Such features are many, so on few rows they get fewer bins.
   virtual bool combines_numbers() const { return false; }
 
+  // The largest size, over these rows, of the terms that cancel in its value. Bins allow for their rounding.
+  virtual double cancellation(const Feature&, const Table&, std::size_t /*first*/,
+                              std::size_t /*count*/) const {
+    return 0;
+  }
+
   // The codes of `columns[place]` that it can tell from an unseen level. No answer means all of them.
   virtual std::optional<Codes> known_codes(const Feature&, std::size_t /*place*/) const { return {}; }
 
