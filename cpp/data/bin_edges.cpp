@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "data/isolated_values.h"
 #include "data/rounding.h"
 #include "model/features/feature_type.h"
 
@@ -30,11 +31,16 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     light_weight -= group.weight;
     ++heavy_left;
   }
+  // Computed features have few bins, and long tails that would waste them.
+  const bool has_breaks = groups.size() > bins && !rounding.is_computed;
+  const std::vector<std::size_t> breaks =
+      has_breaks ? find_breaks(groups, heavy, (bins + 4) / 8) : std::vector<std::size_t>{};
+  auto next_break = breaks.begin();
   std::vector<double> edges;
   std::int64_t filled = 0;
   std::int64_t target = 0;
   for (std::size_t at = 0; at + 1 < groups.size() && edges.size() + 1 < bins; ++at) {
-    const std::size_t bins_left = bins - edges.size();
+    const std::size_t bins_left = bins - edges.size() - (breaks.end() - next_break);
     const bool is_heavy = groups[at].weight > heavy;
     heavy_left -= is_heavy ? 1 : 0;
     if (filled == 0)
@@ -42,7 +48,11 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     filled += groups[at].weight;
     light_weight -= is_heavy ? 0 : groups[at].weight;
     const std::int64_t next = groups[at + 1].weight;
-    if (is_heavy || next > heavy || filled + next / 2 > target || groups.size() - at <= bins_left) {
+    const bool is_full =
+        is_heavy || next > heavy || filled + next / 2 > target || groups.size() - at <= bins_left;
+    const bool is_break = next_break != breaks.end() && *next_break == at;
+    if (is_break || (is_full && bins_left > 1)) {
+      next_break += is_break ? 1 : 0;
       edges.push_back(rounding.threshold_between(groups[at].highest, groups[at + 1].lowest));
       filled = 0;
     }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <iterator>
 
 #include "data/value_sort.h"
 
@@ -16,6 +15,8 @@ template <class IsChosen>
 std::vector<ValueGroup> sort_values(const ValueSample& sample, const IsChosen& is_chosen) {
   std::vector<double> values;
   std::vector<std::int64_t> weights;
+  values.reserve(sample.size());
+  weights.reserve(sample.size());
   sample.for_each([&](double value, std::int64_t weight) {
     if (!is_chosen(value)) return;
     // Counts and flags come in runs of one value.
@@ -26,6 +27,7 @@ std::vector<ValueGroup> sort_values(const ValueSample& sample, const IsChosen& i
     weights.back() += weight;
   });
   std::vector<ValueGroup> groups;
+  groups.reserve(values.size());
   for (const std::uint32_t at : sorted_order(values)) {
     if (groups.empty() || groups.back().lowest != values[at]) groups.push_back({values[at], values[at], 0});
     groups.back().weight += weights[at];
@@ -37,10 +39,13 @@ std::vector<ValueGroup> sort_values(const ValueSample& sample, const IsChosen& i
 template <class Position>
 std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bins, const Position& position) {
   const double origin = position(sample.lowest);
-  const double scale = (kBuckets - 2) / (position(sample.highest) - origin);
+  // Each extreme, which may be a code, falls just across a border into a bucket of its own.
+  constexpr double kSliver = 1e-7;
+  const double scale = (kBuckets - 4 + 2 * kSliver) / (position(sample.highest) - origin);
   // Only zero can lie outside the range of the non-zero values.
   const auto bucket_of = [&](double value) {
-    return static_cast<int>(std::min(std::max((position(value) - origin) * scale + 1, 0.0), kBuckets - 1.0));
+    return static_cast<int>(
+        std::min(std::max((position(value) - origin) * scale + (2 - kSliver), 0.0), kBuckets - 1.0));
   };
   std::vector<ValueGroup> buckets(kBuckets, {HUGE_VAL, -HUGE_VAL, 0});
   std::int64_t total = 0;
@@ -60,18 +65,26 @@ std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bin
   const bool are_few = count < 2 * bins;
   const std::int64_t most = are_few ? -1 : total / static_cast<std::int64_t>(2 * bins);
   const auto is_coarse = [&](const ValueGroup& bucket) {
-    return bucket.weight > most && bucket.lowest < bucket.highest;
+    const bool ends_at_zero = bucket.lowest == 0 || bucket.highest == 0;
+    return (bucket.weight > most || ends_at_zero) && bucket.lowest < bucket.highest;
   };
-  std::vector<ValueGroup> fine;
-  fine.reserve(count);
+  std::vector<ValueGroup> fine(count);
+  std::size_t fine_count = 0;
+  std::int64_t fine_weight = 0;
   for (const std::uint16_t at : filled) {
-    if (!is_coarse(buckets[at])) fine.push_back(buckets[at]);
+    const bool is_fine = !is_coarse(buckets[at]);
+    fine[fine_count] = buckets[at];
+    fine_count += is_fine ? 1 : 0;
+    fine_weight += is_fine ? buckets[at].weight : 0;
   }
-  if (fine.size() == count) return fine;
+  if (fine_count == count) return fine;
+  fine.resize(fine_count);
+  // A far value has squeezed the rest into a few buckets, and the light ones among those may hide a gap.
+  if (fine_weight < total / 16) return sort_values(sample, [](double) { return true; });
   const std::vector<ValueGroup> refined =
       sort_values(sample, [&](double value) { return is_coarse(buckets[bucket_of(value)]); });
-  std::vector<ValueGroup> groups;
-  std::ranges::merge(fine, refined, std::back_inserter(groups), {}, &ValueGroup::lowest, &ValueGroup::lowest);
+  std::vector<ValueGroup> groups(fine.size() + refined.size());
+  std::ranges::merge(fine, refined, groups.begin(), {}, &ValueGroup::lowest, &ValueGroup::lowest);
   return groups;
 }
 
@@ -79,10 +92,8 @@ std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bin
 
 std::vector<ValueGroup> group_values(const ValueSample& sample, std::size_t bins) {
   const double range = sample.highest - sample.lowest;
-  std::size_t count = 0;
-  for (const auto& chunk : sample.chunks) count += chunk.values.size();
   // With fewer values than two a bin, the buckets would be refined to single values anyway.
-  if (count < 2 * bins || !(range > 1e-300 && range < 1e300))
+  if (sample.size() < 2 * bins || !(range > 1e-300 && range < 1e300))
     return sort_values(sample, [](double) { return true; });
   if (sample.lowest <= 0 || sample.highest < 1000 * sample.lowest)
     return bucket_values(sample, bins, [](double value) { return value; });

@@ -27,6 +27,12 @@ struct ValueSample {
   double nonzero_share;
   bool has_missing;
 
+  std::size_t size() const {
+    std::size_t count = 0;
+    for (const Chunk& chunk : chunks) count += chunk.values.size();
+    return count;
+  }
+
   template <class Visit>
   void for_each(const Visit& visit) const {
     for (const auto& [values, weights] : chunks) {

@@ -48,6 +48,23 @@ TEST(a_threshold_sends_a_number_and_its_float32_the_same_way) {
   }
 }
 
+TEST(isolated_values_never_take_more_bins_than_allowed) {
+  std::vector<double> values(3000);
+  for (std::size_t row = 0; row < values.size(); ++row)
+    values[row] = RandomKey(row).uniform() + 1000.0 * static_cast<double>(row < 2900 ? row % 40 : row * row);
+  Table table;
+  table.rows = values.size();
+  table.columns = 1;
+  table.dense = {{reinterpret_cast<const char*>(values.data()), sizeof(double)}};
+  Communicator alone;
+  const Dataset data({{&table, 0, table.rows}}, nullptr, {0}, alone);
+  Team team;
+  for (int bins = 2; bins <= kMaxBins; ++bins) {
+    const std::vector<double> edges = find_bin_edges(team, data, {{{.columns = {0}}}}, bins)[0].edges;
+    CHECK(std::ssize(edges) < bins && std::ssize(edges) >= bins * 7 / 8 - 1 && std::ranges::is_sorted(edges));
+  }
+}
+
 TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
   const SampleRows sample(20'000);
   Communicator alone;
