@@ -32,7 +32,9 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
     });
   }
   const std::size_t per_tree = share_of(features.size(), settings.colsample_bytree);
-  per_split_ = share_of(per_tree, settings.max_features);
+  // Rounded down, as in scikit-learn. The margin keeps a count whole that was given as a share.
+  per_split_ = std::max<std::size_t>(
+      static_cast<std::size_t>(settings.max_features * static_cast<double>(per_tree) + 1e-6), 1);
   if (per_tree >= tree_features_.size()) return;
   draw(tree_features_, per_tree, key);
   std::vector<std::uint8_t> is_drawn(features.size());

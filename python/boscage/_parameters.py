@@ -169,7 +169,7 @@ class Parameters:
     max_features: float | str | None = parameter(
         AUTO,
         [whole(1), _fraction, AUTO, "sqrt", "log2", None],
-        "Columns tried at each split: a count, a fraction, `'sqrt'` or `'log2'`.",
+        "Columns tried at each split: a count, a fraction (rounded down), `'sqrt'` or `'log2'`.",
         plain=None,
     )
     colsample_bytree: float | str = parameter(

@@ -31,7 +31,8 @@ def styles(job: Job, count: int, pace: float) -> list[dict[str, Any]]:
 
     # Where the user samples columns one way, the other way is off.
     samples_splits = is_auto(parameters.colsample_bytree) and len(job.schema.columns) > 2
-    by_split: dict[str, Any] = {"max_features": 0.5 if samples_splits else None}
+    half = math.ceil(len(job.schema.columns) / 2) / len(job.schema.columns)
+    by_split: dict[str, Any] = {"max_features": half if samples_splits else None}
     tree_share = 0.1 if job.objective.link == Link.softmax else 0.3
     with_pairs: dict[str, Any] = {"colsample_bytree": tree_share if is_auto(parameters.max_features) else 1.0}
     # Stumps ask for an additive model.

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-
 from boscage import BoscageRegressor
 
 pytestmark = pytest.mark.parametrize("max_bins", [255, None])

@@ -41,6 +41,16 @@ def test_sampling_takes_the_stated_shares():
     assert stumps.count({0}) == pytest.approx(80, abs=25)
 
 
+@pytest.mark.parametrize(
+    ("columns", "max_features", "tried"), [(3, 0.5, 1), (4, 0.7, 2), (3, 0.1, 1), (49, 4, 4), (3, 2, 2)]
+)
+def test_a_share_of_the_columns_is_rounded_down(columns, max_features, tried):
+    X = np.random.default_rng(0).normal(size=(200, columns))
+    model = BoscageRegressor(n_estimators=1000, max_depth=1, learning_rate=1e-5, max_features=max_features)
+    stumps = split_columns(model.set_params(random_state=0).fit(X, X[:, 0]))
+    assert stumps.count({0}) / 1000 == pytest.approx(tried / columns, rel=0.15, abs=0.012)
+
+
 def test_missing_values_learn_their_direction():
     x = np.tile([0.0, 1.0, np.nan], 20)[:, None]
     stump = BoscageRegressor(n_estimators=1, max_depth=1, learning_rate=1)
