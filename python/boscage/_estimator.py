@@ -1,16 +1,18 @@
 """What the estimators share: fitting, fitted attributes and saving."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from boscage._core import Link
 from boscage._fitting import fit_job
+from boscage._inspect.columns import column_records, columns_html
 from boscage._inspect.explain import ExplainMixin
 from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import Fitted, unpickle
@@ -134,6 +136,24 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         if (names := self._model.schema.names) is None:
             raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
         return np.array(names, dtype=object)
+
+    @property
+    def columns_(self) -> list[dict[str, str]]:
+        """How each column was read: its `name`, its `kind`, and a `detail` such as its spelling or zone."""
+        return column_records(self._model.schema)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """What a notebook shows: scikit-learn's diagram, and the columns."""
+        bundle = super()._repr_mimebundle_(**options)
+        if self._fitted is not None and "text/html" in bundle:
+            bundle["text/html"] += columns_html(self._model.schema)
+        return bundle
+
+    @property
+    def _repr_html_(self) -> Callable[[], str]:
+        if get_config()["display"] != "diagram":
+            raise AttributeError("scikit-learn is set to display estimators as text.")
+        return lambda: self._repr_mimebundle_()["text/html"]
 
     @classmethod
     def _from_model(cls, model: Model, **parameters: Any) -> Self:

@@ -1,6 +1,6 @@
 """What a model knows of its columns, and the way from the user's data to a table for the core."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -64,7 +64,10 @@ class Schema:
         return [len(column.levels) for column in self.columns]
 
     @staticmethod
-    def learn(X: Any, categorical_features: Any = "auto") -> tuple["Schema", _core.Table]:
+    def learn(
+        X: Any, categorical_features: Any = "auto", spelled: Mapping[int, Column] | None = None
+    ) -> tuple["Schema", _core.Table]:
+        """For a partition, `spelled` has the columns whose text the whole table shows to be numbers or times."""
         source = open_table(X)
         _check_training_size(source.shape)
         count = source.shape[1]
@@ -96,10 +99,12 @@ class Schema:
 
         def learn_and_encode(position: int) -> Any:
             vector = source.column(position)
-            columns[position] = learn_column(vector, position in marked, str(_name(keys, position)))
+            columns[position] = (spelled or {}).get(position) or learn_column(
+                vector, position in marked, str(_name(keys, position)), spelled is None
+            )
             return columns[position].encode(vector)
 
-        arrays = _for_columns(learn_and_encode, range(count), keys)
+        arrays = for_columns(learn_and_encode, range(count), keys)
         return Schema(columns, keys, named), _core.Table.from_columns(arrays)
 
     def table(self, X: Any, for_training: bool = False) -> _core.Table:
@@ -127,7 +132,7 @@ class Schema:
         if source.shape[0] == 1 and not for_training:
             return self._one_row(source, order)
         places = range(len(self.columns)) if order is None else order
-        arrays = _for_columns(
+        arrays = for_columns(
             lambda at: self.columns[at].encode(source.column(places[at])), range(len(places)), self._keys
         )
         return _core.Table.from_columns(arrays)
@@ -185,7 +190,7 @@ class Schema:
         def learn(at: int) -> Column:
             return learn_column(source.column(order[at]), True, self.display_names[at])
 
-        return _for_columns(learn, range(position, position + 1), self._keys)[0].levels
+        return for_columns(learn, range(position, position + 1), self._keys)[0].levels
 
     def levels_of(self, other: "Schema", position: int) -> tuple[Cell, ...]:
         """The levels that the schema of other data has for the same column."""
@@ -213,7 +218,7 @@ class Schema:
             raise ValueError("The partitions of X do not have the same columns.")
         columns = list(zip(*(part.columns for part in parts), strict=True))
         return first.with_columns(
-            _for_columns(lambda at: merge_columns(columns[at]), range(len(columns)), first._keys)
+            for_columns(lambda at: merge_columns(columns[at]), range(len(columns)), first._keys)
         )
 
     def blank_row(self) -> list[list[None]]:
@@ -278,7 +283,9 @@ def _in_column(error: Exception, keys: Sequence[str] | None, position: int) -> E
     return kind(f"Column {_name(keys, position)!r} of X: {error}")
 
 
-def _for_columns(work: Callable[[int], Any], positions: range, keys: Sequence[str] | None) -> list[Any]:
+def for_columns(
+    work: Callable[[int], Any], positions: Iterable[int], keys: Sequence[str] | None
+) -> list[Any]:
     results = []
     for position in positions:
         try:

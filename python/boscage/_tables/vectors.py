@@ -38,9 +38,13 @@ class Coded:
 
     def map(self, convert: Callable[[Any], Any], dtype: type) -> NDArray[Any]:
         """Calls `convert` once for each value that occurs, and spreads the results over the rows."""
+        return self.map_all(lambda values: list(map(convert, values)), dtype)
+
+    def map_all(self, convert: Callable[[list[Any]], Any], dtype: type) -> NDArray[Any]:
+        """`map`, with one call for all values."""
         occurs = self._occurs()
         results: NDArray[Any] = np.zeros(len(self.values), dtype)
-        results[occurs] = list(map(convert, compress(self.values, occurs.tolist())))
+        results[occurs] = convert(list(compress(self.values, occurs.tolist())))
         return results.take(self.codes)
 
     def _occurs(self) -> NDArray[np.bool_]:

@@ -37,10 +37,12 @@ def constraint_settings(estimator: Parameters, schema: Schema, objective: Object
     return {"monotonic_cst": directions, "interaction_cst": sets}
 
 
-def learn_schema(X: Any, categorical_features: Any, monotonic_cst: Any) -> tuple[Schema, _core.Table]:
+def learn_schema(
+    X: Any, categorical_features: Any, monotonic_cst: Any, spelled: Any = None
+) -> tuple[Schema, _core.Table]:
     """`Schema.learn`, but a constrained column of ordered categories is read as their ranks."""
     source = open_table(X)
-    schema, table = Schema.learn(source, categorical_features)
+    schema, table = Schema.learn(source, categorical_features, spelled)
     ranks = {
         at: Ranks.of(order())
         for at, direction in enumerate(_directions(monotonic_cst, schema))

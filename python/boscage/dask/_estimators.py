@@ -22,6 +22,7 @@ from boscage._training.rows import Given, is_validation_given
 from boscage._training.settings import is_auto, seed_of
 from boscage.dask._pairing import paired_partitions
 from boscage.dask._partitions import digest, without_weightless
+from boscage.dask._spellings import spelled_columns, survey
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
@@ -59,10 +60,13 @@ class _Distributed(BoscageEstimator):
         # In one graph, so that the two sides of a random split come from one draw.
         futures = client.compute([*training, *validation], optimize_graph=False)
         training, validation = futures[: len(training)], futures[len(training) :]
+        earlier = self._fitted if self.warm_start else None
+        surveys = [client.submit(survey, each, self.categorical_features) for each in training if not earlier]
+        spelled = spelled_columns(supervisor.gather(surveys))
         digests = supervisor.gather(
             [
                 client.submit(
-                    digest, each, self.categorical_features, self.monotonic_cst, is_classifier(self)
+                    digest, each, self.categorical_features, self.monotonic_cst, spelled, is_classifier(self)
                 )
                 for each in training
             ]
@@ -74,7 +78,6 @@ class _Distributed(BoscageEstimator):
             raise ValueError(f"{'X_val' if training else 'X'} has no rows with any weight.")
         digests = [found for found in digests if found.rows]
 
-        earlier = self._fitted if self.warm_start else None
         settings = clone(self.to_local()).set_params(random_state=earlier.seed if earlier else seed_of(self))
         targets, weights = (
             np.concatenate([getattr(found, name) for found in digests]) for name in ("targets", "weights")

@@ -46,12 +46,12 @@ class Digest:
 
 
 def digest(
-    partition: Partition, categorical_features: Any, monotonic_cst: Any, is_classifier: bool
+    partition: Partition, categorical_features: Any, monotonic_cst: Any, spelled: Any, is_classifier: bool
 ) -> Digest:
     X, y, weights, _ = partition
     if not X.shape[0]:
         return Digest(0)
-    schema, _ = learn_schema(X, categorical_features, monotonic_cst)
+    schema, _ = learn_schema(X, categorical_features, monotonic_cst, spelled)
     _refuse_ties(X, schema)
     weights = sample_weights(weights, X.shape[0])
     if is_classifier and np.prod(y.shape[1:]) == 1:

@@ -54,6 +54,36 @@ def spread(client, cuts, *collections, workers=None):
     return [dd.from_delayed(pieces(data), meta=data.iloc[:0], verify_meta=False) for data in collections]
 
 
+@pytest.mark.filterwarnings("ignore:Column 'lot' is read as categories")
+def test_partitions_agree_on_spellings(client):
+    """The first partition alone would find each column ambiguous, or read it otherwise."""
+    step = np.arange(600)
+    days = pd.to_datetime({"year": 2021, "month": step % 12 + 1, "day": step // 25 + 1})
+    X = pd.DataFrame(
+        {
+            "day": days.dt.strftime("%d/%m/%Y"),
+            "weight": [f"{(at + 1000) / 1000:.{3 if at < 300 else 1}f}".replace(".", ",") for at in step],
+            "count": [*map(str, step[1:]), "?"],
+            "lot": [f"{at}.5" if at < 200 else f"lot {at % 50}" for at in step],
+            "late": [None] * 300 + [f"{at}%" for at in range(300)],
+        }
+    )
+    y = pd.Series(step + np.random.default_rng(0).normal(size=600))
+    fitted = boscage.dask.BoscageRegressor(n_estimators=3).fit(*spread(client, [150, 400], X, y))
+    local = boscage.BoscageRegressor(n_estimators=3).fit(X, y)
+    assert [each["kind"] for each in fitted.columns_] == [
+        "datetime",
+        "numeric",
+        "numeric",
+        "categorical",
+        "numeric",
+    ]
+    assert fitted._model.schema.columns == local._model.schema.columns
+    assert_same_model(fitted, local)
+    with pytest.raises(ValueError, match=r"'day'.*ambiguous"):
+        boscage.dask.BoscageRegressor(n_estimators=3).fit(*spread(client, [50], X[:150], y[:150]))
+
+
 def test_partitions_agree_on_ranks_and_zones(client):
     sizes = pd.Categorical.from_codes(np.arange(600) // 200, ["S", "M", "L"], ordered=True)
     X = pd.DataFrame({"size": sizes, "at": pd.date_range("2024", periods=600, tz="Asia/Tokyo")})

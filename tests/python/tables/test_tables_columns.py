@@ -137,7 +137,7 @@ def test_a_column_of_nulls_at_fit_accepts_any_type():
 
 SAMPLES = {
     "numeric": [1, 2],
-    "text": ["1", "2"],
+    "text": ["a", "b"],
     "datetime": pd.to_datetime(["2020", "2021"]).as_unit("ns"),
     "zoned datetime": pd.to_datetime(["2020", "2021"], utc=True),
     "duration": pd.to_timedelta([1, 2]),
@@ -188,8 +188,8 @@ def test_numbers_held_as_objects_are_numbers():
 
 def test_numbers_mixed_with_text_are_categories():
     assert Schema.learn([[10], ["1"], [1], [9]])[0].columns[0].levels == (1, 9, 10, "1")
-    with pytest.warns(UserWarning, match=r"'c' mixes fractional numbers with text such as '\?'"):
-        assert Schema.learn({"c": [1.5, "?"]})[0].level_counts == [2]
+    with pytest.warns(UserWarning, match="'c' is read as categories.*'high'"):
+        assert Schema.learn({"c": [1.5, "high"]})[0].level_counts == [2]
 
 
 @pytest.mark.parametrize(
@@ -313,6 +313,14 @@ def test_sparse_integers_that_float64_merges_are_refused():
                 {"levels": ["a"]},
                 {"ties": [2, 1]},
                 {"ties": [1, "a"]},
+                {"zone": "UTC"},
+                {"kind": "zoned datetime", "zone": 1},
+                {"kind": "ordinal", "dropped_kinds": ["text"]},
+                {"format": {"point": ";"}},
+                {"format": {"order": "dmy"}},
+                {"format": {}, "missing": [1]},
+                {"kind": "datetime", "format": {"order": "dym"}},
+                {"kind": "datetime", "format": {"kind": "duration"}},
             )
         ),
     ],
@@ -321,53 +329,6 @@ def test_a_malformed_schema_is_refused(change):
     data = Schema.learn({"a": [1], "b": [2]})[0].to_json()
     with pytest.raises(ValueError, match="The model"):
         Schema.from_json(data | change)
-
-
-PRICES = [f"{price / 4}" for price in range(-20, 80)]
-POSTAL_CODES = [f"{code:05}" for code in range(990, 1090)]
-DAYS = [str(np.datetime64("2024-01-01") + day) for day in range(100)]
-
-
-@pytest.mark.parametrize("form", [dict, pd.DataFrame, pl.DataFrame, pa.table])
-@pytest.mark.parametrize("copies", [1, 11])
-@pytest.mark.parametrize(
-    ("values", "message"),
-    [
-        ([*PRICES, "?", None, "n/a"], r"numbers such as .*, except for '\?', 'n/a'\. "),
-        ([*PRICES, *"abcdefg"], r"except for 'a', 'b', 'c', 'd', 'e' and 2 more"),
-        ([*POSTAL_CODES, ""], "except for ''"),
-        ([*POSTAL_CODES[:10], "?"], r"except for '\?'"),
-        (PRICES, r"numbers such as '-0.25'\. Convert"),
-        ([*DAYS, "never"], "dates such as '2024-01-01', except for 'never'"),
-        ([f"{day}T10:30:00+01:00" for day in DAYS], "dates such as"),
-    ],
-)
-def test_numbers_and_dates_held_as_text_get_a_warning(values, message, copies, form):
-    with pytest.warns(UserWarning, match=f"Column 'c' holds text.*{message}") as caught:
-        schema, _ = Schema.learn(form({"c": values * copies}))
-    assert (len(caught), schema.level_counts) == (1, [len(values)])
-
-
-def test_whole_numbers_mixed_with_a_marker_get_a_warning():
-    with pytest.warns(UserWarning, match=r"except for '\?'"):
-        Schema.learn({"c": [*range(30), "?"]})
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("copies", [1, 11])
-def test_text_that_is_meant_as_categories_gets_no_warning(copies):
-    prices = [*PRICES, "?"] * copies
-    for column in (
-        [*POSTAL_CODES, None] * copies,
-        ["1", "2", "3", "4+"] * copies,
-        [*PRICES, *(f"lot {price}" for price in PRICES[:20])] * copies,
-        pd.Categorical(prices),
-        pl.Series(prices, dtype=pl.Categorical),
-        pl.Series(prices, dtype=pl.Enum([*PRICES, "?"])),
-        pa.array(prices).dictionary_encode(),
-    ):
-        Schema.learn({"c": column})
-    Schema.learn({"c": prices}, ["c"])
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from boscage._tables.cells import (
     TEMPORAL_KINDS,
     TEXT,
     ZONED_DATETIME,
+    Cell,
     common_zone,
     in_order,
     kind_of,
@@ -25,7 +26,7 @@ from boscage._tables.columns.scales import (
     scale_of_array,
     scale_of_cells,
 )
-from boscage._tables.disguised import warn_if_disguised
+from boscage._tables.columns.spelled import evidence, spelled_column
 from boscage._tables.vectors import Plain, Vector
 
 __all__ = ["EMPTY", "EMPTY_COLUMN", "NUMERIC_COLUMN", "Categories", "Column", "Ranks", "Scale"]
@@ -37,13 +38,21 @@ _KINDS: dict[str, type[Column]] = {
 }
 
 
-def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
+def distinct_cells(values: list[Any]) -> tuple[list[Cell], set[str]]:
+    """A column's distinct values as cells, and their kinds."""
+    texts: list[Cell] = [value for value in values if type(value) is str]
+    others = dict.fromkeys(to_level(to_cell(value)) for value in values if type(value) is not str)
+    kinds = {kind_of(cell) for cell in (*others, *texts[:1]) if cell is not None}
+    return [*texts, *others], kinds
+
+
+def learn_column(vector: Vector, categorical: bool, name: str, is_spelled: bool = True) -> Column:
+    """Without `is_spelled`, any text is categories."""
     if isinstance(vector, Plain) and not categorical:
         return scale_of_array(vector)
     vector = vector.coded()
     values = vector.used()
-    cells = dict.fromkeys(to_level(to_cell(value)) for value in values)
-    kinds = {kind_of(cell) for cell in cells if cell is not None}
+    cells, kinds = distinct_cells(values)
     if categorical or (kinds and vector.declared):
         return Categories.of(cells)
     if not kinds:
@@ -54,9 +63,7 @@ def learn_column(vector: Vector, categorical: bool, name: str) -> Column:
             "Give it one type, or name it in categorical_features."
         )
     if TEXT in kinds:
-        column = Categories.of(cells)
-        warn_if_disguised(column.levels, name)
-        return column
+        return (spelled_column(evidence(cells), name) if is_spelled else None) or Categories.of(cells)
     (kind,) = kinds
     zones = {
         id(zone): zone

@@ -43,6 +43,10 @@ class Column(ABC):
         """The column of a whole table, from those that its partitions gave."""
 
     @abstractmethod
+    def describe(self) -> str:
+        """What a user should know of it, beyond its kind."""
+
+    @abstractmethod
     def to_json(self) -> dict[str, Any]: ...
 
     @classmethod

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from boscage._tables.cells import Cell, cell_from_json, cell_to_json, in_order, kind_of, to_cell, to_level
 from boscage._tables.columns.base import MALFORMED, Column
+from boscage._tables.spellings.shapes import fold
 from boscage._tables.vectors import Vector, common_order
 
 CATEGORICAL = "categorical"
@@ -57,6 +58,11 @@ class Categories(Column):
         pairs = ((_single(level), code) for code, level in levels if type(level) is float)
         return _unique((single, code) for single, code in pairs if not single.is_integer())
 
+    @cached_property
+    def _folded_codes(self) -> dict[str, int]:
+        levels = enumerate(self.levels if self.loose else ())
+        return _unique((fold(level), code) for code, level in levels if type(level) is str)
+
     def codes_of(self, levels: Iterable[Cell]) -> list[int]:
         return [self._codes.get(level, -1) for level in levels]
 
@@ -69,7 +75,7 @@ class Categories(Column):
         """With those of the levels that it accepts but does not know, after its own."""
         kinds = self.accepted_kinds
         accepted = (level for level in levels if level is None or not kinds or kind_of(level) in kinds)
-        new = (level for level in accepted if type(level) is not float or self.encode_value(level) < 0)
+        new = (level for level in accepted if type(level) not in (float, str) or self.encode_value(level) < 0)
         return replace(self, levels=tuple(dict.fromkeys((*self.levels, *new))))
 
     def encode(self, vector: Vector) -> NDArray[Any]:
@@ -81,6 +87,8 @@ class Categories(Column):
         if code >= 0 or cell is None:
             return code
         self._check_kind(kind_of(cell))
+        if type(cell) is str:
+            return self._folded_codes.get(fold(cell), -1)
         if type(cell) is float and (code := self.rounded_codes.get(single := _single(cell), -1)) >= 0:
             return code if single in (cell, self.levels[code]) else -1
         return -1
@@ -88,6 +96,11 @@ class Categories(Column):
     @classmethod
     def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
         return cls.of([*(level for part in parts for level in part.levels), *[None] * has_empty_part])
+
+    def describe(self) -> str:
+        return f"{len(self.levels):,} level{'s' * (len(self.levels) != 1)}" + " kept" * bool(
+            self.dropped_kinds
+        )
 
     def to_json(self) -> dict[str, Any]:
         data = {"kind": self.kind, "levels": list(map(cell_to_json, self.levels)), "loose": self.loose}
@@ -132,17 +145,22 @@ class Ranks(Column):
     def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
         return cls.of(common_order([part.order.levels for part in parts]))
 
+    def describe(self) -> str:
+        return f"{self.order.describe()}, from {self.order.levels[0]} to {self.order.levels[-1]}"
+
     def to_json(self) -> dict[str, Any]:
         return self.order.to_json() | {"kind": self.kind}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        return cls(Categories.from_json(data))
+        if not (order := Categories.from_json(data)).levels:
+            raise ValueError(MALFORMED)
+        return cls(order)
 
 
 def _loose_key(level: Cell) -> Cell:
     """Equal for any two levels that one value could match."""
-    return _single(level) if type(level) is float else level
+    return _single(level) if type(level) is float else fold(level) if type(level) is str else level
 
 
 def _single(number: float) -> float:

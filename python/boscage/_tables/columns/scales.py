@@ -5,7 +5,8 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -25,6 +26,9 @@ from boscage._tables.cells import (
     to_cell,
 )
 from boscage._tables.columns.base import MALFORMED, Column
+from boscage._tables.spellings.numbers import NumberFormat
+from boscage._tables.spellings.shapes import FEW, Format, fold, is_missing_mark
+from boscage._tables.spellings.times import TimeFormat
 from boscage._tables.vectors import Coded, Plain, Vector
 
 EMPTY = "empty"  # fit saw only missing values, so it knows no type and accepts any
@@ -36,11 +40,14 @@ class Scale(Column):
 
     `ties` are the training integers (or nanoseconds) that round to the same float64 as the one before them.
     Each moves all values beyond it one float64 away from zero, which keeps the order and parts the tie.
+    `format` is how fit found the values spelled, if they were text, and `missing` the words among them.
     """
 
     kind: str = NUMERIC
     ties: tuple[int, ...] = ()
     zone: str | None = None
+    format: Format | None = None
+    missing: tuple[str, ...] = ()
 
     @property
     def keeps_numbers(self) -> bool:
@@ -52,7 +59,7 @@ class Scale(Column):
 
     def encode(self, vector: Vector) -> NDArray[Any]:
         if isinstance(vector, Coded):
-            return vector.map(self.encode_value, np.float64)
+            return vector.map_all(self._encode_values, np.float64)
         if vector.kind != (NUMERIC if self.kind == EMPTY else self.kind):
             if not vector.is_empty():
                 self._check_kind(vector.kind)
@@ -66,8 +73,32 @@ class Scale(Column):
             numbers[vector.missing] = np.nan
         return numbers
 
+    def _encode_values(self, values: list[Any]) -> NDArray[np.float64]:
+        numbers = np.full(len(values), np.nan)
+        if len(values) > FEW and self.kind != EMPTY and not self.ties and str in map(type, values):
+            numbers = self._reader.read_all([value if type(value) is str else "" for value in values])
+        rest = np.flatnonzero(np.isnan(numbers))
+        numbers[rest] = [self.encode_value(values[place]) for place in rest.tolist()]
+        return numbers
+
+    @cached_property
+    def _reader(self) -> Format:
+        return self.format or (NumberFormat() if self.kind == NUMERIC else TimeFormat(self.kind))
+
+    def _read(self, text: str) -> Cell:
+        cell = self._reader.read(text)
+        if cell is None and not is_missing_mark(text) and fold(text) not in self.missing:
+            spelled = f" ({detail})" if (detail := self.describe()) else ""
+            raise ValueError(
+                f"It holds text values, but held {self.kind} values at fit{spelled}, "
+                f"and {text[:80]!r} cannot be read as one."
+            )
+        return cell
+
     def encode_value(self, value: Any) -> float:
         cell = to_cell(value)
+        if type(cell) is str and self.kind != EMPTY:
+            cell = self._read(cell)
         if cell is None:
             return math.nan
         self._check_kind(kind_of(cell))
@@ -84,18 +115,34 @@ class Scale(Column):
 
     @classmethod
     def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
-        return cls(parts[0].kind, zone=common_zone(part.zone for part in parts))
+        spelled = next((part for part in parts if part.format), parts[0])
+        return replace(spelled, zone=common_zone(part.zone for part in parts))
+
+    def describe(self) -> str:
+        spelling = ["from text", self.format.describe()] if self.format else []
+        missing = f"missing: {', '.join(self.missing)}" if self.missing else ""
+        return ", ".join(filter(None, [*spelling, self.zone, missing]))
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": self.kind, "ties": list(self.ties), "zone": self.zone}
+        spelled = {"format": dict(vars(self.format)), "missing": list(self.missing)} if self.format else {}
+        return {"kind": self.kind, "ties": list(self.ties), "zone": self.zone, **spelled}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        match {"zone": None} | data:
-            case {"kind": str(kind), "ties": list(ties), "zone": str() | None as zone} if not data.get("levels"):
-                is_zone = zone is None or (kind == ZONED_DATETIME and re.fullmatch(r"[\w+:/-]{1,64}", zone))
-                if is_zone and all(type(tie) is int for tie in ties) and ties == sorted(set(ties)):
-                    return cls(kind, tuple(ties), zone)
+        kind, zone, missing = data["kind"], data.get("zone"), data.get("missing", [])
+        with suppress(TypeError, KeyError):
+            ties, format = data["ties"], None
+            if "format" in data:
+                format = (NumberFormat if kind == NUMERIC else TimeFormat)(**data["format"])
+            if (
+                (zone is None or (kind == ZONED_DATETIME and re.fullmatch(r"[\w+:/-]{1,64}", zone)))
+                and (format is None or format.kind == kind)
+                and all(type(word) is str for word in missing)
+                and all(type(tie) is int for tie in ties)
+                and ties == sorted(set(ties))
+                and not data.get("levels")
+            ):
+                return cls(kind, tuple(ties), zone, format, tuple(missing))
         raise ValueError(MALFORMED)
 
 
