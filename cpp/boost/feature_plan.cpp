@@ -55,7 +55,7 @@ std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const F
   const Dataset& data = loss.data();
   std::vector<TrainingFeature> features;
   std::vector<std::array<std::int32_t, 2>> summarised;
-  for (std::int32_t column = 0; column < std::ssize(data.level_counts()); ++column) {
+  for (const std::int32_t column : data.filled_columns()) {
     const std::int32_t levels = data.level_counts()[column];
     if (is_split_by_sets(levels, data.training_rows())) {
       features.push_back({{levels > 0 ? FeatureKind::category : FeatureKind::numeric, {column}}});

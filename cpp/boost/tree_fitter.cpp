@@ -64,7 +64,7 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
   const Target target = sample(
       team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
   engine_->set_source(source_for(target));
-  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output), key[2]);
+  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output), key[2], data_.empty_columns());
   Tree& tree = grown.tree;
   tree.output = static_cast<std::int32_t>(output);
   tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);

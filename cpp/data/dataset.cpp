@@ -18,6 +18,26 @@ std::size_t block_rows(std::size_t rows) {
   return 64 * divide_up(rows, 64 * blocks);
 }
 
+bool has_nonzero(const Strided& values, std::size_t first, std::size_t end) {
+  constexpr std::size_t kChunk = 16;
+  double read[kChunk];
+  for (; first < end; first += kChunk) {
+    const std::size_t count = std::min(kChunk, end - first);
+    values.read(first, count, read);
+    if (std::any_of(read, read + count, [](double value) { return value != 0; })) return true;
+  }
+  return false;
+}
+
+bool is_filled(const Block& block, std::size_t column) {
+  const Table& table = *block.table;
+  const std::size_t end = block.table_row + block.rows;
+  if (table.layout == Table::Layout::dense) return has_nonzero(table.dense[column], block.table_row, end);
+  const Compressed& sparse = table.sparse;
+  return sparse.starts[column] < sparse.starts[column + 1] &&
+         has_nonzero(sparse.values, sparse.seek(column, block.table_row), sparse.seek(column, end));
+}
+
 }  // namespace
 
 Dataset::Dataset(const std::vector<Part>& parts, const double* weights,
@@ -42,6 +62,19 @@ Dataset::Dataset(const std::vector<Part>& parts, const double* weights,
           "a fit takes from 1 to 1,000,000,000 rows");
   training_weight_ = static_cast<double>(training_rows_);
   if (weights_ != nullptr) weigh();
+  filled_columns_ = find_filled_columns();
+}
+
+std::vector<std::int32_t> Dataset::find_filled_columns() const {
+  std::vector<std::int32_t> filled;
+  for (std::int32_t column = 0; column < std::ssize(level_counts()); ++column) {
+    const auto fills = [&](const Block& block) { return !block.is_validation && is_filled(block, column); };
+    if (level_counts()[column] > 0 || std::ranges::any_of(blocks(), fills)) filled.push_back(column);
+  }
+  filled = communicator().gather(std::move(filled));
+  std::ranges::sort(filled);
+  filled.erase(std::unique(filled.begin(), filled.end()), filled.end());
+  return filled;
 }
 
 void Dataset::weigh() {

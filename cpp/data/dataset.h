@@ -43,6 +43,10 @@ class Dataset {
   std::size_t columns() const { return level_counts_.size(); }
   const std::vector<Block>& blocks() const { return blocks_; }
   const std::vector<std::int32_t>& level_counts() const { return level_counts_; }
+  // The columns, rising, that are categorical or have anything but zero in some worker's training rows. Only
+  // these become features, so a very wide sparse table costs little for the rest.
+  const std::vector<std::int32_t>& filled_columns() const { return filled_columns_; }
+  std::size_t empty_columns() const { return columns() - filled_columns_.size(); }
   const double* weights() const { return weights_; }
   double weight(std::size_t row) const { return weights_ != nullptr ? weights_[row] : 1; }
   bool is_weighted() const { return weights_ != nullptr; }
@@ -64,9 +68,11 @@ class Dataset {
 
  private:
   void weigh();
+  std::vector<std::int32_t> find_filled_columns() const;
 
   std::vector<Block> blocks_;
   std::vector<std::int32_t> level_counts_;
+  std::vector<std::int32_t> filled_columns_;
   const double* weights_;
   Communicator* communicator_;
   std::size_t rows_ = 0;

@@ -22,7 +22,8 @@ void draw(std::vector<std::int32_t>& items, std::size_t count, RandomKey key) {
 }  // namespace
 
 FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Feature>& features,
-                             const std::vector<std::int32_t>& usable, RandomKey key)
+                             const std::vector<std::int32_t>& usable, std::size_t empty_columns,
+                             RandomKey key)
     : settings_(settings), features_(features), tree_features_(usable) {
   // A derived feature need not rise with the columns that it reads.
   const auto is_constrained = [&](std::int32_t column) { return settings.monotonic_cst[column] != 0; };
@@ -31,7 +32,7 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
       return !features[at].is_plain() && std::ranges::any_of(features[at].columns, is_constrained);
     });
   }
-  const std::size_t per_tree = share_of(features.size(), settings.colsample_bytree);
+  const std::size_t per_tree = share_of(features.size() + empty_columns, settings.colsample_bytree);
   // Rounded down, as in scikit-learn. The margin keeps a count whole that was given as a share.
   per_split_ = std::max<std::size_t>(
       static_cast<std::size_t>(settings.max_features * static_cast<double>(per_tree) + 1e-6), 1);

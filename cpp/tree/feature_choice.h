@@ -16,7 +16,7 @@ class FeatureChoice {
   using OpenSets = std::vector<std::int32_t>;
 
   FeatureChoice(const TreeSettings& settings, const std::vector<Feature>& features,
-                const std::vector<std::int32_t>& usable, RandomKey key);
+                const std::vector<std::int32_t>& usable, std::size_t empty_columns, RandomKey key);
 
   const std::vector<std::int32_t>& tree_features() const { return tree_features_; }
   OpenSets root_sets() const;

@@ -22,12 +22,12 @@ struct ExpandNode {
 
 class Grower {
  public:
-  Grower(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key)
+  Grower(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key, std::size_t empty_columns)
       : team_(team),
         engine_(engine),
         rule_(rule),
         settings_(rule.settings()),
-        choice_(settings_, rule.features(), engine.usable_features(), key[0]),
+        choice_(settings_, rule.features(), engine.usable_features(), empty_columns, key[0]),
         key_(key[1]),
         is_best_first_(settings_.max_leaf_nodes != TreeSettings::kNoLimit && !settings_.symmetric) {}
 
@@ -191,8 +191,9 @@ class Grower {
 
 }  // namespace
 
-GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key) {
-  return Grower(team, engine, rule, key).grow();
+GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key,
+                    std::size_t empty_columns) {
+  return Grower(team, engine, rule, key, empty_columns).grow();
 }
 
 }  // namespace boscage

@@ -16,6 +16,8 @@ struct GrownTree {
   std::vector<std::uint32_t> leaf_of_node;
 };
 
-GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key);
+// `empty_columns` gave no feature, but count in the shares of column sampling.
+GrownTree grow_tree(Team& team, SplitEngine& engine, const SplitRule& rule, RandomKey key,
+                    std::size_t empty_columns = 0);
 
 }  // namespace boscage

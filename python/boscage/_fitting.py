@@ -26,7 +26,7 @@ def fit_job(job: Job) -> Fitted:
             f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
         )
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
-    if holds_out or not all(_core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts):
+    if holds_out or not all(_core.is_split_by_sets(levels, job.rows) for levels in set(job.schema.level_counts)):
         job = job.with_copies_grouped()
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:

@@ -65,6 +65,17 @@ TEST(isolated_values_never_take_more_bins_than_allowed) {
   }
 }
 
+TEST(only_training_rows_fill_a_numeric_column) {
+  SampleRows sample(300);
+  for (std::size_t row = 0; row < 200; ++row) {
+    for (const std::size_t column : {1, 4, 7}) sample.cells[row * SampleRows::kColumns + column] = 0;
+  }
+  Communicator alone;
+  const Dataset data({{&sample.table, 0, 200}, {&sample.table, 200, 100, 200, true}}, nullptr,
+                     sample.level_counts, alone);
+  CHECK(data.empty_columns() == 2 && data.filled_columns()[1] == 2 && data.filled_columns()[6] == 8);
+}
+
 TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
   const SampleRows sample(20'000);
   Communicator alone;

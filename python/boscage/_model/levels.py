@@ -49,7 +49,7 @@ def _needed_codes(fitted: Fitted) -> dict[int, tuple[Categories, list[int]]]:
     """By position, each column whose levels may be renumbered, and the codes that the trees need."""
     needed: dict[int, tuple[Categories, list[int]]] = {
         at: (column, [])
-        for at, column in enumerate(fitted.model.schema.columns)
+        for at, column in fitted.model.schema.special_columns.items()
         if isinstance(column, Categories)
     }
     forests = [fitted.model.forest, *([fitted.calibration.spread] if fitted.calibration else [])]

@@ -42,12 +42,11 @@ class Schema:
     ) -> None:
         self.absent_is_missing = absent_is_missing
         # Plain numbers are told by identity, which is quick enough for millions of columns.
-        self.columns = tuple(
-            NUMERIC_COLUMN if c is NUMERIC_COLUMN or c == NUMERIC_COLUMN else c for c in columns
-        )
+        others = {at: c for at, c in enumerate(columns) if c is not NUMERIC_COLUMN}
+        self._special = {at: c for at, c in others.items() if c != NUMERIC_COLUMN}
+        self.columns = tuple(_spread(self._special, NUMERIC_COLUMN, len(columns)))
         self._keys = None if keys is None else list(keys)
         self.names = tuple(keys) if named and keys is not None else None
-        self._special = {at: column for at, column in enumerate(self.columns) if column is not NUMERIC_COLUMN}
         self._converted = [at for at, column in self._special.items() if not column.keeps_numbers]
         self._temporal = [
             at for at, c in self._special.items() if c.accepted_kinds.intersection(TEMPORAL_KINDS)
@@ -61,7 +60,12 @@ class Schema:
 
     @property
     def level_counts(self) -> list[int]:
-        return [len(column.levels) for column in self.columns]
+        return _spread({at: len(c.levels) for at, c in self._special.items()}, 0, len(self.columns))
+
+    @property
+    def special_columns(self) -> Mapping[int, Column]:
+        """By position, those that are not plain numbers."""
+        return self._special
 
     @staticmethod
     def learn(
@@ -262,6 +266,13 @@ class Schema:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema.from_json, (self.to_json(),)
+
+
+def _spread(items: Mapping[int, Any], default: Any, count: int) -> list[Any]:
+    spread = [default] * count
+    for position, item in items.items():
+        spread[position] = item
+    return spread
 
 
 def _check_training_size(shape: tuple[int, ...]) -> None:

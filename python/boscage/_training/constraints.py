@@ -21,10 +21,10 @@ _MOST_PAIRWISE_COLUMNS = 500
 
 def constraint_settings(estimator: Parameters, schema: Schema, objective: Objective) -> dict[str, Any]:
     directions = _directions(estimator.monotonic_cst, schema)
-    for name, direction, levels in zip(schema.display_names, directions, schema.level_counts, strict=False):
-        if direction and levels:
+    for at, direction in enumerate(directions):
+        if direction and schema.columns[at].levels:
             raise ValueError(
-                f"monotonic_cst cannot bind {name!r}, whose categories have no order. "
+                f"monotonic_cst cannot bind {schema.display_names[at]!r}, whose categories have no order. "
                 "Make it an ordered categorical or a number, and fit afresh."
             )
     sets = _interaction_sets(estimator.interaction_cst, schema)

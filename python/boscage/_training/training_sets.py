@@ -41,19 +41,18 @@ class TrainingSets:
         self._made: dict[Any, _core.TrainingSet] = {}
         # Not a cached_property, whose lock on Python 3.11 is shared by every fit in the process.
         self._gains: NDArray[np.float64] | None = None
-        self._is_summarised = [
-            not _core.is_split_by_sets(levels, job.rows) for levels in job.schema.level_counts
+        self._levels = np.array(job.schema.level_counts, dtype=np.int32)
+        self._is_summarised = self._levels > 0
+        self._is_summarised[self._levels > 0] = [
+            not _core.is_split_by_sets(levels, job.rows) for levels in self._levels[self._levels > 0].tolist()
         ]
-        directions = job.constraints["monotonic_cst"]
-        self._is_free_number = [
-            not column.levels and not (directions and directions[at])
-            for at, column in enumerate(job.schema.columns)
-        ]
+        self._is_free_number = self._levels == 0
+        self._is_free_number[np.flatnonzero(job.constraints["monotonic_cst"])] = False
 
     def member(self, values: dict[str, Any], roles: Roles | None, number: int = 0) -> Member:
         numeric, categorical = self.pairs(values)
         # Statistics that had seen a member's held-out targets would flatter it, even out of fold.
-        seen = roles if any(self._is_summarised) else None
+        seen = roles if self._is_summarised.any() else None
         # By identity, which all workers agree on even where two splits look alike in their own rows.
         key = (bool(numeric), bool(categorical), id(seen))
         if key not in self._made:
@@ -85,16 +84,16 @@ class TrainingSets:
 
     def _category_pairs(self) -> list[tuple[int, int]]:
         """Trees find the interactions of few levels by themselves."""
-        if not any(self._is_summarised):
+        if not self._is_summarised.any():
             return []
         job = self._job
         count = _PAIRED_CATEGORIES if job.objective.outputs == 1 else 4
-        columns = self._most_useful([levels > 1 for levels in job.schema.level_counts], count)
+        columns = self._most_useful(self._levels > 1, count)
         return [
             (a, b) for a, b in combinations(columns, 2) if self._is_summarised[a] or self._is_summarised[b]
         ]
 
-    def _most_useful(self, is_eligible: list[bool], count: int) -> list[int]:
+    def _most_useful(self, is_eligible: NDArray[np.bool_], count: int) -> list[int]:
         eligible = np.flatnonzero(is_eligible)
         if len(eligible) > count:
             self._gains = self._probe() if self._gains is None else self._gains
