@@ -55,6 +55,7 @@ NUMBERS = {
     "percent": "{}%".format,
     "unit": "{} kg".format,
     "unit in any case": lambda v: f"{v}{'KG' if v > 99 else 'kg'}",
+    "full width": lambda v: "".join(chr(ord(character) + 0xFEE0) for character in str(v)),
     "area": "{} m²".format,
 }
 
@@ -105,6 +106,7 @@ def test_dates(pattern):
 def test_dates_without_padding_and_far_away():
     days = [dt.date(9999, 12, 31), dt.date(1, 1, 1), *TIMES.date]
     assert_reads_as([f"{day.month}/{day.day}/{day.year:04}" for day in days], days)
+    assert_reads_as([f"{day.day}.{day.month}.{day:%y}" for day in days[2:]], days[2:])
 
 
 def test_two_digit_years_of_birth():
@@ -126,6 +128,7 @@ def test_times_of_day_and_durations():
     spans = (TIMES - TIMES[0]) // 1000
     assert_reads_as([str(span) for span in spans], spans)
     assert_reads_as([span.isoformat() for span in abs(spans)], abs(spans))
+    assert_reads_as(["2h 50m", "19h", "1 hr 5 min"], pd.to_timedelta([170, 1140, 65], "min"))
     assert_reads_as(["1:02:03", "26:00:00"], pd.to_timedelta([3723, 93600], "s"))
 
 
@@ -190,6 +193,7 @@ def test_text_with_no_one_format_is_categories_with_a_warning(texts):
         [f"10.0.{a}.{a * 7 % 256}" for a in range(256)],
         [f"{age}-{age + 4}" for age in range(0, 90, 5)],
         ["1", "2", "3", "4+"],
+        [f"{number} {street * 4}" for number in range(1, 9) for street in "abcdefghijklmnop"],
         ["3G", "4G", "5G"],
         pd.Categorical(PRICES),
         pl.Series(DAYS, dtype=pl.Categorical),
@@ -202,7 +206,7 @@ def test_codes_stay_categories(column):
 
 def test_the_name_tells_codes_from_numbers_with_a_gap():
     texts = [*map(str, range(75001, 75021)), "?"]
-    schema, _ = Schema.learn(dict.fromkeys(["postcode", "shop_id", "ShopID", "paid", "salary"], texts))
+    schema, _ = Schema.learn(dict.fromkeys(["postcode", "shop_id", "ShopID", "paid", "conversion"], texts))
     assert schema.level_counts == [21, 21, 21, 0, 0]
 
 

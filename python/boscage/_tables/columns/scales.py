@@ -27,7 +27,7 @@ from boscage._tables.cells import (
 )
 from boscage._tables.columns.base import MALFORMED, Column
 from boscage._tables.spellings.numbers import NumberFormat
-from boscage._tables.spellings.shapes import FEW, Format, fold, is_missing_mark
+from boscage._tables.spellings.shapes import FEW, Format, fold, is_missing_mark, with_ascii_digits
 from boscage._tables.spellings.times import TimeFormat
 from boscage._tables.vectors import Coded, Plain, Vector
 
@@ -76,7 +76,9 @@ class Scale(Column):
     def _encode_values(self, values: list[Any]) -> NDArray[np.float64]:
         numbers = np.full(len(values), np.nan)
         if len(values) > FEW and self.kind != EMPTY and not self.ties and str in map(type, values):
-            numbers = self._reader.read_all([value if type(value) is str else "" for value in values])
+            numbers = self._reader.read_all(
+                [with_ascii_digits(value) if type(value) is str else "" for value in values]
+            )
         rest = np.flatnonzero(np.isnan(numbers))
         numbers[rest] = [self.encode_value(values[place]) for place in rest.tolist()]
         return numbers
@@ -86,7 +88,7 @@ class Scale(Column):
         return self.format or (NumberFormat() if self.kind == NUMERIC else TimeFormat(self.kind))
 
     def _read(self, text: str) -> Cell:
-        cell = self._reader.read(text)
+        cell = self._reader.read(text := with_ascii_digits(text))
         if cell is None and not is_missing_mark(text) and fold(text) not in self.missing:
             spelled = f" ({detail})" if (detail := self.describe()) else ""
             raise ValueError(

@@ -4,10 +4,10 @@ import re
 import warnings
 from collections.abc import Sequence
 
-from boscage._tables.cells import Cell
+from boscage._tables.cells import NUMERIC, Cell
 from boscage._tables.columns.scales import Scale
 from boscage._tables.spellings.numbers import FEWEST, guess_numbers, is_number
-from boscage._tables.spellings.shapes import FEW, fold, is_missing_mark, witnesses
+from boscage._tables.spellings.shapes import FEW, fold, is_missing_mark, with_ascii_digits, witnesses
 from boscage._tables.spellings.times import guess_times, is_time
 
 _SAMPLE = 128
@@ -19,10 +19,10 @@ def evidence(cells: Sequence[Cell]) -> list[Cell]:
     """The few of a column's values that decide how it is read. That of its parts gives that of the whole."""
     texts = [cell for cell in cells if type(cell) is str]
     numbers = sorted({cell for cell in cells if type(cell) is not str and isinstance(cell, int | float)})
-    sample = texts[:: len(texts) // _SAMPLE or 1]
+    sample = list(map(with_ascii_digits, texts[:: len(texts) // _SAMPLE or 1]))
     if len(texts) > _SAMPLE and 8 * sum(is_number(text) or is_time(text) for text in sample) < len(sample):
         texts = sample  # ordinary text is read no further
-    elif len(texts := list(dict.fromkeys(texts))) > FEW:
+    elif len(texts := list(dict.fromkeys(map(with_ascii_digits, texts)))) > FEW:
         texts = witnesses(texts)
     fractions = [number for number in numbers[FEW:] if type(number) is float]
     return [*numbers[:FEW], *fractions[:1], *sorted(texts)]
@@ -45,7 +45,7 @@ def spelled_column(cells: Sequence[Cell], name: str) -> Scale | None:
 
     read, strays = numbers + len(values) - len(guess.unread), [*guess.unread, *words]
     is_most = read >= max(FEWEST, 9 * len(strays))
-    what = "numbers" if guess.format.kind == "numeric" else "times"
+    what = "numbers" if guess.format.kind == NUMERIC else "times"
     if not strays or (is_most and len(words) <= _MOST_WORDS and not (guess.unread and guess.may_be_codes)):
         if guess.doubt:
             raise ValueError(f"{guess.doubt}. Or {_REMEDY}.")

@@ -39,7 +39,7 @@ _SYMBOLS = {"usd": "$", "us$": "$", "eur": "€", "gbp": "£"}
 # Beside bare numbers, these units would mean another scale.
 _FACTORS = frozenset(["%", "‰", "k", "m", "b", "mn", "bn", "thousand", "million", "billion", "lakh", "crore"])
 _CODE_NAME = re.compile(
-    r"(?:(?:^|[\W_])(?i:id|zip|plz|sku|ean|isbn)|[a-z](?:Id|ID|Zip)|(?i:code|postal|phone|version))[\W_\d]*$"
+    r"(?:(?:^|[\W_]|(?<=[a-z])(?=[A-Z]))(?i:id|zip5?|plz|postal|sku|ean|isbn|(?:tele)?phone|version)|(?i:code))\W*$"
 )
 _TELEPHONE = re.compile(r"\+0{9,}|\+?0{1,3}(?:[ .]000){2,}")
 
@@ -156,7 +156,9 @@ def guess_numbers(texts: Sequence[str], name: str, is_mixed: bool) -> Guess | No
         or (is_digits and len(found) == len(texts) and not is_mixed)
     ):
         return None
-    if any(layout.is_suffix for layout in found.values()) and (len(found) < FEWEST or len(units) > 4):
+    # Seats such as 12A, and addresses, only look as if they had units.
+    has_suffixes = any(layout.is_suffix for layout in found.values())
+    if len(units) > (4 if has_suffixes else 12) or (has_suffixes and len(found) < FEWEST):
         return None
 
     unit, count = units.most_common(1)[0] if units else ("", 0)

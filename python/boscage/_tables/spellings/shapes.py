@@ -16,6 +16,10 @@ from boscage._tables.vectors import from_objects
 LONGEST = 64  # no longer text is a number or a time
 FEW = 32  # texts, for which numpy costs more than it saves
 _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+# Full-width forms, and the digits of Arabic, Persian and Devanagari.
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
+    zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)
+}
 _MARKS = re.compile(r"[-\u2013\u2014?.*_]*|#[a-z/0]+[!?]?|n[./]?a\.?|-?nan|nat|<na>|null|none|nil|\\n")
 
 
@@ -56,6 +60,10 @@ class Guess(NamedTuple):
 
 def shape_of(text: str) -> str:
     return text.encode("utf-8", "replace").translate(_ZEROS).decode() if len(text) <= LONGEST else "long"
+
+
+def with_ascii_digits(text: str) -> str:
+    return text if text.isascii() or len(text) > LONGEST else text.translate(_NARROW)
 
 
 def fold(text: str) -> str:

@@ -58,6 +58,8 @@ _PATTERNS = [
         (DURATION,): [
             rf"(?P<minus>-)?(?P<H>0{{1,9}}):(?P<M>00):(?P<S>00){_FRACTION}",
             rf"(?P<ago>-)?(?P<D>0{{1,9}}) days?(?:,? \+?(?P<H>00?):(?P<M>00):(?P<S>00){_FRACTION})?",
+            r"(?=0)(?:(?P<D>0{1,9}) ?d ?)?(?:(?P<H>0{1,9}) ?h(?:rs?|ours?)? ?)?"
+            r"(?:(?P<M>0{1,9}) ?m(?:ins?|inutes?)? ?)?(?:(?P<S>0{1,9}) ?s(?:ecs?|econds?)?)?",
             r"(?P<minus>-)?P(?=T?0)(?:(?P<D>0{1,9})D)?(?:T(?:(?P<H>0{1,9})H)?(?:(?P<M>0{1,9})M)?"
             rf"(?:(?P<S>0{{1,12}}){_FRACTION}S)?)?",
         ],
@@ -65,6 +67,7 @@ _PATTERNS = [
     for pattern in patterns
 ]
 _ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_VERSION = re.compile(r"\d+[-.]\d+[-.]\d\d")  # or a date such as 4.3.21, if all the column bears that out
 _OPEN_FIELDS = ("first", "second", "third")
 
 
@@ -92,13 +95,6 @@ def _layout(shape: str) -> _Layout | None:
                 if part.isdigit() or name == "zone"
             }
             words = {name: part.casefold() for name, part in parts.items() if name not in fields}
-            if (
-                "third" in fields
-                and words["separator"] != "/"
-                and len(match["first"] + match["second"] + match["third"]) < 6
-                and len(match["third"]) == 2
-            ):
-                return None  # a version, or a score
             # A zone's abbreviation stands for several offsets.
             return _Layout(
                 () if "local" in words else (ZONED_DATETIME,) if "zone" in fields else kinds, fields, words
@@ -244,6 +240,8 @@ def guess_times(texts: Sequence[str]) -> Guess | None:
     ]
     if not _first_year(found, best.order):
         doubts.append("Its two-digit years leave the century open. Write them in full")
+    if (doubts or unread[best]) and any(_VERSION.fullmatch(text) and len(text) < 8 for text in dates):
+        return None
     offsets = [text[layout.fields["zone"]] for text, layout in found.items() if "zone" in layout.fields]
     zone = common_zone(map(_zone, offsets)) if best.kind == ZONED_DATETIME else None
     return Guess(best, unread[best], len(found), doubts[0] if doubts else "", zone)
