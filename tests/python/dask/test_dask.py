@@ -84,6 +84,18 @@ def test_partitions_agree_on_spellings(client):
         boscage.dask.BoscageRegressor(n_estimators=3).fit(*spread(client, [50], X[:150], y[:150]))
 
 
+def test_partitions_agree_on_rare_codes_rounding_and_empty_columns(client):
+    """Each of these shows in one partition only."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(6000, 5)), columns=list("abcde"))
+    X.loc[:5, "a"], X.loc[:4999, "b"], X["e"] = -99_999, 0, 0.0
+    X[["c", "d"]] = (X[["c", "d"]].round(1) + 1000.0 * (X.index >= 5500)[:, None]).astype(np.float32)
+    y = 9 * (X["a"] < -99) + X["b"] + X["c"] - X["d"]
+    options = {"n_estimators": 10, "pair_features": True, "max_features": 0.7, "random_state": 0}
+    fitted = boscage.dask.BoscageRegressor(**options).fit(*spread(client, [1000, 4100], X, y))
+    assert_same_model(fitted, boscage.BoscageRegressor(**options).fit(X, y))
+
+
 def test_partitions_agree_on_ranks_and_zones(client):
     sizes = pd.Categorical.from_codes(np.arange(600) // 200, ["S", "M", "L"], ordered=True)
     X = pd.DataFrame({"size": sizes, "at": pd.date_range("2024", periods=600, tz="Asia/Tokyo")})
