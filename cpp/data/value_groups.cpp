@@ -1,6 +1,7 @@
 #include "data/value_groups.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 
@@ -48,43 +49,42 @@ std::vector<ValueGroup> bucket_values(const ValueSample& sample, std::size_t bin
         std::min(std::max((position(value) - origin) * scale + (2 - kSliver), 0.0), kBuckets - 1.0));
   };
   std::vector<ValueGroup> buckets(kBuckets, {HUGE_VAL, -HUGE_VAL, 0});
-  std::int64_t total = 0;
+  std::int64_t all_weight = 0;
+  std::int64_t total = 0;  // without the zeros
   sample.for_each([&](double value, std::int64_t weight) {
     ValueGroup& bucket = buckets[bucket_of(value)];
     bucket = {std::min(bucket.lowest, value), std::max(bucket.highest, value), bucket.weight + weight};
+    all_weight += weight;
     total += value != 0 ? weight : 0;
   });
-  // Listed without a branch: with about as many values as buckets, it would be a coin toss.
-  std::vector<std::uint16_t> filled(kBuckets);
+  // Closed up without a branch: with about as many values as buckets, it would be a coin toss.
   std::size_t count = 0;
-  for (std::size_t at = 0; at < kBuckets; ++at) {
-    filled[count] = at;
-    count += static_cast<std::size_t>(buckets[at].lowest <= buckets[at].highest);
+  for (const ValueGroup bucket : buckets) {
+    buckets[count] = bucket;
+    count += static_cast<std::size_t>(bucket.lowest <= bucket.highest);
   }
-  filled.resize(count);
+  buckets.resize(count);
   const bool are_few = count < 2 * bins;
   const std::int64_t most = are_few ? -1 : total / static_cast<std::int64_t>(2 * bins);
   const auto is_coarse = [&](const ValueGroup& bucket) {
     const bool ends_at_zero = bucket.lowest == 0 || bucket.highest == 0;
     return (bucket.weight > most || ends_at_zero) && bucket.lowest < bucket.highest;
   };
-  std::vector<ValueGroup> fine(count);
-  std::size_t fine_count = 0;
-  std::int64_t fine_weight = 0;
-  for (const std::uint16_t at : filled) {
-    const bool is_fine = !is_coarse(buckets[at]);
-    fine[fine_count] = buckets[at];
-    fine_count += is_fine ? 1 : 0;
-    fine_weight += is_fine ? buckets[at].weight : 0;
-  }
-  if (fine_count == count) return fine;
-  fine.resize(fine_count);
+  std::array<bool, kBuckets> is_refined{};
+  std::int64_t coarse_weight = 0;
+  const std::size_t coarse = std::erase_if(buckets, [&](const ValueGroup& bucket) {
+    if (!is_coarse(bucket)) return false;
+    is_refined[bucket_of(bucket.lowest)] = true;
+    coarse_weight += bucket.weight;
+    return true;
+  });
+  if (coarse == 0) return buckets;
   // A far value has squeezed the rest into a few buckets, and the light ones among those may hide a gap.
-  if (fine_weight < total / 16) return sort_values(sample, [](double) { return true; });
+  if (all_weight - coarse_weight < total / 16) return sort_values(sample, [](double) { return true; });
   const std::vector<ValueGroup> refined =
-      sort_values(sample, [&](double value) { return is_coarse(buckets[bucket_of(value)]); });
-  std::vector<ValueGroup> groups(fine.size() + refined.size());
-  std::ranges::merge(fine, refined, groups.begin(), {}, &ValueGroup::lowest, &ValueGroup::lowest);
+      sort_values(sample, [&](double value) { return is_refined[bucket_of(value)]; });
+  std::vector<ValueGroup> groups(buckets.size() + refined.size());
+  std::ranges::merge(buckets, refined, groups.begin(), {}, &ValueGroup::lowest, &ValueGroup::lowest);
   return groups;
 }
 
