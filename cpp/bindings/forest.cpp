@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "bindings/bindings.h"
+#include "model/compact_forest.h"
 #include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
 #include "model/levels.h"
@@ -11,21 +12,37 @@
 namespace boscage {
 namespace {
 
+template <class T>
+Array<T> array_named(const py::dict& named, const char* name) {
+  if (!named.contains(name) || !py::isinstance<py::array_t<T>>(named[name])) {
+    throw py::value_error(std::string("the model lacks an array of the right type for ") + name);
+  }
+  return named[name].cast<Array<T>>();
+}
+
 std::shared_ptr<Forest> from_arrays(const py::dict& named) {
   ForestArrays arrays;
   arrays.for_each([&]<class T>(const char* name, std::vector<T>& items) {
-    if (!named.contains(name) || !py::isinstance<py::array_t<T>>(named[name])) {
-      throw py::value_error(std::string("the model lacks an array of the right type for ") + name);
-    }
-    const auto array = named[name].cast<Array<T>>();
+    const Array<T> array = array_named<T>(named, name);
     items.assign(array.data(), array.data() + array.size());
   });
   return std::make_shared<Forest>(unflatten(arrays));
 }
 
-py::dict to_arrays(const Forest& forest) {
+std::shared_ptr<Forest> from_compact(const py::dict& named) {
+  CompactForest<Viewed> arrays;
+  std::vector<py::array> held;
+  arrays.for_each([&]<class T>(const char* name, Viewed<T>& items) {
+    const Array<T> array = array_named<T>(named, name);
+    items = {array.data(), static_cast<std::size_t>(array.size())};
+    held.push_back(array);
+  });
+  return std::make_shared<Forest>(expand(arrays));
+}
+
+py::dict by_name(auto arrays) {
   py::dict named;
-  flatten(forest).for_each([&](const char* name, const auto& items) { named[name] = to_numpy(items); });
+  arrays.for_each([&](const char* name, const auto& items) { named[name] = to_numpy(items); });
   return named;
 }
 
@@ -95,7 +112,9 @@ void bind_forest(py::module_& module) {
   bind_views(module);
   py::class_<Forest, std::shared_ptr<Forest>>(module, "Forest")
       .def(py::init(&from_arrays))
-      .def("arrays", &to_arrays)
+      .def("arrays", [](const Forest& forest) { return by_name(flatten(forest)); })
+      .def("compact", [](const Forest& forest) { return by_name(compact(forest)); })
+      .def_static("expand", &from_compact)
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
       .def("known_codes", &known_codes)
       .def("renumber_levels", &renumber_levels)

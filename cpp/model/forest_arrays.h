@@ -1,4 +1,4 @@
-// A forest as flat, named arrays: the form that files, imports and exports use.
+// A forest as flat, named arrays: the form that imports, and files of formats 1 and 2, use.
 #pragma once
 
 #include <cstdint>

@@ -1,6 +1,9 @@
 #include <cstring>
+#include <map>
+#include <string>
 
 #include "check.h"
+#include "model/compact_forest.h"
 #include "model/forest_arrays.h"
 #include "model/forest_builder.h"
 #include "model/levels.h"
@@ -28,7 +31,7 @@ std::vector<double> scores_of(const Forest& forest, const Table& table) {
 }
 
 // Flips a bit, copies one item over another, or changes the length of one array.
-void damage(ForestArrays& arrays, Draws& draws) {
+void damage(auto& arrays, Draws& draws) {
   int count = 0;
   arrays.for_each([&](const char*, auto&) { ++count; });
   int chosen = draws.below(count);
@@ -45,6 +48,25 @@ void damage(ForestArrays& arrays, Draws& draws) {
   });
 }
 
+Forest restore(const ForestArrays& arrays) { return unflatten(arrays); }
+
+Forest restore(CompactForest<Owned> arrays) {
+  std::map<std::string, const void*> owned;
+  arrays.for_each([&](const char* name, const auto& items) { owned[name] = &items; });
+  CompactForest<Viewed> views;
+  views.for_each(
+      [&]<class T>(const char* name, Viewed<T>& view) { view = *static_cast<const Owned<T>*>(owned[name]); });
+  return expand(views);
+}
+
+std::string bytes_of(const Forest& forest) {
+  std::string bytes;
+  flatten(forest).for_each([&](const char* name, const auto& items) {
+    bytes.append(name).append(reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes());
+  });
+  return bytes;
+}
+
 }  // namespace
 
 TEST(arrays_keep_the_whole_forest) {
@@ -54,11 +76,34 @@ TEST(arrays_keep_the_whole_forest) {
   CHECK(scores_of(unflatten(flatten(*forest)), table) == scores_of(*forest, table));
 }
 
+TEST(the_compact_form_keeps_every_bit) {
+  Draws draws(4);
+  for (int trial = 0; trial < 200; ++trial) {
+    ForestArrays arrays = flatten(*random_forest(kRecipe, draws));
+    for (std::size_t at = 0; at < arrays.node_gain.size(); ++at) {
+      if (arrays.node_feature[at] >= 0) arrays.node_gain[at] = draws.uniform();
+      if (draws.chance(0.2)) arrays.node_cover[at] = draws.uniform();
+    }
+    const Forest forest = unflatten(arrays);
+    CHECK(bytes_of(restore(compact(forest))) == bytes_of(forest));
+  }
+}
+
+TEST(the_compact_form_holds_a_symmetric_tree_as_its_levels) {
+  Draws draws(5);
+  const auto arrays =
+      compact(*random_forest({.trees = 10, .growth = Growth::symmetric, .splits = 63}, draws));
+  CHECK(arrays.split_features.size() <= 60 && arrays.thresholds.size() <= 60);
+  CHECK(std::ranges::max(arrays.split_covers) == 0);
+}
+
 TEST(arrays_keep_every_field_of_a_feature) {
   const std::vector<Feature> features{
       {FeatureKind::lookup, {2}, 0.5, {7, 8, 9}, {1}, std::string("a\0\xff", 3)},
-      {FeatureKind::ratio, {1, 0}, 0, {}, {2, 3}, "b"}};
-  CHECK(unflatten(flatten({3, features, {}, {0}, Link::identity})).features() == features);
+      {FeatureKind::ratio, {1, 0}, 0, {}, {2, 3}, "b"},
+      {FeatureKind::lookup, {2}, 0.5, {7, -1, 9}, {2}, "abc"}};
+  const Forest forest(3, features, {}, {0}, Link::identity);
+  CHECK(restore(flatten(forest)).features() == features && restore(compact(forest)).features() == features);
 }
 
 TEST(a_kind_refuses_the_wrong_number_of_columns) {
@@ -103,19 +148,24 @@ TEST(a_weighted_sum_scores_the_weighted_sum) {
 
 TEST(damaged_arrays_are_refused_or_predict_by_the_definition) {
   Draws draws(3);
-  const ForestArrays whole = flatten(*random_forest(kRecipe, draws));
+  const auto original = random_forest(kRecipe, draws);
   const RandomTable table(kRecipe, 70, Storage::rows_f32, 0.1, draws);
-  int refused = 0;
-  for (int trial = 0; trial < 4000; ++trial) {
-    ForestArrays arrays = whole;
-    for (int times = 1 + draws.below(2); times > 0; --times) damage(arrays, draws);
-    std::shared_ptr<const Forest> forest;
-    refused +=
-        check::throws<std::invalid_argument>([&] { forest = std::make_shared<Forest>(unflatten(arrays)); });
-    if (!forest || forest->columns() != table.columns) continue;
-    std::vector<double> scores(table.rows * forest->outputs());
-    Predictor(forest).predict(table, 1, false, scores.data());
-    CHECK(std::memcmp(scores.data(), scores_of(*forest, table).data(), scores.size() * sizeof(double)) == 0);
-  }
-  CHECK(refused > 1000 && refused < 3900);
+  const auto check_damage = [&](const auto& whole) {
+    int refused = 0;
+    for (int trial = 0; trial < 4000; ++trial) {
+      auto arrays = whole;
+      for (int times = 1 + draws.below(2); times > 0; --times) damage(arrays, draws);
+      std::shared_ptr<const Forest> forest;
+      refused +=
+          check::throws<std::invalid_argument>([&] { forest = std::make_shared<Forest>(restore(arrays)); });
+      if (!forest || forest->columns() != table.columns) continue;
+      std::vector<double> scores(table.rows * forest->outputs());
+      Predictor(forest).predict(table, 1, false, scores.data());
+      CHECK(std::memcmp(scores.data(), scores_of(*forest, table).data(), scores.size() * sizeof(double)) ==
+            0);
+    }
+    CHECK(refused > 1000 && refused < 3900);
+  };
+  check_damage(flatten(*original));
+  check_damage(compact(*original));
 }

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._model.migration import read_forest
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,12 @@ class Calibration:
             "errors": self.errors,
             "power": np.array([self.power]),
             "fingerprint": np.array([self.fingerprint], np.int64),
-            **self.spread.arrays(),
+            **self.spread.compact(),
         }
 
     @staticmethod
     def from_arrays(arrays: dict[str, NDArray[Any]], columns: int) -> "Calibration":
-        spread, errors = _core.Forest(arrays), np.array(arrays.get("errors", ()), np.float64)
+        spread, errors = read_forest(arrays), np.array(arrays.get("errors", ()), np.float64)
         if (spread.columns, spread.outputs, errors.ndim) != (columns, 1, 1) or not (
             np.isfinite(errors).all() and (np.diff(errors) >= 0).all()
         ):

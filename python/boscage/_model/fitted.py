@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage import _core
 from boscage._model import model_file
 from boscage._model.calibration import Calibration
-from boscage._model.migration import upgrade_forest
+from boscage._model.migration import read_forest
 from boscage._model.model import Model
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
@@ -51,7 +50,7 @@ class Fitted:
             "labels": None if labels is None else labels.to_json(),
             "attributes": {"recipe": self.recipe, "seed": self.seed},
         }
-        arrays = _within("forest", self.model.forest.arrays())
+        arrays = _within("forest", self.model.forest.compact())
         arrays |= _within("attribute", {name: getattr(self, name) for name in _ARRAYS})
         if self.calibration is not None:
             arrays |= _within("interval", self.calibration.arrays())
@@ -79,14 +78,14 @@ def _from(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any
 
 def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: Any = None) -> Fitted:
     """Trusts nothing that it is given."""
-    forest = _core.Forest(upgrade_forest(_from("forest", arrays)))
+    forest = read_forest(_from("forest", arrays))
     schema = Schema.from_json(header.get("schema"))
     labels = None if header.get("labels") is None else Labels.from_json(header["labels"])
     if forest.columns != len(schema.columns):
         raise ValueError("The model's schema does not match its trees.")
     if labels is not None and len(labels.classes) not in (forest.outputs, 2 if forest.outputs == 1 else None):
         raise ValueError("The model's class labels do not match its trees.")
-    interval = upgrade_forest(_from("interval", arrays))
+    interval = _from("interval", arrays)
     calibration = Calibration.from_arrays(interval, forest.columns) if interval else None
     histories = {name: arrays.get(f"attribute/{name}") for name in _ARRAYS}
     match header.get("attributes"):

@@ -1,19 +1,21 @@
-"""Brings the arrays of a model file of format 1 or 2 to the present layout."""
+"""The forest in a model file of any format."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._core import FeatureKind
+from boscage._core import FeatureKind, Forest
 
 _OLD_NAMES = ("feature_kind", "feature_column", "feature_other", "feature_value_count")
 
 
+def read_forest(arrays: dict[str, NDArray[Any]]) -> Forest:
+    return Forest(upgrade_forest(arrays)) if "feature_column" in arrays else Forest.expand(arrays)
+
+
 def upgrade_forest(arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    """Features had a column and another or -1, no text, and keys only in a lookup of pairs."""
-    if "feature_column" not in arrays:
-        return arrays
+    """In formats 1 and 2 a feature had a column and another or -1, no text, and keys only for pairs."""
     old = [arrays.get(name, np.array(0)) for name in _OLD_NAMES]
     if any(array.shape != (old[0].size,) for array in old):
         raise ValueError("The model's features are malformed.")

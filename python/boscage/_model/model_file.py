@@ -17,64 +17,82 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._model.compression import compress, decompress, from_planes, to_planes
+
 FORMAT_VERSION = 3
 MAX_BYTES = 2**36
 MAX_JSON_DEPTH = 32
+# A file's JSON and arrays take at most this many times its size, and the allowance.
+MAX_EXPANSION = 64
+ALLOWANCE = 2**22
 
 File = str | os.PathLike[str] | IO[bytes]
 
 _MAGIC = b"\x89BOSCAGE"
 _PREFIX = struct.Struct("<8sQQQ")  # magic, version, size of the file, size of the JSON
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-_ALIGNMENT = 8
 _MAX_DIMENSIONS = 8
 _TYPES = {np.dtype(code).name: np.dtype(code).newbyteorder("<") for code in "?bhiqBHIQfd"}
 
 
 def dumps(header: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> bytes:
     listing = []
-    parts: list[Any] = []
+    parts: list[bytes] = []
     for name, array in sorted(arrays.items()):
         if array.dtype.name not in _TYPES or array.ndim > _MAX_DIMENSIONS:
             raise TypeError(
                 f"A model file cannot hold {name!r}, a {array.ndim}D array of type {array.dtype}."
             )
-        listing.append({"name": name, "dtype": array.dtype.name, "shape": array.shape})
-        parts += [np.ascontiguousarray(array, _TYPES[array.dtype.name]), bytes(-array.nbytes % _ALIGNMENT)]
+        planes = to_planes(array)
+        listing.append({"name": name, "dtype": array.dtype.name, "shape": array.shape, "planes": [*planes]})
+        parts += planes.values()
     content = {"header": header, "arrays": listing}
     text = json.dumps(content, allow_nan=False, separators=(",", ":")).encode("ascii")
-    text += b" " * (-len(text) % _ALIGNMENT)
     _check_depth(text)
-    size = _PREFIX.size + len(text) + sum(memoryview(part).nbytes for part in parts) + _CHECKSUM_SIZE
-    if size > MAX_BYTES:
-        raise ValueError(f"The model takes {size:,} bytes, and the limit for a file is {MAX_BYTES:,}.")
-    parts[:0] = [_PREFIX.pack(_MAGIC, FORMAT_VERSION, size, len(text)), text]
-    checksum = hashlib.sha256()
-    for part in parts:
-        checksum.update(part)
-    return b"".join([*parts, checksum.digest()])
+    expanded = len(text) + sum(array.nbytes for array in arrays.values())
+    stream = compress([text, *parts])
+    # What compresses too well is padded, since a reader would refuse it.
+    stream = stream.ljust(math.ceil((expanded - ALLOWANCE) / MAX_EXPANSION), b"\0")
+    size = _PREFIX.size + len(stream) + _CHECKSUM_SIZE
+    if max(size, expanded) > MAX_BYTES:
+        raise ValueError(f"The model takes {max(size, expanded):,} bytes, and the limit is {MAX_BYTES:,}.")
+    body = _PREFIX.pack(_MAGIC, FORMAT_VERSION, size, len(text)) + stream
+    return body + hashlib.sha256(body).digest()
 
 
 def loads(data: bytes) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    text_size = _check_prefix(data[: _PREFIX.size], len(data))
+    version, text_size = _check_prefix(data[: _PREFIX.size], len(data))
     body = memoryview(data)[:-_CHECKSUM_SIZE]
     if hashlib.sha256(body).digest() != data[-_CHECKSUM_SIZE:]:
         raise _damaged("its checksum does not match")
-    offset = _PREFIX.size + text_size
-    match _parse(bytes(body[_PREFIX.size : offset])):
+    body, room = body[_PREFIX.size :], min(MAX_EXPANSION * len(data) + ALLOWANCE, MAX_BYTES)
+    is_compressed = version >= 3
+    if is_compressed:
+        if (content := decompress(body, room)) is None:
+            raise _damaged("its compressed part is malformed or too large")
+        body = memoryview(content)
+    match _parse(bytes(body[:text_size])):
         case {"header": dict(header), "arrays": list(listing)}:
             pass
         case _:
             raise _damaged("it lacks a header or a list of arrays")
     arrays = {}
+    offset, room = text_size, room - text_size
     for entry in listing:
-        name, dtype, shape = _array_entry(entry)
-        size = math.prod(shape) * dtype.itemsize
-        if name in arrays or size > len(body) - offset:
-            raise _damaged(f"array {name[:80]!r} is listed twice or runs past the end")
-        stored = np.frombuffer(body[offset : offset + size], dtype).reshape(shape)
-        arrays[name] = stored.astype(dtype.name)  # a writable copy in native byte order
-        offset += size + -size % _ALIGNMENT
+        name, dtype, shape, places = _array_entry(entry)
+        count = math.prod(shape)
+        size = count * (len(places) if is_compressed else dtype.itemsize)
+        room -= count * dtype.itemsize
+        if name in arrays or size > len(body) - offset or room < 0:
+            raise _damaged(f"array {name[:80]!r} is listed twice or is too large")
+        stored = body[offset : offset + size]
+        if is_compressed:
+            items = from_planes(stored, places, dtype, count)
+        else:
+            items = np.frombuffer(stored, dtype).copy()
+            size += -size % 8
+        arrays[name] = items.reshape(shape).astype(dtype.newbyteorder("="), copy=False)
+        offset += size
     if offset != len(body):
         raise _damaged("its arrays do not fill it")
     return header, arrays
@@ -156,8 +174,8 @@ def _damaged(reason: str) -> ValueError:
     return ValueError(f"The model file is damaged: {reason}.")
 
 
-def _check_prefix(prefix: bytes, size: int | None = None) -> int:
-    """Returns the size of the JSON. `size` is that of the file, if known."""
+def _check_prefix(prefix: bytes, size: int | None = None) -> tuple[int, int]:
+    """Returns the version and the size of the JSON. `size` is that of the file, if known."""
     if not prefix or not _MAGIC.startswith(prefix[: len(_MAGIC)]):
         raise ValueError("This is not a Boscage model file.")
     if len(prefix) < _PREFIX.size:
@@ -173,9 +191,9 @@ def _check_prefix(prefix: bytes, size: int | None = None) -> int:
         raise _damaged(f"it has {size:,} bytes and should have {stated_size:,}")
     if size > MAX_BYTES:
         raise ValueError(f"The model file has {size:,} bytes, and the limit is {MAX_BYTES:,}.")
-    if version < 1 or text_size % _ALIGNMENT or _PREFIX.size + text_size + _CHECKSUM_SIZE > size:
+    if version < 1 or _PREFIX.size + _CHECKSUM_SIZE > size:
         raise _damaged("its first bytes are inconsistent")
-    return text_size
+    return version, text_size
 
 
 def _check_depth(text: bytes) -> None:
@@ -202,13 +220,16 @@ def _parse(text: bytes) -> Any:
         raise _damaged(f"its header is not JSON ({error})") from error
 
 
-def _array_entry(entry: Any) -> tuple[str, np.dtype[Any], list[int]]:
+def _array_entry(entry: Any) -> tuple[str, np.dtype[Any], list[int], list[int]]:
     match entry:
         case {"name": str(name), "dtype": str(dtype), "shape": list(shape)} if (
             dtype in _TYPES
             and len(shape) <= _MAX_DIMENSIONS
             and all(type(length) is int and length >= 0 for length in shape)
             and math.prod(filter(None, shape)) <= MAX_BYTES
+            and type(places := entry.get("planes", [])) is list
+            and all(type(place) is int for place in places)
+            and places == [place for place in range(_TYPES[dtype].itemsize) if place in places]
         ):
-            return name, _TYPES[dtype], shape
-    raise _damaged("an array's name, type or shape is malformed")
+            return name, _TYPES[dtype], shape, places
+    raise _damaged("an array's name, type, shape or list of planes is malformed")

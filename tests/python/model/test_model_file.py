@@ -6,6 +6,8 @@ import json
 import os
 import stat
 import struct
+import tracemalloc
+import zlib
 
 import numpy as np
 import pytest
@@ -26,13 +28,8 @@ ARRAYS = {
 def sealed(text, payload=b"", version=3):
     """A file with a valid checksum, written from the documentation."""
     text = text if isinstance(text, bytes) else json.dumps(text).encode()
-    text += b" " * (-len(text) % 8)
-    body = (
-        b"\x89BOSCAGE"
-        + struct.pack("<3Q", version, 64 + len(text) + len(payload), len(text))
-        + text
-        + payload
-    )
+    content = zlib.compress(text + payload, wbits=-15) if version >= 3 else text + payload
+    body = b"\x89BOSCAGE" + struct.pack("<3Q", version, 64 + len(content), len(text)) + content
     return body + hashlib.sha256(body).digest()
 
 
@@ -47,11 +44,48 @@ def test_round_trip():
 
 def test_bytes_are_as_documented_whatever_the_order_and_layout():
     text = (
-        b'{"header":{"k":1},"arrays":[{"name":"a","dtype":"int16","shape":[1]},'
-        b'{"name":"b","dtype":"float64","shape":[2]}]}'
+        b'{"header":{"k":1},"arrays":[{"name":"a","dtype":"int16","shape":[1],"planes":[0,1]},'
+        b'{"name":"b","dtype":"float64","shape":[2],"planes":[6,7]}]}'
     )
-    arrays = {"b": np.array([1, 0, 2], ">f8")[::2], "a": np.array([-2], np.int16)}
-    assert dumps({"k": 1}, arrays) == sealed(text, struct.pack("<h6x2d", -2, 1, 2))
+    data = dumps({"k": 1}, {"b": np.array([1, 0, 2], ">f8")[::2], "a": np.array([-2], np.int16)})
+    assert data[:32] == b"\x89BOSCAGE" + struct.pack("<3Q", 3, len(data), len(text))
+    assert zlib.decompress(data[32:-32], -15) == text + bytes.fromhex("fe ff f000 3f40")
+    assert data[-32:] == hashlib.sha256(data[:-32]).digest()
+
+
+def test_long_arrays_take_little_more_than_their_information():
+    rng = np.random.default_rng(0)
+    block = rng.integers(-(2**63), 2**63, 100)
+    for array, most_bits in ((rng.integers(16, size=10**5), 4.4), (np.tile(block, 1000), 1)):
+        data = dumps({}, {"a": array})
+        assert 8 * len(data) < most_bits * array.size
+        assert_array_equal(loads(data)[1]["a"], array)
+
+
+def test_what_compresses_too_well_is_padded_and_opens():
+    header, zeros = {"text": "a" * 5_000_000}, np.zeros(10**6)
+    found, arrays = loads(dumps(header, {"a": zeros}))
+    assert found == header
+    assert_array_equal(arrays["a"], zeros)
+
+
+def test_a_small_file_cannot_take_much_memory():
+    many = listing(*({"name": str(at), "shape": [2**18], "planes": []} for at in range(100)))
+    for data in sealed(listing({"shape": [2**22]}), bytes(2**25)), sealed(many), sealed(b" " * 2**25):
+        tracemalloc.start()
+        with pytest.raises(ValueError, match="too large"):
+            loads(data)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 2**24
+
+
+def test_a_broken_stream_under_a_valid_checksum_is_refused():
+    stream = dumps({}, {})[32:-32]
+    for content in b"", b"\xff" * 9, stream[:-2]:
+        body = b"\x89BOSCAGE" + struct.pack("<3Q", 3, 64 + len(content), 25) + content
+        with pytest.raises(ValueError, match="compressed part"):
+            loads(body + hashlib.sha256(body).digest())
 
 
 def test_every_truncation_extension_and_flipped_bit_is_refused():
@@ -65,7 +99,16 @@ def test_every_truncation_extension_and_flipped_bit_is_refused():
 
 
 def listing(*changes):
-    return {"header": {}, "arrays": [{"name": "a", "dtype": "float64", "shape": [1], **c} for c in changes]}
+    entry = {"name": "a", "dtype": "float64", "shape": [1], "planes": [*range(8)]}
+    return {"header": {}, "arrays": [entry | change for change in changes]}
+
+
+@pytest.mark.parametrize(
+    "planes", [None, 8, [0] * 8, [*range(1, 9)], [*range(7), 7.0], [*range(7)], [[0]] * 8]
+)
+def test_false_planes_are_refused(planes):
+    with pytest.raises(ValueError, match="damaged"):
+        loads(sealed(listing({"planes": planes}), bytes(8)))
 
 
 @pytest.mark.parametrize(
@@ -95,10 +138,11 @@ def listing(*changes):
     ],
     ids=lambda text: str(text)[-50:],
 )
-def test_false_claims_under_a_valid_checksum_are_refused(text):
-    assert loads(sealed(listing({}), bytes(8)))[1]["a"].tolist() == [0]
+@pytest.mark.parametrize("version", [2, 3])
+def test_false_claims_under_a_valid_checksum_are_refused(text, version):
+    assert loads(sealed(listing({}), bytes(8), version))[1]["a"].tolist() == [0]
     with pytest.raises(ValueError, match="model"):
-        loads(sealed(text, bytes(8)))
+        loads(sealed(text, bytes(8), version))
 
 
 def test_a_newer_version_says_so():
