@@ -92,11 +92,14 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         }
         model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
 
-    def to_onnx(self) -> Any:
-        """The model as an `onnx.ModelProto`. It needs the `onnx` extra."""
+    def to_onnx(self, *, offset: bool = False) -> Any:
+        """The model as an `onnx.ModelProto`. It needs the `onnx` extra.
+
+        With `offset=True` the graph has one more input, `offset`, which it adds to the raw scores.
+        """
         from boscage.interop import to_onnx
 
-        return to_onnx(self._model.alone("An ONNX graph"))
+        return to_onnx(self._model.alone("An ONNX graph"), offset)
 
     @property
     def recipe_(self) -> list[dict[str, Any]]:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 __all__ = ["import_model", "to_onnx"]
 
 
-def to_onnx(model: Model) -> "onnx.ModelProto":
+def to_onnx(model: Model, offset: bool = False) -> "onnx.ModelProto":
     """The model as an ONNX graph. docs/deploying.md describes its inputs and outputs."""
     from boscage.interop._onnx import export  # onnx is an optional dependency
 
-    return export(model)
+    return export(model, offset)

@@ -9,15 +9,20 @@ from numpy.typing import NDArray
 from boscage._core import Link
 from boscage._model.model import Model
 from boscage.interop._onnx_features import Features
-from boscage.interop._onnx_graph import ML, Graph
-from boscage.interop._onnx_trees import ensemble_attributes
+from boscage.interop._onnx_graph import Graph
+from boscage.interop._onnx_trees import raw_scores
 
 
-def export(model: Model) -> onnx.ModelProto:
+def export(model: Model, offset: bool) -> onnx.ModelProto:
     graph, outputs, link = Graph(), model.forest.outputs, model.forest.link
     features, places = Features(graph, model.schema).build(model.forest.features)
-    attributes = ensemble_attributes(model.forest, places)
-    scores = graph.apply("TreeEnsemble", features, domain=ML, n_targets=outputs, **attributes)
+    scores = raw_scores(graph, model.forest, features, places)
+    if offset:
+        given = graph.input("offset", np.float64, *[outputs] * (outputs > 1))
+        # Unlike broadcasting, this refuses the wrong number of rows.
+        scores = graph.apply(
+            "Add", scores, graph.apply("Reshape", given, graph.apply("Shape", scores), allowzero=1)
+        )
 
     if model.is_multilabel:
         graph.output(

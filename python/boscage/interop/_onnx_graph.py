@@ -1,6 +1,6 @@
 """A small builder for ONNX graphs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,17 @@ class Graph:
             values_tensor=np.asarray(values, np.float64),
             default_tensor=np.array([default], np.float64),
         )
+
+    def scan(self, matrices: str, function: Callable[[str], str]) -> str:
+        """Stacks what `function` gives for each float64 matrix of a stack."""
+        outer, self._nodes = self._nodes, []
+        given = self._claim("matrix")
+        ends = [
+            [helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, [None, None])]
+            for name in (given, function(given))
+        ]
+        body, self._nodes = helper.make_graph(self._nodes, given, *ends), outer
+        return self.apply("Scan", matrices, body=body, num_scan_inputs=1)
 
     def _constant(self, value: Any) -> str:
         name = self._claim(f"constant_{len(self._constants)}")

@@ -1,12 +1,15 @@
-"""A forest's trees as the attributes of ONNX's TreeEnsemble operator."""
+"""The part of an ONNX graph that turns features into raw scores."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from boscage._core import Forest, Tree
+from boscage.interop._onnx_graph import ML, Graph
 
 _AT_OR_BELOW, _MEMBER = 0, 6
 _TENSORS = {
@@ -15,44 +18,79 @@ _TENSORS = {
     "leaf_weights": np.float64,
     "membership_values": np.float64,
 }
+# The leaf values that are gathered at a time, whatever the number of rows.
+_BLOCK_VALUES = 2**22
+
+# A tree's splits, the number in each of its leaves, and the result of the operator that it adds to.
+_Member = tuple[dict[str, Any], NDArray[Any], int]
 
 
-def ensemble_attributes(forest: Forest, places: NDArray[np.int64]) -> dict[str, Any]:
-    """`places` gives, by feature, its column of the operator's input.
+def raw_scores(graph: Graph, forest: Forest, features: str, places: NDArray[np.int64]) -> str:
+    """`places` gives, by feature, its column of `features`."""
+    trees = forest.trees
+    # The base scores come first, as in the core's sum. They also keep the ensemble from being empty.
+    members = [(_STUMP, np.array([score]), output) for output, score in enumerate(forest.base_scores())]
+    members += [(_splits(tree, places), tree.values[:, 0], tree.output) for tree in trees if tree.width == 1]
+    scores = _ensemble(graph, features, members, forest.outputs)
+    if wide := [tree for tree in trees if tree.width > 1]:
+        return graph.apply("Add", scores, _vector_scores(graph, wide, forest.outputs, features, places))
+    return scores
 
-    The operator numbers splits and leaves apart, and its leaves are scalars, so a tree with vector leaves
-    is written once for each output.
-    """
+
+def _vector_scores(
+    graph: Graph, trees: list[Tree], outputs: int, features: str, places: NDArray[np.int64]
+) -> str:
+    """The operator's leaves are scalars, so here each holds the number of a row in a table of vectors."""
+    starts = np.cumsum([0, *(len(tree.values) for tree in trees)])
+    table = np.zeros((starts[-1], outputs))
+    members = []
+    for at, tree in enumerate(trees):
+        leaves = np.arange(starts[at], starts[at + 1])
+        table[leaves, tree.output : tree.output + tree.width] = tree.values
+        members.append((_splits(tree, places), leaves, at))
+    vectors = graph.apply("Identity", table)
+
+    def score(block: str) -> str:
+        leaves = graph.apply("Cast", _ensemble(graph, block, members, len(trees)), to=TensorProto.INT64)
+        return graph.apply("ReduceSum", graph.apply("Gather", vectors, leaves), [1], keepdims=0)
+
+    return _by_blocks(graph, features, max(_BLOCK_VALUES // (len(trees) * outputs), 1), score)
+
+
+def _by_blocks(graph: Graph, matrix: str, most_rows: int, function: Callable[[str], str]) -> str:
+    """`function` of a matrix, from equal blocks of its rows. Padding fills the last, and makes at least one."""
+    apply = graph.apply
+    rows, width = apply("Shape", matrix, end=1), apply("Shape", matrix, start=1)
+    last = apply("Sub", apply("Max", rows, 1), 1)
+    count = apply("Add", apply("Div", last, most_rows), 1)
+    size = apply("Add", apply("Div", last, count), 1)
+    padding = apply("Concat", [0], apply("Sub", apply("Mul", count, size), rows), axis=0)
+    padded = apply("Pad", matrix, padding, 0.0, [0])
+    results = graph.scan(apply("Reshape", padded, apply("Concat", count, size, width, axis=0)), function)
+    return apply("Slice", apply("Flatten", results, axis=2), [0], rows)
+
+
+def _ensemble(graph: Graph, features: str, members: list[_Member], results: int) -> str:
+    """The operator numbers splits and leaves apart, through all its trees."""
     parts: dict[str, list[Any]] = defaultdict(list)
     splits = leaves = 0
-
-    def add(attributes: dict[str, Any], values: NDArray[np.float64], output: int) -> None:
-        nonlocal splits, leaves
+    for attributes, numbers, result in members:
+        weights = np.resize(numbers, max(len(numbers), 2))
         for name, items in attributes.items():
             if name.endswith("nodeids"):
                 items = items + np.where(attributes[name.replace("nodeids", "leafs")], leaves, splits)
             parts[name].append(items)
         parts["tree_roots"].append([splits])
-        parts["leaf_weights"].append(values)
-        parts["leaf_targetids"].append(np.full(len(values), output))
-        splits, leaves = splits + len(values) - 1, leaves + len(values)
-
-    # The base scores come first, as in the core's sum. They also keep the ensemble from being empty.
-    for output, score in enumerate(forest.base_scores()):
-        add(_STUMP, np.full(2, score), output)
-
-    for tree in forest.trees:
-        values = tree.values
-        attributes, values = (
-            (_STUMP, values.repeat(2, axis=0)) if len(values) == 1 else (_splits(tree, places), values)
-        )
-        for offset in range(tree.width):
-            add(attributes, values[:, offset], tree.output + offset)
-
+        parts["leaf_weights"].append(weights)
+        parts["leaf_targetids"].append(np.full(len(weights), result))
+        splits, leaves = splits + len(weights) - 1, leaves + len(weights)
     joined = {
         name: np.concatenate(items).astype(_TENSORS.get(name, np.int64)) for name, items in parts.items()
     }
-    return {name: items if name in _TENSORS else items.tolist() for name, items in joined.items()}
+    listed: dict[str, Any] = {
+        name: items if name in _TENSORS else items.tolist() for name, items in joined.items()
+    }
+    return graph.apply("TreeEnsemble", features, domain=ML, n_targets=results, **listed)
 
 
 # A constant, as a split between two equal leaves.
@@ -70,6 +108,8 @@ _STUMP = {
 
 def _splits(tree: Tree, places: NDArray[np.int64]) -> dict[str, Any]:
     nodes = tree.nodes
+    if len(nodes) == 1:
+        return _STUMP
     is_split = nodes["feature"] >= 0
     ids = np.where(is_split, np.cumsum(is_split) - 1, nodes["child"])
     splits = nodes[is_split]

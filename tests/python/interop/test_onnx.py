@@ -8,7 +8,7 @@ from boscage._core import FeatureKind, Link
 from boscage._model.model import Model
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
-from boscage.interop import to_onnx
+from boscage.interop import _onnx_trees, to_onnx
 from boscage.interop._source import SourceModel, SourceTree
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
@@ -26,8 +26,8 @@ INVERSES = {
 }
 
 
-def run(model, inputs):
-    graph = to_onnx(model)
+def run(model, inputs, **options):
+    graph = to_onnx(model, **options)
     onnx.checker.check_model(graph, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -126,6 +126,43 @@ def test_regressors(outputs, link):
         found = run(Model(forest, schema), {"X": X[:rows]})["prediction"]
         assert found.shape == expected[:rows].shape
         assert_allclose(found, expected[:rows], rtol=1e-12, atol=1e-12)
+
+
+@pytest.mark.parametrize("block_values", [1, 1000])
+def test_vector_leaves_in_blocks_of_any_size(block_values, monkeypatch):
+    monkeypatch.setattr(_onnx_trees, "_BLOCK_VALUES", block_values)
+    X = matrix()
+    schema, table = Schema.learn(X)
+    forest = random_forest(schema, table, outputs=4, rounds=40)
+    expected = _core.reference_scores(forest, table).reshape(ROWS, 4)
+    for rows in (0, 1, 2, 17, 64, ROWS - 1):
+        found = run(Model(forest, schema), {"X": X[:rows]})["prediction"]
+        assert_allclose(found, expected[:rows], rtol=0, atol=1e-12, strict=True)
+
+
+def test_a_further_output_adds_only_its_leaf_values():
+    X = np.random.default_rng(0).normal(size=(ROWS, 20))
+    model = BoscageRegressor(n_estimators=20, max_depth=6, vector_leaves=True).fit(X, X)
+    leaves = sum(len(tree.values) for tree in model._model.forest.trees)
+    assert model.to_onnx().ByteSize() < leaves * (20 * 8 + 60)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 3])
+def test_an_offset_is_an_input_on_request(classes):
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(matrix(), columns=["a", "b", "offset"]), rng.integers(classes or 9, size=ROWS)
+    offset = rng.normal(size=(ROWS, 3) if classes == 3 else ROWS)
+    model = BoscageClassifier(n_estimators=5) if classes else BoscageRegressor(n_estimators=5, loss="poisson")
+    model.fit(X, y, offset=offset)
+    assert [each.name for each in model.to_onnx().graph.input] == [*X]
+    assert [each.name for each in model.to_onnx(offset=True).graph.input] == [*X, "offset_"]
+    inputs = {name: X[name].to_numpy() for name in X}
+    found = run(model._model, inputs | {"offset_": offset}, offset=True)
+    assert_allclose(found["label" if classes else "prediction"], model.predict(X, offset=offset), rtol=1e-12)
+    if classes:
+        assert_allclose(found["probabilities"], model.predict_proba(X, offset=offset), rtol=0, atol=1e-12)
+    with pytest.raises(Exception, match="Reshape"):
+        run(model._model, inputs | {"offset_": offset[:1]}, offset=True)
 
 
 @pytest.mark.parametrize(
