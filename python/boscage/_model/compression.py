@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 _RAW = -zlib.MAX_WBITS  # no header and no checksum, so that streams can be joined
-_SAMPLE = 1 << 16
+_PIECE, _SAMPLE = 1 << 17, 1 << 13
+# Levels and strategies, each with a handicap for its time: none, runs only, and a search for any repeat.
+_METHODS = {(0, zlib.Z_DEFAULT_STRATEGY): 1.0, (1, zlib.Z_RLE): 1.3, (4, zlib.Z_FILTERED): 1.35}
 
 
 def to_planes(array: NDArray[Any]) -> dict[int, bytes]:
@@ -30,19 +32,21 @@ def from_planes(data: memoryview, places: list[int], dtype: np.dtype[Any], count
 
 
 def compress(parts: Iterable[bytes]) -> bytes:
-    """Each part gets codes of its own, by the method that does best on a sample from its middle."""
-    blocks = []
-    for part in parts:
-        sample = part[max(len(part) - _SAMPLE, 0) // 2 :][:_SAMPLE]
-        # A search for repeats is slow on noise, and makes it larger.
-        tried = {method: _deflate(sample, method) for method in (zlib.Z_RLE, zlib.Z_FILTERED)}
-        best = min(tried, key=lambda method: len(tried[method]))
-        blocks.append(tried[best] if len(part) <= _SAMPLE else _deflate(part, best))
-    return b"".join([*blocks, zlib.compressobj(wbits=_RAW).flush()])
+    """Each piece of each part gets codes of its own."""
+    pieces = (part[start : start + _PIECE] for part in parts for start in range(0, len(part), _PIECE))
+    return b"".join([*map(_deflate_best, pieces), zlib.compressobj(wbits=_RAW).flush()])
 
 
-def _deflate(data: bytes, method: int) -> bytes:
-    stream = zlib.compressobj(4, wbits=_RAW, strategy=method)
+def _deflate_best(piece: bytes) -> bytes:
+    """By the method that does best on a sample from its middle."""
+    sample = piece[max(len(piece) - _SAMPLE, 0) // 2 :][:_SAMPLE]
+    tried = {method: _deflate(sample, *method) for method in _METHODS}
+    best = min(tried, key=lambda method: len(tried[method]) * _METHODS[method])
+    return tried[best] if len(piece) <= _SAMPLE else _deflate(piece, *best)
+
+
+def _deflate(data: bytes, level: int, strategy: int) -> bytes:
+    stream = zlib.compressobj(level, wbits=_RAW, strategy=strategy)
     return stream.compress(data) + stream.flush(zlib.Z_SYNC_FLUSH)
 
 

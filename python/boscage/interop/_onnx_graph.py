@@ -61,11 +61,11 @@ class Graph:
         """Stacks what `function` gives for each float64 matrix of a stack."""
         outer, self._nodes = self._nodes, []
         given = self._claim("matrix")
-        ends = [
+        inputs, outputs = (
             [helper.make_tensor_value_info(name, onnx.TensorProto.DOUBLE, [None, None])]
             for name in (given, function(given))
-        ]
-        body, self._nodes = helper.make_graph(self._nodes, given, *ends), outer
+        )
+        body, self._nodes = helper.make_graph(self._nodes, given, inputs, outputs), outer
         return self.apply("Scan", matrices, body=body, num_scan_inputs=1)
 
     def _constant(self, value: Any) -> str:
