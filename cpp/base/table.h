@@ -1,8 +1,9 @@
-// A view of the user's data where it lies. It owns nothing.
+// A view of the user's data where it lies. It owns only what was made of its texts.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 namespace boscage {
@@ -32,6 +33,8 @@ struct Compressed {
   bool is_well_formed(std::size_t lines, std::size_t length, std::int64_t entries) const;
 };
 
+struct Contents;
+
 // Missing is NaN. A categorical column holds codes from 0, and a negative code for an unknown level.
 struct Table {
   // Training takes sparse columns; prediction is fast on sparse rows.
@@ -42,6 +45,12 @@ struct Table {
   Layout layout = Layout::dense;
   std::vector<Strided> dense;
   Compressed sparse;
+  std::vector<std::shared_ptr<const Contents>> contents{};  // by column, up to the last that has any
+
+  // Null for a column of plain cells.
+  const Contents* contents_of(std::size_t column) const {
+    return column < contents.size() ? contents[column].get() : nullptr;
+  }
 
   // Whether the cells of each row lie side by side, and are all of this floating-point type.
   bool is_row_major(Scalar type) const;

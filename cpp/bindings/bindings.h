@@ -28,6 +28,7 @@ Array<T> to_numpy(const std::vector<T>& items) {
 
 void bind_enums(py::module_& module);
 void bind_table(py::module_& module);
+void bind_text(py::module_& module);
 void bind_forest(py::module_& module);
 void bind_predict(py::module_& module);
 void bind_problem(py::module_& module);

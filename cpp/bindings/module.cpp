@@ -46,6 +46,7 @@ PYBIND11_MODULE(_core, module) {
   bind_enums(module);
   bind_table(module);
   bind_forest(module);
+  bind_text(module);
   bind_predict(module);
   bind_problem(module);
   bind_training(module);

@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/contents.h"
 #include "base/require.h"
 #include "base/transpose.h"
 #include "bindings/bindings.h"
@@ -112,9 +113,38 @@ Array<double> read_column(const HeldTable& table, std::size_t column) {
   return values;
 }
 
+void set_cells(HeldTable& table, std::size_t column, const py::array& cells) {
+  require(column < table.dense.size() && cells.ndim() == 1 &&
+              static_cast<std::size_t>(cells.size()) == table.rows,
+          "the cells do not fit the table");
+  table.dense[column] = view_along_rows(cells);
+  table.arrays.push_back(cells);
+}
+
+void set_contents(HeldTable& table, std::size_t column, std::shared_ptr<Contents> contents,
+                  std::size_t rows) {
+  require(column < table.dense.size() && rows == table.rows, "the contents do not fit the table");
+  table.contents.resize(std::max(table.contents.size(), column + 1));
+  table.contents[column] = std::move(contents);
+}
+
+void set_bags(HeldTable& table, std::size_t column, const std::shared_ptr<Contents>& contents) {
+  set_contents(table, column, contents, contents->bags.of_row.size());
+}
+
+void set_vectors(HeldTable& table, std::size_t column, const py::array& matrix) {
+  require(matrix.ndim() == 2 && matrix.shape(1) > 0 && (matrix.flags() & py::array::c_style) != 0,
+          "vectors must lie end to end");
+  Vectors vectors{static_cast<std::size_t>(matrix.shape(1)), view_along_rows(matrix)};
+  vectors.values.stride = matrix.itemsize();
+  set_contents(table, column, std::make_shared<Contents>(Contents{.vectors = vectors}), matrix.shape(0));
+  table.arrays.push_back(matrix);
+}
+
 }  // namespace
 
 void bind_table(py::module_& module) {
+  const py::class_<Contents, std::shared_ptr<Contents>> bags(module, "Bags");
   py::class_<HeldTable>(module, "Table")
       .def_static("from_matrix", &from_matrix)
       .def_static("from_columns", &from_columns)
@@ -122,6 +152,9 @@ void bind_table(py::module_& module) {
       .def("by_columns", &by_columns)
       .def("for_many_passes", &for_many_passes)
       .def("column", &read_column)
+      .def("set_cells", &set_cells)
+      .def("set_bags", &set_bags, py::arg(), py::arg().none(false))
+      .def("set_vectors", &set_vectors)
       .def_readonly("rows", &HeldTable::rows)
       .def_readonly("columns", &HeldTable::columns);
 }

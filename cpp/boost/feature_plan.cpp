@@ -4,7 +4,9 @@
 #include <iterator>
 #include <numeric>
 
+#include "contents/content_features.h"
 #include "data/category_statistics.h"
+#include "data/role.h"
 #include "data/target_summary.h"
 #include "tree/split.h"
 
@@ -43,6 +45,25 @@ std::vector<std::vector<float>> statistic_targets(Team& team, const Dataset& dat
   return targets;
 }
 
+std::vector<TrainingFeature> fit_contents(Team& team, const Loss& loss, const std::int64_t* groups,
+                                          const std::uint8_t* roles, RandomKey key) {
+  const Dataset& data = loss.data();
+  std::vector<std::uint8_t> folds(data.rows(), kRidgeFolds);
+  for (const Block& block : data.blocks()) {
+    for (std::size_t at = 0; at < block.rows && !block.is_validation; ++at) {
+      const std::size_t row = block.first + at;
+      if (role_of(roles, row) == kTrains)
+        folds[row] = key[groups != nullptr ? groups[row] : block.first_id + at].below(kRidgeFolds);
+    }
+  }
+  std::vector<std::vector<Gradient>> responses;
+  for (const std::vector<float>& target : statistic_targets(team, data, loss)) {
+    std::ranges::transform(target, std::back_inserter(responses.emplace_back()),
+                           [](float value) { return Gradient{-value, 1}; });
+  }
+  return content_features(team, {data, folds, {responses.begin(), responses.end()}});
+}
+
 }  // namespace
 
 // Sets of levels are fitted freely, which takes several rows for each level.
@@ -67,6 +88,9 @@ std::vector<TrainingFeature> make_features(Team& team, const Loss& loss, const F
     features.push_back({{static_cast<FeatureKind>(kind), {column, other}}});
     features.back().feature.validate(data.columns());
   }
+  if (has_contents(data))
+    std::ranges::move(fit_contents(team, loss, groups, roles, RandomKey(plan.seed)),
+                      std::back_inserter(features));
   summarised.insert(summarised.end(), plan.category_pairs.begin(), plan.category_pairs.end());
   if (summarised.empty()) return features;
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "base/contents.h"
 #include "base/random.h"
 
 namespace boscage {
@@ -20,6 +21,13 @@ std::uint64_t hash_cell(std::size_t column, double value) {
   return value == 0 ? 0 : RandomKey(bits + column * 0x9e3779b97f4a7c15).bits();
 }
 
+// A text or a vector is read as a whole number that stands for it.
+void read_cells(const Table& table, std::size_t column, std::size_t first, std::size_t count, double* out) {
+  const Contents* const contents = table.contents_of(column);
+  if (contents == nullptr) return table.read(column, first, count, out);
+  for (std::size_t at = 0; at < count; ++at) out[at] = static_cast<double>(contents->hash(first + at) >> 11);
+}
+
 // Calls visit(column, row within the block, its cell's hash).
 template <class Visit>
 void for_each_cell(const Block& block, std::span<const std::int32_t> left_out, const Visit& visit) {
@@ -32,7 +40,7 @@ void for_each_cell(const Block& block, std::span<const std::int32_t> left_out, c
     for (std::size_t column = 0; column < table.columns; ++column) {
       if (std::ranges::binary_search(left_out, static_cast<std::int32_t>(column))) continue;
       if (!is_sparse) {
-        table.read(column, block.table_row + first, count, values.data());
+        read_cells(table, column, block.table_row + first, count, values.data());
         for (std::size_t at = 0; at < count; ++at) visit(column, first + at, hash_cell(column, values[at]));
         continue;
       }
@@ -67,14 +75,15 @@ std::vector<std::int32_t> find_id_columns(const Dataset& data) {
   std::vector<double> values;
   const auto are_ids = [&](std::size_t column, std::size_t count) {
     values.resize(std::min(count, block.rows));
-    block.table->read(column, block.table_row, values.size(), values.data());
+    read_cells(*block.table, column, block.table_row, values.size(), values.data());
     if (!std::ranges::all_of(values, [](double value) { return value == std::floor(value); })) return false;
     std::ranges::sort(values);
     return std::ranges::adjacent_find(values) == values.end();
   };
   std::vector<std::uint8_t> is_id(data.columns());
   for (std::size_t column = 0; column < is_id.size(); ++column)
-    is_id[column] = static_cast<std::uint8_t>(are_ids(column, 4) && are_ids(column, 64) && are_ids(column, block.rows));
+    is_id[column] =
+        static_cast<std::uint8_t>(are_ids(column, 4) && are_ids(column, 64) && are_ids(column, block.rows));
   data.communicator().merge(is_id, std::ranges::min);
   std::vector<std::int32_t> found;
   for (std::int32_t column = 0; column < std::ssize(is_id); ++column) {
@@ -94,8 +103,8 @@ struct Census {
 };
 
 // Rows are sampled by their hashes, which keeps equal ones together.
-Census take_census(const Dataset& data, const std::vector<std::int64_t>& hashes, std::span<const double> targets,
-                   bool has_classes) {
+Census take_census(const Dataset& data, const std::vector<std::int64_t>& hashes,
+                   std::span<const double> targets, bool has_classes) {
   const std::uint64_t step = data.training_rows() / kSampleRows + 1;
   struct Row {
     std::int64_t cells;

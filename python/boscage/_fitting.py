@@ -10,6 +10,7 @@ from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
 from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
+from boscage._model.tokens import without_unread_tokens
 from boscage._training.init_estimator import fit_start, start_from
 from boscage._training.intervals import calibrate
 from boscage._training.job import Job
@@ -26,7 +27,9 @@ def fit_job(job: Job) -> Fitted:
             f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
         )
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
-    if holds_out or not all(_core.is_split_by_sets(levels, job.rows) for levels in set(job.schema.level_counts)):
+    if holds_out or not all(
+        _core.is_split_by_sets(levels, job.rows) for levels in set(job.schema.level_counts)
+    ):
         job = job.with_copies_grouped()
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:
@@ -39,7 +42,7 @@ def fit_job(job: Job) -> Fitted:
         fitted = Fitted(
             model, outcome.train_score, outcome.validation_score, outcome.recipe, job.seed, calibration
         ).after(earlier)
-        return fitted if parameters.warm_start else without_unneeded_levels(fitted)
+        return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))
 
 
 def _calibration(job: Job, outcome: Outcome, model: Model) -> Calibration | None:

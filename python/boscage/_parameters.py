@@ -282,6 +282,12 @@ class Parameters:
         [array_like, AUTO, "from_dtype", None],
         "Further columns to treat as categories, by name, position or mask. Text and categorical columns always are.",
     )
+    text_features: Any = parameter(
+        AUTO,
+        [array_like, AUTO, None],
+        'The columns to read as [text](text.md), by name, position or mask; `None` for none. `"auto"` takes those '
+        "with 64 or more distinct strings, unless `categorical_features` names them.",
+    )
     max_time: float | None = parameter(
         None, [_positive, None], "Seconds after which `fit` keeps what it has."
     )

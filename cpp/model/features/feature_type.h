@@ -56,6 +56,12 @@ class FeatureType {
   // one column that is split by thresholds.
   virtual void renumber(Feature&, std::size_t /*place*/, const Codes& /*new_codes*/) const {}
 
+  // The tokens of its column's vocabulary that it reads.
+  virtual Codes tokens(const Feature&) const { return {}; }
+
+  // Token `kept[t]` becomes t. They rise, and include all that it reads.
+  virtual void keep_tokens(Feature&, const Codes& /*kept*/) const {}
+
  protected:
   ~FeatureType() = default;
 };

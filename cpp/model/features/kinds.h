@@ -12,7 +12,12 @@
   KIND(sum)                         \
   KIND(difference)                  \
   KIND(product)                     \
-  KIND(ratio)
+  KIND(ratio)                       \
+  KIND(token_score)                 \
+  KIND(has_token)                   \
+  KIND(text_length)                 \
+  KIND(projection)                  \
+  KIND(coordinate)
 // clang-format on
 
 namespace boscage {

@@ -11,6 +11,7 @@ from boscage import _core
 from boscage._inspect.display import display_cells, output_names
 from boscage._inspect.tree_reader import TreeReader
 from boscage._inspect.tree_text import trees_to_frame, trees_to_text
+from boscage._inspect.words import word_effects
 from boscage._model.model import Model
 from boscage._tables.sources import open_table
 
@@ -87,6 +88,15 @@ class ExplainMixin:
             feature_names=list(model.schema.display_names),
             output_names=output_names(model) if model.forest.outputs > 1 else None,
         )
+
+    def word_effects(self, X: Any, column: str | int | None = None) -> list[dict[str, Any]]:
+        """For each row, how far each word or tag of a column moves the raw score, the largest first.
+
+        The effects are Shapley values over sampled orders of the words. They add up to the row's raw score less
+        that of the same row without words. With several outputs each is an array. `column` may be left out if
+        the model reads the words of only one.
+        """
+        return word_effects(self._model, X, column, self._threads())
 
     def trees_to_text(
         self, trees: int | Iterable[int] | None = None, *, max_depth: int | None = None, max_levels: int = 8

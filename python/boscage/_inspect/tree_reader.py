@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from boscage._core import FeatureKind
 from boscage._inspect.display import cell_text, one_line, output_names, round_cell
 from boscage._model.model import Model
+from boscage._model.tokens import TOKEN_KINDS
 
 
 @dataclass(slots=True)
@@ -102,7 +104,9 @@ class TreeReader:
 
     def feature_name(self, split: Node) -> str:
         feature = self._features[split.feature]
-        return feature.name_pattern.format(*(self._names[column] for column in feature.columns))
+        tokens = self._columns[feature.columns[0]].tokens
+        token = tokens.shown(feature.keys[0]) if tokens and feature.kind == FeatureKind.has_token else ""
+        return feature.name_pattern.format(*(self._names[column] for column in feature.columns), token=token)
 
     def categories(self, split: Node) -> list[str] | None:
         """All that a split by sets sends left. None for a split on a threshold."""
@@ -126,9 +130,10 @@ class TreeReader:
         return Rule(one_line(self.feature_name(split)), yes, no, text, "missing", split.missing_left)
 
     def _level_count(self, split: Node) -> int:
-        """Zero unless the split's feature reads just one column, and that is categorical."""
-        column, *others = self._features[split.feature].columns
-        return 0 if others else len(self._columns[column].levels)
+        """Zero unless the split's feature reads just the levels of one column."""
+        feature = self._features[split.feature]
+        column, *others = feature.columns
+        return 0 if others or feature.kind in TOKEN_KINDS else len(self._columns[column].levels)
 
     def _set(self, split: Node, most: int | None) -> tuple[str, list[str], int, str, bool]:
         """The subject, the first members that go left, their full count, the exception, and if that goes left."""

@@ -3,13 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from boscage import _core
 from boscage._model.fitted import Fitted
 from boscage._model.model import Model
-from boscage._tables.cells import EXACT_INTEGERS, NUMERIC, Cell, in_order, kind_of
-from boscage._tables.columns import Categories
-
-# A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
-MISSING_TEXTS = ("", "None", "nan", "<NA>")
+from boscage._tables.cells import EXACT_INTEGERS, MISSING_TEXTS, NUMERIC, Cell, in_order, kind_of
+from boscage._tables.columns import Categories, Text
+from boscage._tables.schema import Schema
 
 
 def kind_for_onnx(level: Cell) -> str:
@@ -33,10 +32,17 @@ def without_unneeded_levels(fitted: Fitted) -> Fitted:
     return _with_columns(fitted, changed)
 
 
-def with_levels(fitted: Fitted, levels_met: Callable[[int], Sequence[Cell]]) -> Fitted:
-    """Adds the levels met at each position, wherever the trees would still treat them as unseen."""
+def with_levels(
+    fitted: Fitted, levels_met: Callable[[int], Sequence[Cell]], text: int | None = None
+) -> Fitted:
+    """Adds the levels met at each position, wherever the trees would still treat them as unseen.
+
+    A column of text takes only its common strings, and so is extended alone, by naming it in `text`.
+    """
     changed = {}
     for position, (column, _) in _needed_codes(fitted).items():
+        if text != (position if isinstance(column, Text) else None):
+            continue
         levels = column.extended(levels_met(position)).levels
         if len(levels) > len(column.levels):
             # Levels in order get the codes that one longer fit would have given them.
@@ -65,13 +71,20 @@ def _needed_codes(fitted: Fitted) -> dict[int, tuple[Categories, list[int]]]:
 def _with_columns(fitted: Fitted, changed: dict[int, Categories]) -> Fitted:
     if not changed:
         return fitted
-    model, calibration = fitted.model, fitted.calibration
+    model = fitted.model
     new_codes = {
         at: column.codes_of(model.schema.columns[at].levels) if column.levels else []
         for at, column in changed.items()
     }
     schema = model.schema.with_columns([changed.get(at, old) for at, old in enumerate(model.schema.columns)])
+    return with_forests(fitted, schema, lambda forest: forest.renumber_levels(new_codes))
+
+
+def with_forests(fitted: Fitted, schema: Schema, change: Callable[[_core.Forest], _core.Forest]) -> Fitted:
+    """With another schema, and each of its forests changed to match."""
+    model, calibration = fitted.model, fitted.calibration
     if calibration is not None:
-        calibration = replace(calibration, spread=calibration.spread.renumber_levels(new_codes))
-    model = Model(model.forest.renumber_levels(new_codes), schema, model.labels, model.start)
-    return replace(fitted, model=model, calibration=calibration)
+        calibration = replace(calibration, spread=change(calibration.spread))
+    return replace(
+        fitted, model=Model(change(model.forest), schema, model.labels, model.start), calibration=calibration
+    )

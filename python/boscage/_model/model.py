@@ -46,7 +46,12 @@ class Model:
     ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
         X = X if self.start is None else open_table(X).data  # a stream can be read only once
-        return self.table_scores(self.schema.table(X), X, n_jobs, inverse_link, offset)
+        table = (
+            self.schema.table(X, False, thread_count(n_jobs))
+            if self.schema.contents
+            else self.schema.table(X)
+        )
+        return self.table_scores(table, X, n_jobs, inverse_link, offset)
 
     def table_scores(
         self, table: _core.Table, X: Any, n_jobs: int | None, inverse_link: bool, offset: Any

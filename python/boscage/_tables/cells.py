@@ -24,6 +24,9 @@ DURATION = "duration"
 TIME_OF_DAY = "time of day"
 TEMPORAL_KINDS = (DATETIME, ZONED_DATETIME, DURATION, TIME_OF_DAY)
 
+# A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
+MISSING_TEXTS = ("", "None", "nan", "<NA>")
+
 # float64 holds every integer up to this size.
 EXACT_INTEGERS = 2**53
 SECOND = 10**9
@@ -51,6 +54,11 @@ class Moment(NamedTuple):
 
 
 Cell = None | bool | int | float | str | Moment
+
+
+def is_list(kind: type) -> bool:
+    """Whether a value of this type holds several. A named tuple, such as a Moment, does not."""
+    return kind is tuple or issubclass(kind, list | np.ndarray | set | frozenset)
 
 
 def kind_of(cell: Cell) -> str:

@@ -18,6 +18,7 @@ from boscage._tables.cells import (
     cell_from_json,
     cell_to_json,
     in_order,
+    is_list,
     kind_of,
     to_cell,
 )
@@ -47,7 +48,9 @@ class Labels:
         if isinstance(vector, Plain) and vector.values.dtype.kind == "f":
             _check_whole(vector.present())
         coded = vector.coded()
-        values = list(dict.fromkeys(coded.used()))
+        values = list(
+            dict.fromkeys(_label_cell(each, "y") if is_list(type(each)) else each for each in coded.used())
+        )
         # One past the limit is enough to refuse.
         cells = in_order(_label_cell(value, "y") for value in values[: _core.MAX_OUTPUTS + 1])
         kinds = sorted({kind_of(cell) for cell in cells})

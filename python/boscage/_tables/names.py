@@ -68,8 +68,10 @@ def keyed_values(given: Any) -> Mapping[Any, Any] | None:
     return given if isinstance(given, Mapping) else None
 
 
-def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[int]:
-    """The positions that `categorical_features` selects."""
+def marked_columns(
+    marks: Any, keys: Sequence[str] | None, count: int, parameter: str = "categorical_features"
+) -> set[int]:
+    """The positions that a parameter selects."""
     if marks is None or (isinstance(marks, str) and marks in ("auto", "from_dtype")):
         return set()
     mask = keyed_values(marks)
@@ -77,14 +79,12 @@ def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[in
         marks = [name for name, mark in mask.items() if mark] if keys else mask.values()
     if isinstance(marks, str | bytes | dict) or not isinstance(marks, Iterable):
         raise ValueError(
-            f"categorical_features must be 'auto' or a list of names, positions or booleans, not {marks!r}."
+            f"{parameter} must be 'auto' or a list of names, positions or booleans, not {marks!r}."
         )
     marks = list(marks)
     if marks and all(isinstance(mark, bool | np.bool_) for mark in marks):
         if len(marks) != count:
-            raise ValueError(
-                f"categorical_features is a mask of {len(marks)} entries, but X has {count} columns."
-            )
+            raise ValueError(f"{parameter} is a mask of {len(marks)} entries, but X has {count} columns.")
         return set(np.flatnonzero(marks).tolist())
     by_name: dict[str, list[int]] = {}
     for position, key in enumerate(keys or ()):
@@ -92,14 +92,14 @@ def marked_columns(marks: Any, keys: Sequence[str] | None, count: int) -> set[in
     positions = set()
     for mark, key in zip(marks, to_keys(marks), strict=True):
         if isinstance(mark, bool | np.bool_):
-            raise ValueError("categorical_features mixes booleans with names or positions.")
+            raise ValueError(f"{parameter} mixes booleans with names or positions.")
         if isinstance(mark, int | np.integer):
             if not -count <= mark < count:
-                raise ValueError(f"categorical_features has position {mark}, but X has {count} columns.")
+                raise ValueError(f"{parameter} has position {mark}, but X has {count} columns.")
             positions.add(int(mark) % count)
         elif key in by_name:
             positions.update(by_name[key])
         else:
             reason = "X has no such column" if keys else "the columns of X have no names"
-            raise ValueError(f"categorical_features names {key!r}, but {reason}.")
+            raise ValueError(f"{parameter} names {key!r}, but {reason}.")
     return positions

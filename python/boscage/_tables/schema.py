@@ -1,6 +1,7 @@
 """What a model knows of its columns, and the way from the user's data to a table for the core."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,8 @@ from boscage._tables.columns import (
     NUMERIC_COLUMN,
     Categories,
     Column,
+    Embedding,
+    Tags,
     column_from_json,
     learn_column,
     merge_columns,
@@ -20,8 +23,8 @@ from boscage._tables.columns import (
 from boscage._tables.columns.scales import may_tie
 from boscage._tables.io.sparse import SparseSource, compress, sparse_table, tied_column
 from boscage._tables.names import are_numbers, marked_columns, match_columns, to_keys
-from boscage._tables.sources import Source, open_table
-from boscage._tables.vectors import native
+from boscage._tables.sources import Source, is_record, open_table
+from boscage._tables.vectors import Vector, native
 
 _CORE_TYPES = frozenset(map(np.dtype, "?bhilqBHILQfd"))
 _from_matrix = _core.Table.from_matrix
@@ -43,14 +46,16 @@ class Schema:
         self.absent_is_missing = absent_is_missing
         # Plain numbers are told by identity, which is quick enough for millions of columns.
         others = {at: c for at, c in enumerate(columns) if c is not NUMERIC_COLUMN}
-        self._special = {at: c for at, c in others.items() if c != NUMERIC_COLUMN}
-        self.columns = tuple(_spread(self._special, NUMERIC_COLUMN, len(columns)))
+        self.special_columns = {at: c for at, c in others.items() if c != NUMERIC_COLUMN}
+        self.columns = tuple(_spread(self.special_columns, NUMERIC_COLUMN, len(columns)))
         self._keys = None if keys is None else list(keys)
         self.names = tuple(keys) if named and keys is not None else None
-        self._converted = [at for at, column in self._special.items() if not column.keeps_numbers]
+        self._converted = [at for at, column in self.special_columns.items() if not column.keeps_numbers]
         self._temporal = [
-            at for at, c in self._special.items() if c.accepted_kinds.intersection(TEMPORAL_KINDS)
+            at for at, c in self.special_columns.items() if c.accepted_kinds.intersection(TEMPORAL_KINDS)
         ]
+        self.contents = {at: column for at, column in self.special_columns.items() if column.has_contents}
+        self._has_lists = any(isinstance(c, Tags | Embedding) for c in self.special_columns.values())
         # The shape of a row, if a numeric array is a table as it stands.
         self._plain_shape = None if self._converted else (len(self.columns),)
 
@@ -60,16 +65,14 @@ class Schema:
 
     @property
     def level_counts(self) -> list[int]:
-        return _spread({at: len(c.levels) for at, c in self._special.items()}, 0, len(self.columns))
-
-    @property
-    def special_columns(self) -> Mapping[int, Column]:
-        """By position, those that are not plain numbers."""
-        return self._special
+        return _spread({at: len(c.levels) for at, c in self.special_columns.items()}, 0, len(self.columns))
 
     @staticmethod
     def learn(
-        X: Any, categorical_features: Any = "auto", spelled: Mapping[int, Column] | None = None
+        X: Any,
+        categorical_features: Any = "auto",
+        spelled: Mapping[int, Column] | None = None,
+        text_features: Any = "auto",
     ) -> tuple["Schema", _core.Table]:
         """For a partition, `spelled` has the columns whose text the whole table shows to be numbers or times."""
         source = open_table(X)
@@ -79,6 +82,7 @@ class Schema:
         keys = None if labels is None else to_keys(labels)
         named = labels is not None and not are_numbers(labels)
         marked = marked_columns(categorical_features, keys, count)
+        marked |= marked_columns(text_features, keys, count, "text_features")
         if marked and isinstance(source, SparseSource):
             raise ValueError(
                 "categorical_features cannot mark columns of a sparse matrix. Pass a data frame."
@@ -103,7 +107,7 @@ class Schema:
 
         def learn_and_encode(position: int) -> Any:
             vector = source.column(position)
-            columns[position] = (spelled or {}).get(position) or learn_column(
+            columns[position] = (position not in marked and (spelled or {}).get(position)) or learn_column(
                 vector, position in marked, str(_name(keys, position)), spelled is None
             )
             return columns[position].encode(vector)
@@ -111,11 +115,11 @@ class Schema:
         arrays = for_columns(learn_and_encode, range(count), keys)
         return Schema(columns, keys, named), _core.Table.from_columns(arrays)
 
-    def table(self, X: Any, for_training: bool = False) -> _core.Table:
+    def table(self, X: Any, for_training: bool = False, threads: int = 1) -> _core.Table:
         is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
         if is_plain and not for_training:
             return _from_matrix(X)
-        source = open_table(X)
+        source = open_table([X] if self._has_lists and is_record(X) else X)
         order = self._order(source)
         if for_training:
             _check_training_size(source.shape)
@@ -136,10 +140,33 @@ class Schema:
         if source.shape[0] == 1 and not for_training:
             return self._one_row(source, order)
         places = range(len(self.columns)) if order is None else order
-        arrays = for_columns(
-            lambda at: self.columns[at].encode(source.column(places[at])), range(len(places)), self._keys
-        )
-        return _core.Table.from_columns(arrays)
+        coded = {at: self.vector(source, at).coded() for at in self.contents}
+
+        def encode(at: int) -> Any:
+            return self.columns[at].encode(coded[at] if at in coded else source.column(places[at]))
+
+        table = _core.Table.from_columns(for_columns(encode, range(len(places)), self._keys))
+        for at, vector in coded.items():
+            with self.blaming(at):
+                self.columns[at].attach(table, at, vector.values, vector.codes, threads)
+        return table
+
+    def vector(self, source: Source, position: int) -> Vector:
+        """The source's values for one of these columns."""
+        order = self._order(source)
+        with self.blaming(position):
+            return source.column(position if order is None else order[position])
+
+    @contextmanager
+    def blaming(self, position: int) -> Iterator[None]:
+        """Names the column in any error."""
+        try:
+            yield
+        except (TypeError, ValueError) as error:
+            raise _in_column(error, self._keys, position) from error
+
+    def marked(self, marks: Any, parameter: str) -> set[int]:
+        return marked_columns(marks, self._keys, len(self.columns), parameter)
 
     def _check_sparse(self, for_training: bool) -> None:
         if self._converted:
@@ -172,6 +199,7 @@ class Schema:
         row = source.first_row(self._temporal if order is None else [order[at] for at in self._temporal])
         if order is not None:
             row = [row[place] for place in order]
+        given = row.copy() if self.contents else row
         try:
             for position, column in enumerate(self.columns):
                 value = row[position]
@@ -180,9 +208,12 @@ class Schema:
                 ):
                     continue
                 row[position] = column.encode_value(value)
+            table = _from_matrix(np.array([row], dtype=np.float64))
+            for position, column in self.contents.items():
+                column.attach(table, position, [given[position]])
         except (TypeError, ValueError) as error:
             raise _in_column(error, self._keys, position) from None
-        return _from_matrix(np.array([row], dtype=np.float64))
+        return table
 
     def levels_in(self, X: Any, position: int) -> tuple[Cell, ...]:
         """The distinct values that X holds for a categorical column."""
@@ -234,7 +265,7 @@ class Schema:
             "count": len(self.columns),
             "names": None if self._keys is None else list(self._keys),
             "named": self.names is not None,
-            "columns": [{"position": at, **column.to_json()} for at, column in self._special.items()],
+            "columns": [{"position": at, **column.to_json()} for at, column in self.special_columns.items()],
             **({"absent_is_missing": True} if self.absent_is_missing else {}),
         }
 

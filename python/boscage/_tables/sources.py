@@ -68,6 +68,11 @@ def _is_single(value: Any) -> bool:
     return isinstance(value, str | bytes) or not isinstance(value, Iterable)
 
 
+def is_record(X: Any) -> bool:
+    """Whether X is a dict that can only be one row, for a table in which some cells are lists."""
+    return isinstance(X, Mapping) and any(map(_is_single, X.values()))
+
+
 def open_table(X: Any) -> Source:
     if isinstance(X, Source):
         return X

@@ -10,7 +10,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._tables.cells import DATETIME, DURATION, EXACT_INTEGERS, NUMERIC, Cell, Moment, to_cell, to_ticks
+from boscage._tables.cells import (
+    DATETIME,
+    DURATION,
+    EXACT_INTEGERS,
+    NUMERIC,
+    Cell,
+    Moment,
+    is_list,
+    to_cell,
+    to_ticks,
+)
 
 # Below this many strings, a library's own way to number them costs more to start than Python's takes.
 FEW_ROWS = 1000
@@ -133,7 +143,9 @@ def from_objects(items: list[Any]) -> Vector:
                 return Plain(numbers)
     try:
         places = dict.fromkeys(items, 0)
-    except TypeError:  # to_cell says what is wrong with the unhashable value
+    except TypeError:  # to_cell says what is wrong with any other unhashable value
+        if any(is_list(type(item)) for item in items):
+            return Coded(items, np.arange(len(items)))
         return from_objects([to_cell(item) for item in items])
     # Python holds the two passes through the repeated hour of daylight saving to be equal.
     has_times = any(issubclass(kind, datetime.datetime) for kind in set(map(type, places)))

@@ -27,6 +27,11 @@ def constraint_settings(estimator: Parameters, schema: Schema, objective: Object
                 f"monotonic_cst cannot bind {schema.display_names[at]!r}, whose categories have no order. "
                 "Make it an ordered categorical or a number, and fit afresh."
             )
+    for at, column in schema.contents.items():
+        if directions and directions[at]:
+            raise ValueError(
+                f"monotonic_cst cannot bind {schema.display_names[at]!r}, which is read as {column.kind}."
+            )
     sets = _interaction_sets(estimator.interaction_cst, schema)
     if directions and objective.link == Link.softmax:
         raise ValueError(
@@ -38,11 +43,11 @@ def constraint_settings(estimator: Parameters, schema: Schema, objective: Object
 
 
 def learn_schema(
-    X: Any, categorical_features: Any, monotonic_cst: Any, spelled: Any = None
+    X: Any, categorical_features: Any, monotonic_cst: Any, spelled: Any = None, text_features: Any = "auto"
 ) -> tuple[Schema, _core.Table]:
     """`Schema.learn`, but a constrained column of ordered categories is read as their ranks."""
     source = open_table(X)
-    schema, table = Schema.learn(source, categorical_features, spelled)
+    schema, table = Schema.learn(source, categorical_features, spelled, text_features)
     ranks = {
         at: Ranks.of(order())
         for at, direction in enumerate(_directions(monotonic_cst, schema))

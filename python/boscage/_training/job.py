@@ -18,6 +18,7 @@ from boscage._training.objective import Objective
 from boscage._training.peers import ALONE, Peers, steady
 from boscage._training.rows import Rows
 from boscage._training.settings import seed_of
+from boscage._training.texts import read_contents
 
 
 @dataclass(frozen=True)
@@ -138,10 +139,14 @@ def make_job(
         schema = earlier.model.schema
     if schema is None:
         schema, table = learn_schema(
-            training.source, parameters.categorical_features, parameters.monotonic_cst
+            training.source,
+            parameters.categorical_features,
+            parameters.monotonic_cst,
+            text_features=parameters.text_features,
         )
     else:
         table = schema.table(training.source, for_training=True)
+    schema, earlier = read_contents(schema, table, training.source, parameters, earlier, peers, loop.threads)
     parts: tuple[Rows, ...] = (training,)
     tables: tuple[_core.Table, ...] = (table,)
     if validation is not None:

@@ -66,7 +66,13 @@ class _Distributed(BoscageEstimator):
         digests = supervisor.gather(
             [
                 client.submit(
-                    digest, each, self.categorical_features, self.monotonic_cst, spelled, is_classifier(self)
+                    digest,
+                    each,
+                    self.categorical_features,
+                    self.monotonic_cst,
+                    spelled,
+                    is_classifier(self),
+                    self.text_features,
                 )
                 for each in training
             ]

@@ -46,12 +46,17 @@ class Digest:
 
 
 def digest(
-    partition: Partition, categorical_features: Any, monotonic_cst: Any, spelled: Any, is_classifier: bool
+    partition: Partition,
+    categorical_features: Any,
+    monotonic_cst: Any,
+    spelled: Any,
+    is_classifier: bool,
+    text_features: Any,
 ) -> Digest:
     X, y, weights, _ = partition
     if not X.shape[0]:
         return Digest(0)
-    schema, _ = learn_schema(X, categorical_features, monotonic_cst, spelled)
+    schema, _ = learn_schema(X, categorical_features, monotonic_cst, spelled, text_features)
     _refuse_ties(X, schema)
     weights = sample_weights(weights, X.shape[0])
     if is_classifier and np.prod(y.shape[1:]) == 1:

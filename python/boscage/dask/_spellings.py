@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from boscage._tables.cells import Cell
+from boscage._tables.cells import Cell, is_list
 from boscage._tables.columns import Column, distinct_cells
 from boscage._tables.columns.spelled import evidence, spelled_column
 from boscage._tables.names import marked_columns, to_keys
@@ -20,7 +20,7 @@ def survey(partition: Sequence[Any], categorical_features: Any) -> Survey:
         vector = source.column(position)
         if position in marked or not isinstance(vector, Coded) or vector.declared:
             return []
-        return evidence(distinct_cells(vector.used())[0])
+        return evidence(distinct_cells([each for each in vector.used() if not is_list(type(each))])[0])
 
     source = open_table(partition[0])
     keys = None if (labels := source.labels()) is None else to_keys(labels)

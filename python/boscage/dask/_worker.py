@@ -55,6 +55,7 @@ class _Lockstep(Loop):
         super().__init__(threads or 1, estimator.max_time, bool(estimator.verbose) and peers.rank == 0)
         self._order = order
         self._peers = peers
+        self.schema = order.schema
         self._saved_at = time.monotonic()
 
     def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
@@ -73,7 +74,7 @@ class _Lockstep(Loop):
 
     def _save(self, trainer: _core.Trainer) -> None:
         order, rounds = self._order, trainer.progress_round
-        model = Model(trainer.forest(rounds), order.schema, order.objective.labels)
+        model = Model(trainer.forest(rounds), self.schema, order.objective.labels)
         fitted = Fitted(
             model,
             trainer.training_losses()[:rounds],
@@ -112,9 +113,9 @@ def train(
         rows = _read(objective, training, first_numbers, False)
         held_out = _read(objective, validation, [0] * len(validation), True) if validation else None
         loop = _Lockstep(order, peers)
-        fitted = fit_job(
-            make_job(order.estimator, objective, rows, held_out, loop, order.earlier, order.schema, peers)
-        )
+        job = make_job(order.estimator, objective, rows, held_out, loop, order.earlier, order.schema, peers)
+        loop.schema = job.schema  # now with its tokens
+        fitted = fit_job(job)
     finally:
         peers.close()
     return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent)

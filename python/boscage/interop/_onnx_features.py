@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from boscage._core import Feature, FeatureKind
-from boscage._model.levels import MISSING_TEXTS, kind_for_onnx
-from boscage._tables.cells import NUMERIC, TEMPORAL_KINDS
-from boscage._tables.columns import Categories, Ranks
+from boscage._model.levels import kind_for_onnx
+from boscage._tables.cells import MISSING_TEXTS, NUMERIC, TEMPORAL_KINDS
+from boscage._tables.columns import Categories, Embedding, Ranks, Tags
 from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
 from boscage.interop._onnx_graph import Graph
+from boscage.interop._onnx_text import Bags
 
 
 def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
@@ -53,10 +54,25 @@ class Features:
         self._keys = {at: _keys(column, schema.display_names[at]) for at, column in self._categories.items()}
         is_matrix = schema.names is None and all(column.keeps_numbers for column in schema.columns)
         self._matrix = graph.input("X", np.float64, len(schema.columns)) if is_matrix else None
-        self._inputs = [
-            graph.input(name, self._keys[position][0].dtype if position in self._keys else np.float64)
-            for position, name in enumerate(() if is_matrix else schema.display_names)
+        self.inputs = [
+            self._declare(at, name) for at, name in enumerate(() if is_matrix else schema.display_names)
         ]
+        self._bags: dict[int, Bags] = {}
+
+    def _declare(self, position: int, name: str) -> str:
+        column = self._schema.columns[position]
+        if isinstance(column, Embedding):
+            return self.graph.input(name, np.float64, column.width)
+        if isinstance(column, Tags):
+            return self.graph.input(name, object, f"tags_{position}")
+        return self.graph.input(name, self._keys[position][0].dtype if position in self._keys else np.float64)
+
+    def bags(self, position: int) -> Bags:
+        if position not in self._bags:
+            tokens = self._schema.columns[position].tokens
+            assert tokens
+            self._bags[position] = Bags(self.graph, self.inputs[position], tokens)
+        return self._bags[position]
 
     def build(self, features: list[Feature]) -> tuple[str, NDArray[np.int64]]:
         """A matrix that holds the features, and the place of each in it."""
@@ -75,16 +91,16 @@ class Features:
         return self.graph.apply("Concat", *parts, axis=1), np.array(places, np.int64)
 
     def _encoded(self, position: int) -> str:
-        graph, given = self.graph, self._inputs[position]
+        graph, given = self.graph, self.inputs[position]
+        if isinstance(self._schema.columns[position], Embedding | Tags):
+            return graph.apply("ConstantOfShape", graph.apply("Shape", given, end=1), value=np.zeros(1))
         if position not in self._keys:
             return given
         column, (keys, codes) = self._categories[position], self._keys[position]
         code = graph.look_up(given, keys, codes, default=-1)
         singles = {single: at for single, at in column.rounded_codes.items() if single == column.levels[at]}
         if singles and keys.dtype != object:  # levels that were fitted as float32
-            rounded = graph.apply(
-                "Cast", graph.apply("Cast", given, to=TensorProto.FLOAT), to=TensorProto.DOUBLE
-            )
+            rounded = _single(graph, given)
             code = graph.apply(
                 "Max", code, graph.look_up(rounded, np.array([*singles]), [*singles.values()], -1)
             )
@@ -135,6 +151,25 @@ def _pair_lookup(inputs: Features, feature: Feature) -> str:
     return _look_up(graph, feature, graph.apply("Add", graph.apply("Mul", code, 2**32), other), feature.keys)
 
 
+def _single(graph: Graph, value: str) -> str:
+    return graph.apply("Cast", graph.apply("Cast", value, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
+
+
+def _token_score(inputs: Features, feature: Feature) -> str:
+    graph, bags = inputs.graph, inputs.bags(*feature.columns)
+    root = graph.apply("Sqrt", graph.apply("Max", bags.length(), 1.0))
+    return _single(graph, graph.apply("Div", bags.total(feature.values), root))
+
+
+def _projection(inputs: Features, feature: Feature) -> str:
+    product = inputs.graph.apply("MatMul", inputs.inputs[feature.columns[0]], feature.values[:, None])
+    return _single(inputs.graph, inputs.graph.apply("Add", product, feature.fallback))
+
+
+def _coordinate(inputs: Features, feature: Feature) -> str:
+    return inputs.graph.apply("Gather", inputs.inputs[feature.columns[0]], feature.keys, axis=1)
+
+
 def _operator(name: str) -> Callable[[Features, Feature], str]:
     return lambda inputs, feature: inputs.graph.apply(name, *map(inputs.cell, feature.columns))
 
@@ -149,4 +184,9 @@ _FORMS: dict[FeatureKind, Callable[[Features, Feature], str]] = {
     FeatureKind.difference: _operator("Sub"),
     FeatureKind.product: _operator("Mul"),
     FeatureKind.ratio: _operator("Div"),
+    FeatureKind.token_score: _token_score,
+    FeatureKind.has_token: lambda inputs, feature: inputs.bags(*feature.columns).has(int(feature.keys[0])),
+    FeatureKind.text_length: lambda inputs, feature: inputs.bags(*feature.columns).length(),
+    FeatureKind.projection: _projection,
+    FeatureKind.coordinate: _coordinate,
 }

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 ML = "ai.onnx.ml"
+CONTRIB = "com.microsoft"  # onnxruntime's own operators
 
 
 class Graph:
@@ -27,7 +28,7 @@ class Graph:
         self._names.add(name)
         return name
 
-    def input(self, name: str, dtype: Any, *row_shape: int) -> str:
+    def input(self, name: str, dtype: Any, *row_shape: int | str) -> str:
         self._inputs.append(_describe(self._claim(name), dtype, row_shape))
         return self._inputs[-1].name
 
@@ -46,6 +47,10 @@ class Graph:
         names = [self._claim(f"{operator}_{len(self._nodes)}_{place}") for place in range(results)]
         self._nodes.append(helper.make_node(operator, inputs, names, domain=domain, **attributes))
         return names[0]
+
+    def sibling(self, first: str, place: int) -> str:
+        """Another result of the operator that gave `first`."""
+        return str(next(node for node in reversed(self._nodes) if node.output[0] == first).output[place])
 
     def look_up(self, key: str, keys: NDArray[Any], values: Any, default: float) -> str:
         return self.apply(
@@ -76,9 +81,10 @@ class Graph:
     def model(self) -> onnx.ModelProto:
         graph = helper.make_graph(self._nodes, "boscage", self._inputs, self._outputs, self._constants)
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
+        opsets += [helper.make_opsetid(CONTRIB, 1)] * any(node.domain == CONTRIB for node in self._nodes)
         return helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="boscage")
 
 
-def _describe(name: str, dtype: Any, row_shape: Iterable[int]) -> onnx.ValueInfoProto:
+def _describe(name: str, dtype: Any, row_shape: Iterable[int | str]) -> onnx.ValueInfoProto:
     kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return helper.make_tensor_value_info(name, kind, ["rows", *row_shape])

@@ -115,6 +115,8 @@ def partial_dependence(
     values, counts = np.unique(cells[np.isfinite(cells)], return_counts=True)
     if not len(values):
         raise ValueError(f"column {name!r} has no finite values in X")
+    if kind.has_contents:
+        raise ValueError(f"column {name!r} is read as {kind.kind}, which has no axis to vary it along")
     if kind.levels:
         grid = np.sort(values[np.argsort(-counts, kind="stable")[:max_levels]])
     elif len(values) > _GRID_POINTS:
@@ -155,7 +157,8 @@ def _mean_predictions(
     for used in {column for feature in model.forest.features for column in feature.columns}:
         columns[used] = table.column(used)
     columns[position] = np.empty(table.rows)
-    varied = _core.Table.from_columns(columns)
+    varied = table if model.schema.contents else _core.Table.from_columns(columns)
+    varied.set_cells(position, columns[position])
     means = []
     for value in grid:
         columns[position][:] = value  # the table is a view

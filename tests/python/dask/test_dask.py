@@ -14,6 +14,7 @@ import pytest
 from clusters import cluster_of
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_same_model, regression
+from texts import listings
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -323,3 +324,15 @@ def test_a_late_worker_that_is_known_by_its_host_name():
         threading.Timer(2.5, client.cluster.scale, [1]).start()
         fitted = boscage.dask.BoscageRegressor(n_estimators=3).fit(da.from_array(X), da.from_array(y))
     assert_same_model(fitted, boscage.BoscageRegressor(n_estimators=3).fit(X, y))
+
+
+@pytest.mark.parametrize("n_estimators", [5, "auto"])
+def test_text_tags_and_embeddings(client, n_estimators):
+    X, y = listings(600)
+    settings = {"n_estimators": n_estimators, "random_state": 0, "learning_rate": 0.5}
+    with dask.config.set({"dataframe.convert-string": False}):
+        fitted = boscage.dask.BoscageRegressor(**settings).fit(*spread(client, [2, 350], X, pd.Series(y)))
+    assert [each["kind"] for each in fitted.columns_] == ["numeric", "text", "tags", "embedding"]
+    assert_array_equal(
+        fitted.to_local().predict(X), boscage.BoscageRegressor(**settings).fit(X, y).predict(X)
+    )

@@ -195,11 +195,8 @@ def test_numbers_mixed_with_text_are_categories():
 @pytest.mark.parametrize(
     ("values", "error", "message"),
     [
-        ([[1], [2]], TypeError, "not list"),
         ([1.0, {"a": 1}], TypeError, "argument must be .* string.* number.* not dict"),
         (pl.Series([{"a": 1}]), TypeError, "not dict"),
-        (pa.array([[1.0]]), TypeError, "not list"),
-        (pd.Series([np.ones(2), np.ones(2)]), TypeError, "not ndarray"),
         (pd.Series([(1, 2)], dtype="category"), TypeError, "not tuple"),
         (np.array([1j]), ValueError, "Complex data not supported"),
         ([10**400, 1], ValueError, "beyond the range"),

@@ -11,6 +11,7 @@ from boscage._tables.cells import (
     Cell,
     common_zone,
     in_order,
+    is_list,
     kind_of,
     to_cell,
     to_level,
@@ -18,6 +19,7 @@ from boscage._tables.cells import (
 )
 from boscage._tables.columns.base import MALFORMED, Column
 from boscage._tables.columns.categories import CATEGORICAL, ORDINAL, Categories, Ranks
+from boscage._tables.columns.lists import EMBEDDING, TAGS, Embedding, Tags, list_column
 from boscage._tables.columns.scales import (
     EMPTY,
     EMPTY_COLUMN,
@@ -27,13 +29,28 @@ from boscage._tables.columns.scales import (
     scale_of_cells,
 )
 from boscage._tables.columns.spelled import evidence, spelled_column
+from boscage._tables.columns.text import Text
 from boscage._tables.vectors import Plain, Vector
 
-__all__ = ["EMPTY", "EMPTY_COLUMN", "NUMERIC_COLUMN", "Categories", "Column", "Ranks", "Scale"]
+__all__ = [
+    "EMPTY",
+    "EMPTY_COLUMN",
+    "NUMERIC_COLUMN",
+    "Categories",
+    "Column",
+    "Embedding",
+    "Ranks",
+    "Scale",
+    "Tags",
+    "Text",
+]
 
 _KINDS: dict[str, type[Column]] = {
     CATEGORICAL: Categories,
     ORDINAL: Ranks,
+    TEXT: Text,
+    TAGS: Tags,
+    EMBEDDING: Embedding,
     **dict.fromkeys((EMPTY, NUMERIC, *TEMPORAL_KINDS), Scale),
 }
 
@@ -52,6 +69,8 @@ def learn_column(vector: Vector, categorical: bool, name: str, is_spelled: bool 
         return scale_of_array(vector)
     vector = vector.coded()
     values = vector.used()
+    if not vector.declared and any(map(is_list, set(map(type, values)))):
+        return list_column(values)
     cells, kinds = distinct_cells(values)
     if categorical or (kinds and vector.declared):
         return Categories.of(cells)

@@ -2,12 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from numpy.typing import NDArray
 
-from boscage._tables.cells import Cell
+from boscage import _core
+from boscage._tables.cells import MISSING_TEXTS, Cell, to_cell, to_level
 from boscage._tables.vectors import Vector
+
+if TYPE_CHECKING:
+    from boscage._tables.columns.tokens import Tokens
 
 MALFORMED = "The model's schema holds a malformed column."
 
@@ -19,6 +23,7 @@ class Column(ABC):
     levels: tuple[Cell, ...] = ()  # if there are any, the core takes the numbers as their codes
     ties: tuple[int, ...] = ()
     zone: str | None = None  # of zoned times: an IANA name, "UTC", or an offset such as "+05:30"
+    tokens: "Tokens | None" = None
 
     @property
     def keeps_numbers(self) -> bool:
@@ -36,6 +41,24 @@ class Column(ABC):
     @abstractmethod
     def encode_value(self, value: Any) -> float:
         """The definition that `encode` matches for whole columns."""
+
+    @property
+    def has_contents(self) -> bool:
+        """Whether the core reads more of it than one number a row, which `attach` gives to a table."""
+        return self.tokens is not None
+
+    def attach(
+        self, table: _core.Table, at: int, values: list[Any], codes: Any = None, threads: int = 1
+    ) -> None:
+        """Row i holds values[codes[i]]. Without codes, there is one row."""
+        if self.tokens:
+            table.set_bags(at, self.tokens.bags(list(map(self.text_of, values)), codes, threads))
+
+    @staticmethod
+    def text_of(value: Any) -> str:
+        """What is cut into tokens."""
+        cell = value if type(value) is str else to_level(to_cell(value))
+        return "" if cell is None or cell in MISSING_TEXTS else str(cell)
 
     @classmethod
     @abstractmethod

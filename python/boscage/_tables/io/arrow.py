@@ -85,6 +85,8 @@ def from_arrow(array: Any) -> Vector:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         return Coded([*encoded.dictionary.to_pylist(), None], _codes(encoded))
+    if types.is_floating(getattr(dtype, "value_type", dtype)):  # vectors, as views
+        return from_objects(array.to_numpy(zero_copy_only=False).tolist())
     missing = np.asarray(array.is_null()) if array.null_count else None
     if types.is_integer(dtype) or types.is_boolean(dtype):
         zero = False if types.is_boolean(dtype) else 0

@@ -55,6 +55,8 @@ def from_polars(series: Any) -> Vector:
         text.declared = dtype != pl.String
         text.order = (lambda: dtype.categories.to_list()) if dtype == pl.Enum else None
         return text
+    if isinstance(dtype, pl.Array | pl.List) and dtype.inner.is_float():  # vectors, as views
+        return from_objects(list(series.to_numpy()))
     missing = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_temporal():
         ticks = series.to_physical().cast(pl.Int64).fill_null(0).to_numpy()
