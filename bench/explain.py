@@ -1,4 +1,4 @@
-"""Time Boscage's SHAP values beside XGBoost's, on the same model: python -m bench.explain."""
+"""Time Boscage's SHAP values beside XGBoost's and shap's, on the same model: python -m bench.explain."""
 
 import argparse
 import time
@@ -8,11 +8,13 @@ from typing import Any
 
 import boscage
 import numpy as np
+import shap
 import xgboost
 from boscage import _core
 from sklearn.datasets import make_classification
 
 ONE_ROW_CALLS = 50
+BACKGROUND_ROWS = 100  # more than this, and shap samples them
 
 
 def seconds_in_turns(calls: list[Callable[[], Any]], turns: int) -> list[float]:
@@ -42,9 +44,26 @@ def compare(X: np.ndarray, booster: xgboost.Booster, model: Any, interactions: b
     their_time, our_time = seconds_in_turns([theirs, ours], turns)
     without_bias = results["theirs"][:, :-1, :-1] if interactions else results["theirs"][:, :-1]
     difference = np.abs(without_bias - results["ours"]).max()
+    return table_row(
+        "interactions" if interactions else "SHAP values", len(X), their_time, our_time, difference
+    )
+
+
+def compare_interventional(X: np.ndarray, background: np.ndarray, source: Any, model: Any, turns: int) -> str:
+    explainer = shap.TreeExplainer(source, background, feature_perturbation="interventional")
+    calls = [
+        lambda: explainer.shap_values(X, check_additivity=False),
+        lambda: model.shap_values(X, background),
+    ]
+    their_time, our_time = seconds_in_turns(calls, turns)
+    difference = np.abs(calls[0]() - calls[1]()).max()
+    return table_row("interventional", len(X), their_time, our_time, difference)
+
+
+def table_row(name: str, rows: int, their_time: float, our_time: float, difference: float) -> str:
     return (
-        f"| {'interactions' if interactions else 'SHAP values'} | {len(X):,} | {their_time * 1e3:,.2f} "
-        f"| {our_time * 1e3:,.2f} | {their_time / our_time:.1f}x | {difference:.0e} |"
+        f"| {name} | {rows:,} | {their_time * 1e3:,.2f} | {our_time * 1e3:,.2f} "
+        f"| {their_time / our_time:.1f}x | {difference:.0e} |"
     )
 
 
@@ -77,6 +96,17 @@ def main() -> None:
         (max(options.rows // 100, 1), True, options.turns),
     ):
         print(compare(test[:rows], source.get_booster(), model, interactions, turns), flush=True)
+
+    print(
+        f"\nAgainst {BACKGROUND_ROWS} background rows, on one thread, which is all that shap {shap.__version__} uses\n"
+    )
+    print("| | Rows | shap (ms) | Boscage (ms) | Ratio | Largest difference |\n|---|---|---|---|---|---|")
+    model.set_params(n_jobs=1)
+    for rows in (max(options.rows // 10, 1), max(options.rows // 100, 1), 1):
+        print(
+            compare_interventional(test[:rows], train[:BACKGROUND_ROWS], source, model, options.turns),
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@
 
 #include "bindings/bindings.h"
 #include "explain/explainer.h"
+#include "explain/interventional.h"
 
 namespace boscage {
 namespace {
@@ -44,9 +45,21 @@ Array<double> explain(const Explainer& explainer, const HeldTable& table, int th
   return values;
 }
 
+Array<double> interventional_values(const Forest& forest, const HeldTable& table, const HeldTable& background,
+                                    int threads) {
+  Array<double> values = zeros_that_fit({table.rows, forest.columns(), forest.outputs()});
+  double* const out = values.mutable_data();
+  {
+    const py::gil_scoped_release released;
+    add_interventional_values(forest, table, background, threads, out, raise_if_interrupted);
+  }
+  return values;
+}
+
 }  // namespace
 
 void bind_explain(py::module_& module) {
+  module.def("interventional_values", &interventional_values);
   py::class_<Explainer>(module, "Explainer")
       .def(py::init([](std::shared_ptr<Forest> forest) {
              const py::gil_scoped_release released;

@@ -25,6 +25,18 @@ def explainer_of(model: Model) -> _core.Explainer:
     return _EXPLAINERS[model]
 
 
+def shap_of(
+    model: Model, table: _core.Table, background: Any, threads: int
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The values, of shape (rows, columns, outputs), and the raw scores from which they start."""
+    if background is None:
+        explainer = explainer_of(model)
+        return explainer.shap_values(table, threads), explainer.expected_values()
+    forest, others = model.alone("SHAP values").forest, model.schema.table(background).for_many_passes()
+    values = _core.interventional_values(forest, table.for_many_passes(), others, threads)
+    return values, model.predictor.predict(others, threads, False).mean(axis=0)
+
+
 def _drop_single_output(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return values[..., 0] if values.shape[-1] == 1 else values
 
@@ -45,15 +57,24 @@ class ExplainMixin:
         values = explainer_of(self._model).expected_values()
         return float(values[0]) if len(values) == 1 else values
 
-    def shap_values(self, X: Any) -> NDArray[np.float64]:
-        """Exact path-dependent SHAP values of the raw score, in the order of the columns at fit.
+    def shap_values(self, X: Any, background: Any = None) -> NDArray[np.float64]:
+        """Exact SHAP values of the raw score, in the order of the columns at fit.
 
-        The shape is (rows, columns), or (rows, columns, outputs) for several outputs. A row's values and
-        `expected_value_` add up to its raw score. A feature that the model derived from several columns
-        gives each of them an equal share of its value.
+        Parameters
+        ----------
+        X : table
+            The rows to explain.
+        background : table, default=None
+            Rows to compare with, which gives interventional values: a row's values add up to its raw score less
+            the mean raw score of the background. Without it the values are path-dependent, and start from
+            `expected_value_`.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns), or (rows, columns, outputs) for several outputs
         """
         model = self._model
-        return _drop_single_output(explainer_of(model).shap_values(model.schema.table(X), self._threads()))
+        return _drop_single_output(shap_of(model, model.schema.table(X), background, self._threads())[0])
 
     def shap_interaction_values(self, X: Any) -> NDArray[np.float64]:
         """SHAP interaction values: (rows, columns, columns), with a last axis for several outputs.
@@ -65,11 +86,11 @@ class ExplainMixin:
         table = model.schema.table(X)
         return _drop_single_output(explainer_of(model).interaction_values(table, self._threads()))
 
-    def explain(self, X: Any) -> Any:
+    def explain(self, X: Any, background: Any = None) -> Any:
         """SHAP values as a `shap.Explanation`, for the plots of the `shap` package, which must be installed.
 
         Its `data` holds the numbers that the model sees, with categories as codes, and its `display_data`
-        holds categories and dates as text.
+        holds categories and dates as text. The arguments are those of `shap_values`.
         """
         import shap
 
@@ -77,12 +98,11 @@ class ExplainMixin:
         source = open_table(X)
         schema = model.schema.naming(source)
         table = schema.table(source)
-        explainer = explainer_of(model)
-        values = explainer.shap_values(table, self._threads())
+        values, expected = shap_of(model, table, background, self._threads())
         data = np.column_stack([table.column(index) for index in range(table.columns)])
         return shap.Explanation(
             _drop_single_output(values),
-            base_values=_drop_single_output(np.tile(explainer.expected_values(), (table.rows, 1))),
+            base_values=_drop_single_output(np.tile(expected, (table.rows, 1))),
             data=data,
             display_data=display_cells(schema, data),
             feature_names=list(model.schema.display_names),

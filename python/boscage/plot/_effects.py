@@ -1,6 +1,7 @@
 """Plots of how columns move the predictions."""
 
 import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ from boscage.plot._canvas import (
 
 _GRID_POINTS = 60
 _MAX_CURVES = 10
+_MOST_TICKS = 6
 _RAISES, _LOWERS = "#d6604d", "#4393c3"
 
 
@@ -141,8 +143,11 @@ def partial_dependence(
         ax.set_xlabel(measure, **PLAIN)
     else:
         ax = axes_or_new(ax)
-        lines = ax.plot(_scale_x(ax, kind, grid), means, marker="." if len(grid) < 20 else "")
-        ax.set_xlabel(shorten(name, 60), **PLAIN)
+        places = _scale_x(ax, kind, grid)
+        lines = ax.plot(places, means, marker="." if len(grid) < 20 else "")
+        if by_rank := places.dtype.kind == "f" and not isinstance(kind, Ranks) and _is_skewed(grid):
+            _space_by_rank(ax, kind, grid)
+        ax.set_xlabel(shorten(name, 60) + " (spaced by rank)" * by_rank, **PLAIN)
         ax.set_ylabel(measure, **PLAIN)
     if len(outputs) > 1:
         add_legend(ax, lines, names)
@@ -178,6 +183,24 @@ def _scale_x(ax: Axes, column: Column, grid: NDArray[np.float64]) -> NDArray[Any
         formatter = FuncFormatter(lambda seconds, _: cell_text(column, seconds))
         ax.xaxis.set(major_locator=MaxNLocator(5, steps=[1, 1.8, 3.6, 7.2, 10]), major_formatter=formatter)
     return grid
+
+
+def _is_skewed(grid: NDArray[np.float64]) -> bool:
+    """Whether two thirds of the grid would crowd into a fifth of an even axis."""
+    steps = 2 * (len(grid) - 1) // 3
+    return steps > 1 and bool((grid[steps:] - grid[:-steps]).min() < np.ptp(grid) / 5)
+
+
+def _space_by_rank(ax: Axes, column: Column, grid: NDArray[np.float64]) -> None:
+    """Unlike a logarithmic axis, this also suits zeros, signs, and codes such as -99999."""
+    ranks = np.arange(len(grid))
+    ax.set_xscale(
+        "function", functions=(partial(np.interp, xp=grid, fp=ranks), partial(np.interp, xp=ranks, fp=grid))
+    )
+    ticks = grid[np.unique(np.linspace(0, len(grid) - 1, _MOST_TICKS).round().astype(int))]
+    short = [float(f"{tick:.3g}") if abs(tick) < 100 else round(tick) for tick in ticks]
+    is_short = column.kind not in TEMPORAL_KINDS and len(set(short)) == len(short)
+    ax.set_xticks(ticks, [cell_text(column, tick) for tick in (short if is_short else ticks)], **PLAIN)
 
 
 def _find_column(model: Model, column: str | int) -> int:

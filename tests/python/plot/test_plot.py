@@ -189,3 +189,15 @@ def test_a_search_is_told_to_pass_its_best_estimator():
     for draw, arguments in (plots | {plot.contributions: (X,), plot.partial_dependence: (X, 0)}).items():
         with pytest.raises(TypeError, match="not a GridSearchCV: pass a search's best_estimator_"):
             draw(search, *arguments)
+
+
+@pytest.mark.parametrize("far", [1e6, -99999, None])
+def test_the_usual_values_of_a_skewed_column_fill_the_axis(far):
+    rng = np.random.default_rng(0)
+    usual = rng.random(500)
+    X = np.where(rng.random(500) < (0.1 if far else 0), far or 0, usual)[:, None]
+    ax = plot.partial_dependence(BoscageRegressor(n_estimators=5).fit(X, usual), X, 0)
+    ax.figure.canvas.draw()
+    left, right = (ax.transData + ax.transAxes.inverted()).transform([(0.1, 0), (0.9, 0)])[:, 0]
+    assert right - left > 0.6
+    assert ("rank" in ax.get_xlabel()) == bool(far)
