@@ -7,6 +7,7 @@
 #include "model/compact_forest.h"
 #include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
+#include "model/forest_builder.h"
 #include "model/levels.h"
 
 namespace boscage {
@@ -50,6 +51,13 @@ Array<std::int32_t> tree_rounds(const Forest& forest) {
   std::vector<std::int32_t> rounds;
   for (const Tree& tree : forest.trees()) rounds.push_back(tree.round);
   return to_numpy(rounds);
+}
+
+Forest first_rounds(const Forest& forest, std::size_t rounds) {
+  const auto kept = std::span(forest.trees()).first(forest.trees_before(rounds));
+  ForestBuilder builder;
+  builder.add(forest.features(), {kept.begin(), kept.end()});
+  return std::move(builder).finish(forest.columns(), forest.base_scores(), forest.link());
 }
 
 Array<double> evaluate(const Feature& feature, const Array<double>& cells) {
@@ -118,6 +126,7 @@ void bind_forest(py::module_& module) {
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
       .def("known_codes", &known_codes)
       .def("renumber_levels", &renumber_levels)
+      .def("first_rounds", &first_rounds)
       .def("tree_rounds", &tree_rounds)
       .def("column_gains", [](const Forest& forest) { return to_numpy(forest.column_gains()); })
       .def_property_readonly("link", &Forest::link)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.base import ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils import Tags
 
 from boscage._core import Link
@@ -121,6 +122,10 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
         """The likeliest class of each row; after a multi-label fit, 0 or 1 for each label."""
         return self._likeliest(self._model.scores(X, self.n_jobs, False, offset))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """The accuracy of `predict`; with several labels, the share of rows that have all of them right."""
+        return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         return map(squeeze, self._model.staged_scores(X, self.n_jobs, False, offset))

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
@@ -19,13 +19,15 @@ from boscage._model.fitted import Fitted, unpickle
 from boscage._model.model import Model
 from boscage._model.offsets import Start
 from boscage._model.threads import thread_count
-from boscage._parameters import Parameters, validate
+from boscage._parameters import Parameters, validate, whole
+from boscage._porting import unknown_names, with_porting_errors
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.job import make_job
 from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
 from boscage._training.rows import Given, read_rows, read_validation_rows
+from boscage._training.settings import is_auto
 
 
 class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
@@ -38,6 +40,14 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
     ) -> tuple[Objective, Columns]:
         raise NotImplementedError
 
+    def set_params(self, **params: Any) -> Self:
+        """Sets parameters by name, as in scikit-learn."""
+        known = self.get_params(deep=False)
+        if unknown := [name for name in params if name.partition("__")[0] not in known]:
+            raise ValueError(unknown_names(f"{type(self).__name__}.set_params", unknown, self, known))
+        return super().set_params(**params)
+
+    @with_porting_errors
     def fit(
         self,
         X: Any,
@@ -80,6 +90,28 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The node where each row ends in each tree, of shape (rows, trees)."""
         return self._model.leaves(X, self.n_jobs)
+
+    def first_rounds(self, rounds: int) -> Self:
+        """A copy of the fitted estimator, cut to its first rounds.
+
+        Parameters
+        ----------
+        rounds : int
+            From 1 to `n_estimators_`.
+
+        Returns
+        -------
+        estimator
+            It predicts what `staged_predict` gives after that round. What was measured on the whole model's
+            held-out predictions, such as its intervals, is left out.
+        """
+        if not whole(1, self.n_estimators_).accepts(rounds):
+            raise ValueError(f"rounds must be an int from 1 to {self.n_estimators_}, not {rounds!r}.")
+        shorter = clone(self)
+        shorter._fitted = self._state.first_rounds(int(rounds))
+        if not is_auto(self.n_estimators):
+            shorter.n_estimators = int(rounds)
+        return shorter
 
     def save(self, path: model_file.File) -> None:
         """Writes the whole estimator to a path or a binary file object, for `boscage.load`.

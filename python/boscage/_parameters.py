@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from boscage._porting import value_advice, with_porting_errors
+
 AUTO = "auto"
 Declared = TypeVar("Declared", bound=type)
 
@@ -88,12 +90,13 @@ def validate(estimator: "Parameters", *names: str) -> None:
         ):
             raise InvalidParameterError(
                 f"The {declared.name!r} parameter of {type(estimator).__name__} must be "
-                f"{allowed_values(declared)}. Got {value!r} instead."
+                f"{allowed_values(declared)}. Got {value!r} instead.{value_advice(declared.name, value)}"
             )
 
 
 def declare(cls: Declared) -> Declared:
-    """Adds a dataclass's parameters to its docstring."""
+    """Adds a dataclass's parameters to its docstring, and helps those who pass another library's."""
+    cls.__init__ = with_porting_errors(cls.__init__)  # type: ignore[misc]
     entries = (
         f"{each.name} : {allowed_values(each)}, default={each.default!r}\n"
         + textwrap.indent(textwrap.fill(each.metadata["doc"], 100), "    ")

@@ -13,11 +13,12 @@ from boscage._core import Link
 from boscage._estimator import BoscageEstimator
 from boscage._model.model import Model
 from boscage._parameters import declare, parameter, whole
+from boscage._porting import with_porting_errors
 from boscage._tables.targets import numeric_target, sample_weights
 from boscage._training.job import make_problem
-from boscage._training.rows import Given, read_rows
 from boscage._training.loop import Callback
 from boscage._training.objective import Columns, Objective
+from boscage._training.rows import Given, read_rows
 
 # The gain is 2^relevance - 1.
 _HIGHEST_RELEVANCE = 31
@@ -32,6 +33,7 @@ class BoscageRanker(BoscageEstimator):
 
     ndcg_at: int = parameter(10, [whole(1)], "How many of a query's top rows NDCG looks at.")
 
+    @with_porting_errors
     def fit(  # type: ignore[override]
         self,
         X: Any,
@@ -79,9 +81,11 @@ class BoscageRanker(BoscageEstimator):
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
         return (scores.ravel() for scores in self._model.staged_scores(X, self.n_jobs, False, offset))
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None, offset: Any = None
+    ) -> float:
         """The mean NDCG of the queries that have a relevant row, or NaN if none has."""
-        scores = self.predict(X)[:, None]
+        scores = self.predict(X, offset=offset)[:, None]
         weights = sample_weights(sample_weight, len(scores))
         objective, relevance = self._read_targets(y, weights, None)
         rows = read_rows(objective, Given(scores, y, weights, groups=qid), relevance)

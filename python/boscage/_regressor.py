@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import RegressorMixin
-from sklearn.metrics import d2_pinball_score
+from sklearn.metrics import d2_pinball_score, r2_score
 from sklearn.utils import Tags
 
 from boscage import _core
@@ -81,20 +81,21 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         ends = predictions + fitted.calibration.margins(table, predictions, self._threads(), coverage)
         return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """R². For survival it is Harrell's C, and for several quantiles the mean D² of the pinball loss."""
+        predictions = self.predict(X, offset=offset)
         if risk_sign := describe_loss(self.loss).risk_sign:
-            risks, (times, events) = risk_sign * self.predict(X), survival_columns(y, "the scored y")
+            risks, (times, events) = risk_sign * predictions, survival_columns(y, "the scored y")
             if len(risks) != len(times):
                 raise ValueError(f"X has {len(risks)} rows, and y has {len(times)}.")
             return _core.concordance(risks, times, events, sample_weights(sample_weight, len(risks)))
         if self._model.forest.link == Link.sorted:
             by_level = [
                 d2_pinball_score(y, quantile, sample_weight=sample_weight, alpha=level)
-                for quantile, level in zip(self.predict(X).T, self.alpha, strict=True)
+                for quantile, level in zip(predictions.T, self.alpha, strict=True)
             ]
             return float(np.mean(by_level))
-        return float(super().score(X, y, sample_weight))
+        return float(r2_score(y, predictions, sample_weight=sample_weight))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

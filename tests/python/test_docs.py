@@ -55,3 +55,9 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, request):
 def test_the_parameter_reference_is_current():
     made = runpy.run_path(str(ROOT / "docs" / "make_parameters.py"))["page"]()
     assert (ROOT / "docs" / "parameters.md").read_text().strip() == made
+
+
+def test_the_tables_of_other_libraries_names_are_current():
+    maker = runpy.run_path(str(ROOT / "docs" / "make_migrating.py"))
+    assert maker["PAGE"].read_text() == maker["page"]()
+    assert "`num_leaves`" in maker["page"]()

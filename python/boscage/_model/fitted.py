@@ -43,6 +43,21 @@ class Fitted:
             joined[name] = np.pad(np.append(old, new), np.maximum(gaps, 0), constant_values=np.nan)
         return replace(self, **joined)
 
+    def first_rounds(self, rounds: int) -> "Fitted":
+        model = self.model
+        if rounds == model.forest.rounds:
+            return self
+        return Fitted(
+            Model(model.forest.first_rounds(rounds), model.schema, model.labels, model.start),
+            self.train_score[:rounds],
+            self.validation_score[:rounds],
+            [
+                member | {"n_estimators": min(member.get("n_estimators", rounds), rounds)}
+                for member in self.recipe
+            ],
+            self.seed,
+        )
+
     def to_bytes(self, **header: Any) -> bytes:
         labels = self.model.labels
         header |= {

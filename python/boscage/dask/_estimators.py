@@ -16,6 +16,7 @@ import boscage
 from boscage._estimator import BoscageEstimator
 from boscage._model.levels import with_levels
 from boscage._parameters import validate
+from boscage._porting import with_porting_errors
 from boscage._tables.schema import Schema
 from boscage._training.regression_losses import LOSSES
 from boscage._training.rows import Given, is_validation_given
@@ -33,6 +34,7 @@ class _Distributed(BoscageEstimator):
     loss: Any
     _local_class: type[BoscageEstimator]
 
+    @with_porting_errors
     def fit(  # type: ignore[override]
         self,
         X: Any,
