@@ -110,7 +110,7 @@ def _without_rare_levels(column: Categories, survey: _Survey) -> Text:
     common = survey.common_texts()
     levels = tuple(level for level in column.levels if Text.text_of(level) in common)
     # The core takes a column without levels for numbers.
-    text = Text(levels or (None,), column.loose, tuple(sorted(column.accepted_kinds)))
+    text = Text(levels or ("",), column.loose, tuple(sorted(column.accepted_kinds)))
     if len(levels) == len(column.levels):
         return Text(levels, column.loose)
     # Among free text, or beside a rare string that differs only in case, a near match is no slip.

@@ -63,7 +63,7 @@ def test_files_pickles_and_graphs_hold_no_addresses_and_take_the_same_inputs(tmp
 
 
 def test_a_column_without_levels_still_knows_its_type():
-    model = pickle.loads(pickle.dumps(BoscageRegressor(text_features=None, **SMALL).fit(X, Y)))
+    model = pickle.loads(pickle.dumps(BoscageRegressor(**SMALL).fit(X, Y)))
     for call in (model.predict, lambda rows: model.set_params(warm_start=True).fit(rows, Y)):
         with pytest.raises(ValueError, match=r"'mail'.*held text"):
             call(X.assign(mail=1.5))
