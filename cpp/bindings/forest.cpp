@@ -4,6 +4,7 @@
 
 #include "base/require.h"
 #include "bindings/bindings.h"
+#include "model/adjust.h"
 #include "model/compact_forest.h"
 #include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
@@ -124,6 +125,9 @@ void bind_forest(py::module_& module) {
       .def("compact", [](const Forest& forest) { return by_name(compact(forest)); })
       .def_static("expand", &from_compact)
       .def("base_scores", [](const Forest& forest) { return to_numpy(forest.base_scores()); })
+      .def("rounded", &rounded)
+      .def("shifted", [](const Forest& forest,
+                         const std::vector<double>& constants) { return shifted(forest, constants); })
       .def("known_codes", &known_codes)
       .def("renumber_levels", &renumber_levels)
       .def("first_rounds", &first_rounds)

@@ -27,12 +27,10 @@ void add_rounds(const Predictor& predictor, const HeldTable& table, int threads,
   predictor.add_rounds(table, threads, first, last, out);
 }
 
-Array<double> inverted(const Predictor& predictor, const Array<double>& scores) {
-  const Forest& forest = predictor.forest();
-  require(scores.ndim() == 2 && static_cast<std::size_t>(scores.shape(1)) == forest.outputs(),
-          "the scores must have a column for each output");
+Array<double> inverted(Link link, const Array<double>& scores) {
+  require(scores.ndim() == 2 && scores.shape(1) > 0, "the scores must have a column for each output");
   Array<double> copy({scores.shape(0), scores.shape(1)}, scores.data());
-  BOSCAGE_KERNEL(invert_link)(forest.link(), copy.mutable_data(), copy.shape(0), forest.outputs());
+  BOSCAGE_KERNEL(invert_link)(link, copy.mutable_data(), copy.shape(0), copy.shape(1));
   return copy;
 }
 
@@ -55,12 +53,16 @@ void bind_predict(py::module_& module) {
     reference_scores(forest, table, scores.mutable_data());
     return scores;
   });
+  module.def("invert_link", &inverted);
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<std::shared_ptr<Forest>>(), py::arg().none(false))
       .def("predict", &predict)
       // A converted copy of the scores would take the sums and be thrown away.
       .def("add_rounds", &add_rounds, py::arg(), py::arg(), py::arg(), py::arg(), py::arg().noconvert())
-      .def("invert_link", &inverted)
+      .def("invert_link",
+           [](const Predictor& predictor, const Array<double>& scores) {
+             return inverted(predictor.forest().link(), scores);
+           })
       .def("leaves", &leaves)
       .def("useful_threads", &Predictor::useful_threads);
 }

@@ -1,6 +1,7 @@
 #include <string>
 
 #include "bindings/problem.h"
+#include "boost/row_memory.h"
 #include "boost/trainer.h"
 #include "model/forest_builder.h"
 
@@ -22,25 +23,32 @@ std::unique_ptr<TrainingSet> make_set(const Problem& problem, const py::dict& pl
   return set;
 }
 
-// A name, or a function of (predictions, targets, weights) and whether higher is better. The trainer keeps it alive.
+// A name, or a function of (predictions, targets, weights) and whether higher is better. The trainer keeps it
+// alive.
 Metric read_metric(py::handle metric) {
   if (py::isinstance<py::str>(metric)) return named_metric(metric.cast<std::string>());
   const auto [function, higher_is_better] = metric.cast<std::pair<py::handle, bool>>();
   return {[function = function](const Judged& judged) {
-    const py::gil_scoped_acquire acquire;
-    const auto columns = [](std::span<const double> values, std::size_t lines) {
-      return Array<double>({lines, values.size() / lines}, values.data());
-    };
-    return function(columns(judged.predictions, judged.rows()),
-                  columns(judged.targets, judged.targets.size() / judged.rows()), columns(judged.weights, 1))
-        .cast<double>();
-  }, higher_is_better};
+            const py::gil_scoped_acquire acquire;
+            const auto columns = [](std::span<const double> values, std::size_t lines) {
+              return Array<double>({lines, values.size() / lines}, values.data());
+            };
+            return function(columns(judged.predictions, judged.rows()),
+                            columns(judged.targets, judged.targets.size() / judged.rows()),
+                            columns(judged.weights, 1))
+                .cast<double>();
+          },
+          higher_is_better};
 }
 
-std::unique_ptr<Trainer> make_trainer(const TrainingSet& set, const py::dict& named,
+std::unique_ptr<Trainer> make_trainer(const TrainingSet& set, const std::vector<py::dict>& styles,
                                       const Optional<std::uint8_t>& roles, const py::object& metric,
                                       int threads) {
-  const auto settings = read_settings<BoostSettings>(named);
+  // Each style is a whole set of settings. Those that are not about trees are taken from the first.
+  require(!styles.empty(), "a trainer needs a style");
+  auto settings = read_settings<BoostSettings>(styles[0]);
+  for (const py::dict& style : std::span(styles).subspan(1))
+    settings.styles.push_back(read_settings<BoostSettings>(style).styles[0]);
   const std::uint8_t* const role_values = data_of(roles, set.data().rows());
   const Metric judge = read_metric(metric);
   std::unique_ptr<Trainer> trainer;
@@ -64,7 +72,10 @@ void bind_training(py::module_& module) {
       .def("go_on_to", &Trainer::go_on_to)
       .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
       .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })
-      .def("held_out_scores", [](const Trainer& trainer) { return to_numpy(trainer.held_out_scores()).reshape({-1, static_cast<int>(trainer.outputs())}); })
+      .def("held_out_scores",
+           [](const Trainer& trainer) {
+             return to_numpy(trainer.held_out_scores()).reshape({-1, static_cast<int>(trainer.outputs())});
+           })
       .def_property_readonly("rounds", &Trainer::rounds)
       .def_property_readonly("kept_rounds", &Trainer::kept_rounds)
       .def_property_readonly("progress_round", &Trainer::progress_round)
@@ -73,7 +84,17 @@ void bind_training(py::module_& module) {
                            bool side_by_side, int threads) {
     without_gil(threads, [&](Team& team) { advance(team, trainers, rounds, seconds, side_by_side); });
   });
-  module.def("is_split_by_sets", &is_split_by_sets);
+  module.def("with_row_memory", [](const Problem& problem, const Forest& forest, const Array<double>& scores,
+                                   const std::vector<std::int32_t>& columns, int threads) {
+    const std::size_t size = problem.data->rows() * problem.loss->outputs();
+    const std::span values(data_of<double>(scores, size), size);
+    std::shared_ptr<Forest> made;
+    without_gil(threads, [&](Team& team) {
+      made = std::make_shared<Forest>(with_row_memory(team, *problem.loss, forest, values, columns));
+    });
+    return made;
+  });
+  module.def("has_few_levels", &has_few_levels);
   module.def("weighted_sum",
              [](const std::vector<const Forest*>& members, const std::vector<double>& weights) {
                return std::make_shared<Forest>(weighted_sum(members, weights));

@@ -8,7 +8,8 @@
 namespace boscage {
 
 struct BoostSettings {
-  TreeSettings tree;
+  // The rounds take these in turn.
+  std::vector<TreeSettings> styles = std::vector<TreeSettings>(1);
   std::int32_t n_estimators = 100;  // the round to stop at, earlier rounds of a warm start included
   double learning_rate = 0.1;
   double subsample = 1;
@@ -16,18 +17,23 @@ struct BoostSettings {
   std::int32_t trees_per_round = 1;
   bool vector_leaves = false;
   bool starts_from_zero = false;
-  std::vector<std::int32_t> linear_columns;  // rising; those that get a trend before the first tree
-  std::int32_t n_iter_no_change = 0;         // 0 never stops early
+  bool linear_start = false;
+  bool pair_features = false;
+  bool category_pairs = false;
+  std::int32_t derived_features = 32;  // how many a stage has
+  std::int32_t stage_rounds = 16;
+  std::int32_t n_iter_no_change = 0;  // 0 never stops early
   double tol = 0;
   std::uint64_t seed = 0;
 
   template <class Visitor>
   void for_each(const Visitor& visit) {
-    tree.for_each(visit);
+    styles[0].for_each(visit);
     BOSCAGE_FIELD(n_estimators), BOSCAGE_FIELD(learning_rate), BOSCAGE_FIELD(subsample);
     BOSCAGE_FIELD(vector_leaves), BOSCAGE_FIELD(starts_from_zero), BOSCAGE_FIELD(n_iter_no_change);
     BOSCAGE_FIELD(gradient_sampling), BOSCAGE_FIELD(trees_per_round), BOSCAGE_FIELD(tol), BOSCAGE_FIELD(seed);
-    BOSCAGE_FIELD(linear_columns);
+    BOSCAGE_FIELD(linear_start), BOSCAGE_FIELD(pair_features), BOSCAGE_FIELD(category_pairs);
+    BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(stage_rounds);
   }
 };
 

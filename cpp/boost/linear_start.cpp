@@ -6,8 +6,10 @@
 
 #include "base/fixed_point.h"
 #include "base/require.h"
+#include "base/round_to_bits.h"
 #include "boost/thread_sums.h"
 #include "boost/trend.h"
+#include "data/value_sort.h"
 
 namespace boscage {
 namespace {
@@ -15,6 +17,7 @@ namespace {
 // The whole step would overshoot wherever the truth is flat, and the trees would have to undo it.
 constexpr double kStepShare = 0.5;
 constexpr double kRidgeShare = 0.01;
+constexpr std::size_t kMostTrends = 16;
 
 // Solves by elimination, which needs no pivots for a positive definite matrix.
 std::vector<double> solve(std::vector<double> matrix, std::vector<double> right) {
@@ -35,14 +38,16 @@ std::vector<double> solve(std::vector<double> matrix, std::vector<double> right)
 class LinearStart {
  public:
   LinearStart(Team& team, const TrainingSet& set, const BoostSettings& settings, RowState& rows)
-      : team_(team), data_(set.data()), loss_(set.loss()), matrix_(*set.binned()), rows_(rows) {
-    for (std::int32_t index = 0; index < std::ssize(set.features()); ++index) {
-      const Feature& feature = set.features()[index];
+      : team_(team), data_(set.data()), loss_(set.loss()), matrix_(*set.features().binned()), rows_(rows) {
+    const std::vector<std::int8_t>& directions = settings.styles[0].monotonic_cst;
+    for (const std::int32_t index : set.features().usable()) {
+      const Feature& feature = set.features().features()[index];
       const std::vector<double>& edges = matrix_.feature(index).edges;
       if (feature.is_plain() && edges.size() > 1 &&
-          std::ranges::binary_search(settings.linear_columns, feature.columns[0]))
+          (directions.empty() || directions[feature.columns[0]] == 0))
         trends_.emplace_back(index, edges, bin_weights(index));
     }
+    if (trends_.size() > kMostTrends) keep_steepest();
   }
 
   std::vector<Tree> fit(double learning_rate) {
@@ -128,21 +133,37 @@ class LinearStart {
     return matrix;
   }
 
+  void keep_steepest() {
+    std::vector<double> strengths(trends_.size());
+    for (std::size_t output = 0; output < loss_.outputs(); ++output) {
+      const std::vector<double> pulls = pulls_on(output);
+      for (std::size_t at = 0; at < trends_.size(); ++at)
+        strengths[at] += round_to_bits(pulls[at] * pulls[at], 16);
+    }
+    const std::vector<std::uint32_t> order = sorted_order(strengths);
+    std::vector<Trend> kept;
+    for (const std::uint32_t at : std::span(order).last(kMostTrends)) kept.push_back(trends_[at]);
+    trends_ = std::move(kept);
+  }
+
+  // The mean of -gradient * level for each trend, and last the variance that chance gives such a mean.
+  std::vector<double> pulls_on(std::size_t output) const {
+    return rows_.sum_blocks(team_, trends_.size() + 1, [&](std::size_t index, int, double* sums) {
+      const Block& block = data_.blocks()[index];
+      std::vector<double> terms(block.rows);
+      for (std::size_t row = 0; row < block.rows; ++row) {
+        const double share = weight(block.first + row) / rows_.weights().training;
+        terms[row] = share > 0 ? -share * rows_.gradients(output)[block.first + row].first : 0;
+      }
+      for (std::size_t at = 0; at < trends_.size(); ++at)
+        for_each_level(trends_[at], index,
+                       [&](std::size_t row, double level) { sums[at] += terms[row] * level; });
+      sums[trends_.size()] = std::inner_product(terms.begin(), terms.end(), terms.begin(), 0.0);
+    });
+  }
+
   std::vector<double> slopes_for(std::size_t output, const std::vector<double>& matrix) const {
-    // The mean of -gradient * level for each trend, and last the variance that chance gives such a mean.
-    std::vector<double> pulls =
-        rows_.sum_blocks(team_, trends_.size() + 1, [&](std::size_t index, int, double* sums) {
-          const Block& block = data_.blocks()[index];
-          std::vector<double> terms(block.rows);
-          for (std::size_t row = 0; row < block.rows; ++row) {
-            const double share = weight(block.first + row) / rows_.weights().training;
-            terms[row] = share > 0 ? -share * rows_.gradients(output)[block.first + row].first : 0;
-          }
-          for (std::size_t at = 0; at < trends_.size(); ++at)
-            for_each_level(trends_[at], index,
-                           [&](std::size_t row, double level) { sums[at] += terms[row] * level; });
-          sums[trends_.size()] = std::inner_product(terms.begin(), terms.end(), terms.begin(), 0.0);
-        });
+    std::vector<double> pulls = pulls_on(output);
     const double by_chance = pulls.back() * static_cast<double>(trends_.size());
     pulls.pop_back();
     std::vector<double> slopes = solve(matrix, pulls);
@@ -186,7 +207,7 @@ class LinearStart {
 
 std::vector<Tree> fit_linear_start(Team& team, const TrainingSet& set, const BoostSettings& settings,
                                    RowState& rows) {
-  require(set.binned() != nullptr, "linear_start cannot be used with max_bins=None");
+  require(set.features().binned() != nullptr, "linear_start cannot be used with max_bins=None");
   require(!set.loss().refits_leaves(),
           "linear_start cannot be used with the absolute, Huber or quantile loss");
   return LinearStart(team, set, settings, rows).fit(settings.learning_rate);

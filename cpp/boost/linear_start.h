@@ -10,7 +10,7 @@
 
 namespace boscage {
 
-// Takes part of one ridge Newton step in `settings.linear_columns`, and leaves `rows` evaluated after it.
+// Takes part of one ridge Newton step in the steepest numeric columns, and leaves `rows` evaluated after it.
 // Each trend is returned as an ordinary tree with a leaf for each bin, so nothing that reads a model needs to
 // know about it.
 std::vector<Tree> fit_linear_start(Team& team, const TrainingSet& set, const BoostSettings& settings,

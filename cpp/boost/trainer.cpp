@@ -8,7 +8,6 @@
 
 #include "boost/best_constant.h"
 #include "boost/linear_start.h"
-#include "model/forest_builder.h"
 
 namespace boscage {
 
@@ -20,20 +19,39 @@ Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, con
       rows_(team, set.loss(), roles),
       base_scores_(set.earlier() != nullptr || settings_.starts_from_zero
                        ? std::vector<double>(set.loss().outputs())
-                       : best_constant(team, set, rows_)),
-      fitter_(set, settings_, rows_),
+                       : best_constant(team, set.features(), set.loss(), set.offsets(), rows_)),
+      search_(set, settings_),
+      fitter_(set.features(), set.loss(), settings_, rows_),
       held_out_(set.loss(), rows_, std::move(metric)) {
+  if (set.earlier() != nullptr) past_stages_.add(set.earlier()->features(), set.earlier()->trees());
   rows_.reset(team, base_scores_, set.offsets());
-  if (first_round_ == 0 && !settings_.linear_columns.empty())
-    trees_ = fit_linear_start(team, set, settings_, rows_);
+  if (first_round_ == 0 && settings_.linear_start) trees_ = fit_linear_start(team, set, settings_, rows_);
   held_out_.copy_scores(team, held_out_scores_);
   // A new model keeps at least one round; a continued one keeps only rounds that improve on it.
   if (first_round_ == 0 || rows_.weights().held_out == 0) return;
   least_badness_ = progress_badness_ = held_out_.judge(team) * (held_out_.higher_is_better() ? -1 : 1);
 }
 
+// A warm start first catches up on the stages of the earlier model.
+void Trainer::begin_stage(Team& team, std::int32_t round) {
+  past_stages_.add(features().features(), std::exchange(trees_, {}));
+  const std::vector<Tree>& past = past_stages_.trees();
+  const auto start_of = [&](std::int32_t stage) {
+    return std::ranges::lower_bound(past, stage * settings_.stage_rounds, {}, &Tree::round);
+  };
+  for (; stage_ < round / settings_.stage_rounds; ++stage_)
+    search_.credit({start_of(stage_), start_of(stage_ + 1)}, past_stages_.features());
+  std::vector<TrainingFeature> derived = search_.features_for(team, stage_);
+  const auto count = static_cast<std::int32_t>(derived.size());
+  stage_features_.emplace(set_.features()).add(team, std::move(derived));
+  fitter_.use(features(), count);
+}
+
 void Trainer::boost(Team& team) {
-  std::vector<Tree> trees = fitter_.fit_round(team, first_round_ + static_cast<std::int32_t>(rounds()));
+  const std::int32_t round = first_round_ + static_cast<std::int32_t>(rounds());
+  if (search_.has_candidates() && (rounds() == 0 || round % settings_.stage_rounds == 0))
+    begin_stage(team, round);
+  std::vector<Tree> trees = fitter_.fit_round(team, round);
   if (rows_.weights().held_out > 0) held_out_metrics_.push_back(held_out_.judge(team));
   std::ranges::move(trees, std::back_inserter(trees_));
   training_losses_.push_back(rows_.mean_losses().training);
@@ -69,11 +87,13 @@ bool Trainer::is_finished() const {
 Forest Trainer::forest(std::size_t rounds) const {
   const Forest* earlier = set_.earlier();
   ForestBuilder builder;
-  if (earlier != nullptr) builder.add(earlier->features(), earlier->trees());
-  const auto is_kept = [&](const Tree& tree) {
-    return static_cast<std::size_t>(tree.round - first_round_) < rounds;
+  const auto add_kept = [&](const std::vector<Feature>& features, const std::vector<Tree>& trees) {
+    const auto last =
+        std::ranges::lower_bound(trees, first_round_ + static_cast<std::int64_t>(rounds), {}, &Tree::round);
+    builder.add(features, {trees.begin(), last});
   };
-  builder.add(set_.features(), {trees_.begin(), std::ranges::partition_point(trees_, is_kept)});
+  add_kept(past_stages_.features(), past_stages_.trees());
+  add_kept(features().features(), trees_);
   return std::move(builder).finish(
       set_.data().columns(), earlier != nullptr ? earlier->base_scores() : base_scores_, set_.loss().link());
 }

@@ -5,9 +5,11 @@
 #include <span>
 #include <vector>
 
+#include "boost/feature_search.h"
 #include "boost/held_out.h"
 #include "boost/tree_fitter.h"
 #include "model/forest.h"
+#include "model/forest_builder.h"
 
 namespace boscage {
 
@@ -38,16 +40,22 @@ class Trainer {
   const std::vector<double>& held_out_scores() const { return held_out_scores_; }
 
  private:
+  void begin_stage(Team& team, std::int32_t round);
   void judge_round(Team& team);
+  const FeatureSet& features() const { return stage_features_ ? *stage_features_ : set_.features(); }
 
   const TrainingSet& set_;
   BoostSettings settings_;
   std::int32_t first_round_;
   RowState rows_;
   std::vector<double> base_scores_;
+  FeatureSearch search_;
+  std::optional<FeatureSet> stage_features_;  // if it has derived ones
   TreeFitter fitter_;
   HeldOut held_out_;
-  std::vector<Tree> trees_;
+  ForestBuilder past_stages_;  // those of a continued model too
+  std::vector<Tree> trees_;    // of this stage
+  std::int32_t stage_ = 0;
   std::vector<double> training_losses_;
   std::vector<double> held_out_metrics_;
   std::vector<double> held_out_scores_;

@@ -1,81 +1,107 @@
 #include "boost/training_set.h"
 
 #include <algorithm>
-#include <utility>
+#include <iterator>
 
 #include "base/require.h"
-#include "engine/exact_engine.h"
-#include "engine/histogram_engine.h"
-#include "model/levels.h"
-#include "predict/predictor.h"
+#include "boost/best_constant.h"
+#include "boost/feature_search.h"
+#include "boost/level_statistics.h"
+#include "boost/replay.h"
+#include "boost/tree_fitter.h"
+#include "contents/content_features.h"
 
 namespace boscage {
 namespace {
 
-// If the earlier model was trained on these same rows, its target statistics hold their targets. It is then
-// shown the out-of-fold values that it was trained on, as extra columns.
-std::vector<double> replay(Team& team, const Dataset& data, const Forest& earlier, const double* offsets,
-                           const std::vector<TrainingFeature>& features) {
-  std::vector<Feature> redirected = earlier.features();
-  std::vector<const float*> extra_columns;
-  for (Feature& feature : redirected) {
-    const auto same = std::ranges::find_if(
-        features, [&](const TrainingFeature& made) { return is_remainder_of(feature, made.feature); });
-    if (same == features.end() || same->out_of_fold.empty()) continue;
-    feature = {FeatureKind::numeric, {static_cast<std::int32_t>(data.columns() + extra_columns.size())}};
-    extra_columns.push_back(same->out_of_fold.data());
-  }
-  const auto copy = [&](std::size_t columns, std::vector<Feature> read) {
-    return std::make_shared<Forest>(columns, std::move(read), earlier.trees(), earlier.base_scores(),
-                                    earlier.link());
-  };
-  const Predictor for_training(copy(data.columns() + extra_columns.size(), std::move(redirected)));
-  const Predictor for_validation(copy(data.columns(), earlier.features()));
-  std::vector<double> scores(data.rows() * earlier.outputs());
-  // In the order of the first fit's additions, so that continuing gives the bits of one longer fit.
-  for (std::size_t at = 0; at < scores.size(); ++at) {
-    scores[at] = earlier.base_scores()[at % earlier.outputs()] + (offsets != nullptr ? offsets[at] : 0);
-  }
-  // The parts of one table follow each other, in order.
-  team.for_each(data.blocks().size(), [&](std::size_t index, int) {
-    const Block& block = data.blocks()[index];
-    if (block.table_row != 0) return;
-    Table table = *block.table;
-    for (const float* values : block.is_validation ? decltype(extra_columns){} : extra_columns) {
-      table.dense.push_back(
-          {reinterpret_cast<const char*>(values + block.first), sizeof(float), Scalar::f32});
-      ++table.columns;
-    }
-    const Predictor& predictor = block.is_validation ? for_validation : for_training;
-    predictor.add_rounds(table, 1, 0, earlier.rounds(), &scores[block.first * earlier.outputs()]);
-  });
-  return scores;
+// Past this, a column has one statistic for each response and not two.
+constexpr std::size_t kMostResponsesTwice = 8;
+
+void append(std::vector<TrainingFeature>& to, std::vector<TrainingFeature> from) {
+  std::ranges::move(from, std::back_inserter(to));
+}
+
+// A short run of small trees takes out what the plain features explain, and too little of any one row's noise
+// to pass it on to the other rows of its level.
+void boost_pilot(Team& team, const FeatureSet& features, const Loss& loss, RowState& rows) {
+  BoostSettings settings;
+  settings.learning_rate = 0.4;
+  settings.vector_leaves = true;
+  settings.styles[0].max_depth = 4;
+  settings.styles[0].min_samples_leaf = 30;
+  settings.styles[0].l2_regularization = 1;
+  TreeFitter fitter(features, loss, settings, rows);
+  for (std::int32_t round = 0; round < 12; ++round) fitter.fit_round(team, round);
 }
 
 }  // namespace
 
 TrainingSet::TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, const Extras& extras)
-    : loss_(loss), offsets_(extras.offsets), earlier_(extras.earlier) {
-  require(plan.max_bins == 0 || (plan.max_bins >= 2 && plan.max_bins <= kMaxBins),
-          "max_bins is out of range");
-  std::vector<TrainingFeature> features = make_features(team, loss, plan, extras.groups, extras.roles);
+    : loss_(loss),
+      offsets_(extras.offsets),
+      earlier_(extras.earlier),
+      features_(team, loss.data(), plain_features(loss.data(), plan), plan.max_bins) {
+  std::vector<TrainingFeature> fitted = fit_features(team, plan, extras);
   if (earlier_) {
     require(earlier_->outputs() == loss.outputs() && earlier_->link() == loss.link() &&
                 earlier_->columns() == data().columns(),
             "warm_start needs the loss and the outputs of the first fit");
-    earlier_scores_ = replay(team, data(), *earlier_, offsets_, features);
+    std::vector<TrainingFeature> known = fitted;
+    for (const Feature& feature : earlier_->features()) {
+      if (feature.kind == FeatureKind::pair_lookup && folds_ &&
+          std::ranges::find(known, feature, &TrainingFeature::feature) == known.end())
+        append(known, pair_statistics(shell_of(feature)));
+    }
+    earlier_scores_ = replay(team, data(), *earlier_, offsets_, known);
   }
-  if (plan.max_bins == 0) {
-    ranked_.emplace(team, data(), features);
-  } else {
-    binned_.emplace(team, data(), features, plan.max_bins);
-  }
-  for (TrainingFeature& feature : features) features_.push_back(std::move(feature.feature));
+  features_.add(team, std::move(fitted));
 }
 
-std::unique_ptr<Engine> TrainingSet::make_engine() const {
-  if (binned_) return std::make_unique<HistogramEngine>(data(), *binned_);
-  return std::make_unique<ExactEngine>(data(), ranked_.value());
+std::vector<TrainingFeature> TrainingSet::fit_features(Team& team, const FeaturePlan& plan,
+                                                       const Extras& extras) {
+  for (std::int32_t column = 0; column < std::ssize(data().level_counts()); ++column) {
+    if (!has_few_levels(data().level_counts()[column], data().training_rows()))
+      many_levels_.push_back(column);
+  }
+  if (many_levels_.empty() && !has_contents(data())) return {};
+  const RandomKey key(plan.seed);
+  const InnerFolds& folds = folds_.emplace(data(), extras.groups, extras.roles, key);
+  RowState rows(team, loss_, extras.roles);
+  rows.reset(team, best_constant(team, features_, loss_, offsets_, rows), offsets_);
+  std::vector<Response> responses = unexplained_ = working_responses(team, loss_, rows, key[0]);
+  std::vector<TrainingFeature> fitted;
+  if (has_contents(data())) {
+    std::vector<std::span<const Gradient>> gradients;
+    gradients.reserve(responses.size());
+    for (const Response& response : responses) gradients.emplace_back(response.gradients);
+    fitted = content_features(team, {data(), folds.of_rows(), gradients});
+  }
+  if (many_levels_.empty()) return fitted;
+  if (!features_.usable().empty() && responses.size() <= kMostResponsesTwice) {
+    boost_pilot(team, features_, loss_, rows);
+    unexplained_ = working_responses(team, loss_, rows, key[0]);
+    responses.insert(responses.end(), unexplained_.begin(), unexplained_.end());
+  }
+
+  std::vector<std::vector<TrainingFeature>> made(many_levels_.size());
+  for_each_exchanging(team, data().communicator(), made.size(), [&](std::size_t at, int) {
+    const Levels levels = find_levels(data(), folds, {FeatureKind::lookup, {many_levels_[at]}});
+    const std::vector<std::int64_t> counts = count_rows(data(), folds, levels);
+    made[at] = level_subsets(many_levels_[at], counts);
+    made[at].push_back(level_counts(folds, levels, counts));
+    append(made[at], level_effects(loss_, folds, levels, responses));
+  });
+  for (auto& some : made) append(fitted, std::move(some));
+  return fitted;
+}
+
+std::vector<TrainingFeature> TrainingSet::pair_statistics(const Feature& shell) const {
+  const InnerFolds& folds = folds_.value();
+  const Levels levels = find_levels(data(), folds, shell);
+  std::vector<TrainingFeature> made = level_effects(loss_, folds, levels, unexplained_);
+  if (!made.empty() && shell.values.empty())
+    made.push_back(level_counts(folds, levels, count_rows(data(), folds, levels)));
+  return made;
 }
 
 }  // namespace boscage

@@ -1,25 +1,22 @@
 // What the models of one fit share: rows, targets, features and their bins.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "boost/cross_fit.h"
 #include "boost/feature_plan.h"
-#include "data/binned_matrix.h"
-#include "data/ranked_matrix.h"
-#include "engine/engine.h"
-#include "loss/loss.h"
+#include "boost/feature_set.h"
 #include "model/forest.h"
 
 namespace boscage {
 
 // What a fit may be given beside rows and targets. Any of these may be null.
 struct Extras {
-  // Rows of one group never see each other's targets through category statistics.
+  // Rows of one group never see each other's targets through fitted features.
   const std::int64_t* groups = nullptr;
-  // Only rows whose role is to train add to category statistics.
+  // Only rows whose role is to train add to fitted features.
   const std::uint8_t* roles = nullptr;
   // Rows x outputs, added to every raw score.
   const double* offsets = nullptr;
@@ -34,22 +31,27 @@ class TrainingSet {
 
   const Dataset& data() const { return loss_.data(); }
   const Loss& loss() const { return loss_; }
-  const std::vector<Feature>& features() const { return features_; }
+  const FeatureSet& features() const { return features_; }
   const Forest* earlier() const { return earlier_.get(); }
   // What the rows score before any new tree or constant, as rows x outputs; null for zeros.
   const double* offsets() const { return earlier_ ? earlier_scores_.data() : offsets_; }
-  // Null with exact splits.
-  const BinnedMatrix* binned() const { return binned_ ? &*binned_ : nullptr; }
-  std::unique_ptr<Engine> make_engine() const;
+
+  // The columns that have too many levels to go without statistics.
+  const std::vector<std::int32_t>& many_levels() const { return many_levels_; }
+  // The statistics of a `pair_lookup` without its table, whose first column is one of those.
+  std::vector<TrainingFeature> pair_statistics(const Feature& shell) const;
 
  private:
+  std::vector<TrainingFeature> fit_features(Team& team, const FeaturePlan& plan, const Extras& extras);
+
   const Loss& loss_;
   const double* offsets_;
   std::shared_ptr<const Forest> earlier_;
   std::vector<double> earlier_scores_;
-  std::vector<Feature> features_;
-  std::optional<BinnedMatrix> binned_;
-  std::optional<RankedMatrix> ranked_;
+  FeatureSet features_;
+  std::vector<std::int32_t> many_levels_;
+  std::optional<InnerFolds> folds_;
+  std::vector<Response> unexplained_;  // by the plain features
 };
 
 }  // namespace boscage

@@ -6,6 +6,7 @@
 
 #include "base/fixed_point.h"
 #include "base/require.h"
+#include "base/round_to_bits.h"
 #include "boost/leaf_rows.h"
 #include "boost/thread_sums.h"
 #include "tree/monotone_leaves.h"
@@ -31,22 +32,26 @@ std::size_t leaf_count(const Tree& tree) { return (tree.nodes.size() + 1) / 2; }
 
 }  // namespace
 
-TreeFitter::TreeFitter(const TrainingSet& set, const BoostSettings& settings, RowState& rows)
-    : set_(set),
-      data_(set.data()),
-      loss_(set.loss()),
-      settings_(settings),
-      rows_(rows),
-      engine_(set.make_engine()) {
+TreeFitter::TreeFitter(const FeatureSet& features, const Loss& loss, const BoostSettings& settings,
+                       RowState& rows)
+    : data_(loss.data()), loss_(loss), settings_(settings), rows_(rows), styles_(settings.styles) {
+  use(features, 0);
   if (settings.subsample < 1) is_out_of_bag_ = Buffer<std::uint8_t>(data_.rows());
   if (is_out_of_bag_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
   if (settings.vector_leaves && loss_.outputs() > 1) sketch_ = Buffer<Gradient>(data_.rows());
   if (loss_.refits_leaves()) residuals_ = Buffer<Weighted>(data_.rows());
   if (sketch_ || residuals_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
-  require(!sketch_ || settings.tree.monotonic_cst.empty(), "monotonic_cst cannot be used with vector_leaves");
+  require(!sketch_ || styles_[0].monotonic_cst.empty(), "monotonic_cst cannot be used with vector_leaves");
+}
+
+void TreeFitter::use(const FeatureSet& features, std::int32_t derived) {
+  features_ = &features;
+  engine_ = features.make_engine();
+  for (TreeSettings& style : styles_) style.derived_features = derived;
 }
 
 std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
+  style_ = &styles_[round % styles_.size()];
   // The trees of a round all answer the scores at its start.
   if (residuals_ && settings_.trees_per_round > 1)
     scores_before_round_.assign(rows_.scores(0), rows_.scores(loss_.outputs()));
@@ -64,7 +69,8 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
   const Target target = sample(
       team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
   engine_->set_source(source_for(target));
-  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output), key[2], data_.empty_columns());
+  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output, dispersion(team, target)), key[2],
+                              data_.empty_columns());
   Tree& tree = grown.tree;
   tree.output = static_cast<std::int32_t>(output);
   tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);
@@ -126,10 +132,31 @@ RowSource TreeFitter::source_for(Target target) const {
           loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
 }
 
-SplitRule TreeFitter::rule_for(Target target, std::size_t output) const {
+SplitRule TreeFitter::rule_for(Target target, std::size_t output, double dispersion) const {
   const double row_hessian = target.mass.hessian / rows_.weights().training;
-  return {settings_.tree, set_.features(),          source_for(target).quantizer, loss_.gradient_unit(output),
-          row_hessian,    rows_.weights().training, data_.is_weighted()};
+  return {*style_,     features_->features(),    source_for(target).quantizer, loss_.gradient_unit(output),
+          row_hessian, rows_.weights().training, data_.is_weighted(),          dispersion};
+}
+
+// The gain that chance gives one more leaf: the rows' squared gradients over their Hessians.
+double TreeFitter::dispersion(Team& team, Target target) const {
+  if (features_->most_codes() <= SplitRule::kFreeLevels) return 0;
+  const std::uint64_t step = (data_.training_rows() / 8192) | 1;
+  const std::vector<double> sums = rows_.sum_blocks(team, 2, [&](std::size_t index, int, double* sum) {
+    const Block& block = data_.blocks()[index];
+    double squares = 0, hessians = 0;
+    for (std::size_t at = (step - block.first_id % step) % step; at < block.rows; at += step) {
+      const std::size_t row = block.first + at;
+      const double weight = role_of(out_of_bag(), row) == kTrains ? data_.weight(row) : 0;
+      const auto [first, second] = weight > 0 ? target.gradients[row] : Gradient{};
+      // A whole weight stands for that many rows, each with noise of its own.
+      squares += weight * (data_.has_whole_weights() ? 1 : weight) * first * first;
+      hessians += weight * second;
+    }
+    sum[0] = squares;
+    sum[1] = hessians;
+  });
+  return sums[1] > 0 ? round_to_bits(sums[0] / sums[1], 6) : 0;
 }
 
 // Each output takes its own Newton step. Rows that were not sampled count too, which makes the steps less
@@ -155,7 +182,7 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
 void TreeFitter::refit(Team& team, Tree& tree) const {
   // Rows drawn by their gradients are no fair sample of a leaf's residuals.
   const LeafRows rows{leaf_count(tree), leaf_of_.data(), sampled_ ? rows_.roles() : out_of_bag()};
-  const std::size_t least_rows = rows.leaves > 1 ? settings_.tree.min_samples_leaf : 1;
+  const std::size_t least_rows = rows.leaves > 1 ? style_->min_samples_leaf : 1;
   for (std::int32_t k = 0; k < tree.width; ++k) {
     const std::size_t output = tree.output + k;
     const double* scores =
@@ -164,7 +191,7 @@ void TreeFitter::refit(Team& team, Tree& tree) const {
         refit_leaves(team, loss_, rows_.shape(), rows, output, scores, least_rows, residuals_.data());
     for (std::size_t leaf = 0; leaf < rows.leaves; ++leaf) tree.values[leaf * tree.width + k] = values[leaf];
   }
-  make_monotone(tree, set_.features(), settings_.tree.monotonic_cst);
+  make_monotone(tree, features_->features(), style_->monotonic_cst);
 }
 
 void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {

@@ -5,15 +5,18 @@
 #include <vector>
 
 #include "boost/boost_settings.h"
+#include "boost/feature_set.h"
 #include "boost/row_state.h"
-#include "boost/training_set.h"
 #include "tree/grower.h"
 
 namespace boscage {
 
 class TreeFitter {
  public:
-  TreeFitter(const TrainingSet& set, const BoostSettings& settings, RowState& rows);
+  TreeFitter(const FeatureSet& features, const Loss& loss, const BoostSettings& settings, RowState& rows);
+
+  // Later rounds split on these, of which the last `derived` are derived ones.
+  void use(const FeatureSet& features, std::int32_t derived);
 
   // Leaves `rows` evaluated at the new scores.
   std::vector<Tree> fit_round(Team& team, std::int32_t round);
@@ -29,18 +32,21 @@ class TreeFitter {
   Target sample(Team& team, Target target, RandomKey key);
   const std::uint8_t* out_of_bag() const { return is_out_of_bag_ ? is_out_of_bag_.data() : rows_.roles(); }
   RowSource source_for(Target target) const;
-  SplitRule rule_for(Target target, std::size_t output) const;
+  SplitRule rule_for(Target target, std::size_t output, double dispersion = 0) const;
+  double dispersion(Team& team, Target target) const;
   Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
   void fill_vector_leaves(Team& team, Tree& tree) const;
   void refit(Team& team, Tree& tree) const;
   void add_to_scores(Team& team, GrownTree& grown, bool ends_round);
 
-  const TrainingSet& set_;
+  const FeatureSet* features_ = nullptr;
   const Dataset& data_;
   const Loss& loss_;
   const BoostSettings& settings_;
   RowState& rows_;
   std::unique_ptr<Engine> engine_;
+  std::vector<TreeSettings> styles_;
+  const TreeSettings* style_ = nullptr;  // of this round
   // Each of these exists only if the settings need it.
   Buffer<std::uint8_t> is_out_of_bag_;
   Buffer<Gradient> sampled_;

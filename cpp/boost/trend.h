@@ -9,6 +9,12 @@
 
 namespace boscage {
 
+// A balanced tree that gives heights[step], where `edges` part the steps. `weights` are those of their rows,
+// and a missing value goes to `missing_step`. A split's gain is its part of the heights' sum of squares,
+// times `gain_unit`.
+Tree staircase(std::int32_t feature, std::span<const double> edges, std::span<const double> heights,
+               std::span<const double> weights, std::size_t missing_step, double gain_unit);
+
 // The levels rise with the column, nearly in proportion around its median and ever less towards its tails, so
 // that an outlier has no leverage. They have mean 0 and variance 1. A missing value counts as the median.
 class Trend {
@@ -20,8 +26,7 @@ class Trend {
   std::int32_t feature() const { return feature_; }
   const std::vector<double>& levels() const { return levels_; }
 
-  // A balanced tree that gives slope * level. A split's gain is its part of the levels' sum of squares, times
-  // `gain_unit`.
+  // The staircase of slope * level, with the gains of the levels.
   Tree tree(double slope, double gain_unit) const;
 
  private:

@@ -22,50 +22,61 @@ void find_bins(const BinSearch& search, const double* values, std::size_t count,
 
 BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
                            int max_bins)
-    : data_(data) {
-  for (BinEdges& edges : find_bin_edges(team, data, features, max_bins)) {
+    : data_(data), max_bins_(max_bins) {
+  add(team, features);
+}
+
+void BinnedMatrix::add(Team& team, const std::vector<TrainingFeature>& features) {
+  const auto first = static_cast<std::int32_t>(features_.size());
+  const std::size_t usable_before = usable_.size();
+  for (BinEdges& edges : find_bin_edges(team, data_, features, max_bins_)) {
     if (edges.can_split()) usable_.push_back(static_cast<std::int32_t>(features_.size()));
     BinnedFeature& feature = features_.emplace_back(BinnedFeature{std::move(edges)});
     feature.zero_bin = 1 + (std::ranges::lower_bound(feature.edges, 0.0) - feature.edges.begin());
   }
-  lay_out_panels();
-  for (Panel& panel : panels_) {
-    Searches searches;
-    for (const std::int32_t index : panel.features) searches.emplace_back(features_[index].edges, kMaxBins);
-    team.for_each(data.blocks().size(), [&](std::size_t block, int) {
+  for (Panel& panel : lay_out_panels(std::span(usable_).subspan(usable_before))) {
+    Sources sources{features};
+    for (const std::int32_t index : panel.features) {
+      sources.of_slot.push_back(index - first);
+      sources.searches.emplace_back(features_[index].edges, kMaxBins);
+    }
+    team.for_each(data_.blocks().size(), [&](std::size_t block, int) {
       if (panel.is_sparse) {
-        panel.blocks[block] = fill_sparse(panel, data.blocks()[block], features, searches);
+        panel.blocks[block] = fill_sparse(panel, data_.blocks()[block], sources);
       } else {
-        fill_dense(panel, data.blocks()[block], features, searches);
-        if (panel.by_bundle) fill_bundles(panel, data.blocks()[block]);
+        fill_dense(panel, data_.blocks()[block], sources);
+        if (panel.by_bundle) fill_bundles(panel, data_.blocks()[block]);
       }
     });
+    has_sparse_panels_ |= panel.is_sparse;
+    panels_.push_back(std::make_shared<const Panel>(std::move(panel)));
   }
 }
 
-void BinnedMatrix::lay_out_panels() {
+std::vector<Panel> BinnedMatrix::lay_out_panels(std::span<const std::int32_t> added) {
+  std::vector<Panel> panels;
   const auto is_mostly_zero = [&](std::int32_t index) {
     return features_[index].nonzero_share <= kSparseShare;
   };
   const bool has_sparse =
-      static_cast<std::size_t>(std::ranges::count_if(usable_, is_mostly_zero)) >= kFewestSparseFeatures;
+      static_cast<std::size_t>(std::ranges::count_if(added, is_mostly_zero)) >= kFewestSparseFeatures;
   // Features with few bins stand together, to be bundled; the rest keep the order of the table's memory.
-  std::vector<std::int32_t> order = usable_;
+  std::vector<std::int32_t> order(added.begin(), added.end());
   std::ranges::stable_sort(order, std::greater{}, [&](std::int32_t index) {
     return std::min<std::size_t>(features_[index].digits(), 128);
   });
   for (const bool is_sparse : {false, true}) {
-    for (const std::int32_t index : is_sparse ? usable_ : order) {
+    for (const std::int32_t index : is_sparse ? added : std::span<const std::int32_t>(order)) {
       if ((has_sparse && is_mostly_zero(index)) != is_sparse) continue;
       BinnedFeature& feature = features_[index];
       const auto has_room = [&](const Panel& panel) {
         return is_sparse ? panel.is_sparse && panel.total_bins + feature.bins() <= Panel::kMaxSparseBins
                          : panel.features.size() < Panel::kMaxDenseFeatures;
       };
-      if (panels_.empty() || !has_room(panels_.back())) panels_.push_back({is_sparse});
-      Panel& panel = panels_.back();
+      if (panels.empty() || !has_room(panels.back())) panels.push_back({is_sparse});
+      Panel& panel = panels.back();
       feature.first_bin = total_bins_;
-      feature.panel = panels_.size() - 1;
+      feature.panel = panels_.size() + panels.size() - 1;
       feature.slot = panel.features.size();
       panel.features.push_back(index);
       panel.total_bins += feature.bins();
@@ -74,7 +85,7 @@ void BinnedMatrix::lay_out_panels() {
       total_bins_ += feature.bins();
     }
   }
-  for (Panel& panel : panels_) {
+  for (Panel& panel : panels) {
     if (panel.is_sparse) {
       panel.blocks.resize(data_.blocks().size());
       continue;
@@ -85,6 +96,7 @@ void BinnedMatrix::lay_out_panels() {
     panel.by_column = Buffer<std::uint8_t>(data_.rows() * panel.features.size());
     lay_out_bundles(panel);
   }
+  return panels;
 }
 
 void BinnedMatrix::lay_out_bundles(Panel& panel) {
@@ -124,19 +136,18 @@ void BinnedMatrix::fill_bundles(const Panel& panel, const Block& block) const {
   }
 }
 
-void BinnedMatrix::fill_dense(const Panel& panel, const Block& block,
-                              const std::vector<TrainingFeature>& features, const Searches& searches) const {
+void BinnedMatrix::fill_dense(const Panel& panel, const Block& block, const Sources& sources) const {
   const std::size_t stride = panel.row_stride;
   std::uint8_t found[kBlockRows];
-  for_each_run(features, panel.features, block, [&](std::size_t slot, const Run& run) {
+  for_each_run(sources.features, sources.of_slot, block, [&](std::size_t slot, const Run& run) {
     const BinnedFeature& feature = features_[panel.features[slot]];
     std::uint8_t* const column = panel.by_column.data() + slot * data_.rows() + block.first;
     std::size_t last = run.first + run.count;
     if (run.rows == nullptr) {
-      find_bins(searches[slot], run.values, run.count, column + run.first);
+      find_bins(sources.searches[slot], run.values, run.count, column + run.first);
     } else {
       last = block.rows;
-      find_bins(searches[slot], run.values, run.count, found);
+      find_bins(sources.searches[slot], run.values, run.count, found);
       std::fill_n(column, block.rows, feature.zero_bin);
       for (std::size_t at = 0; at < run.count; ++at) column[run.row(at)] = found[at];
     }
@@ -145,9 +156,7 @@ void BinnedMatrix::fill_dense(const Panel& panel, const Block& block,
   });
 }
 
-SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
-                                      const std::vector<TrainingFeature>& features,
-                                      const Searches& searches) const {
+SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const {
   struct Entry {
     std::uint16_t slot;
     std::uint16_t row;
@@ -161,9 +170,9 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
                      {},
                      {}};
   std::uint8_t found[kBlockRows];
-  for_each_run(features, panel.features, block, [&](std::size_t slot, const Run& run) {
+  for_each_run(sources.features, sources.of_slot, block, [&](std::size_t slot, const Run& run) {
     const BinnedFeature& feature = features_[panel.features[slot]];
-    find_bins(searches[slot], run.values, run.count, found);
+    find_bins(sources.searches[slot], run.values, run.count, found);
     for (std::size_t at = 0; at < run.count; ++at) {
       if (found[at] == feature.zero_bin) continue;
       entries.push_back(
@@ -192,7 +201,7 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block,
 
 const std::uint8_t* BinnedMatrix::column(std::int32_t index, std::size_t block, std::uint8_t* scratch) const {
   const BinnedFeature& feature = features_[index];
-  const Panel& panel = panels_[feature.panel];
+  const Panel& panel = *panels_[feature.panel];
   if (!panel.is_sparse)
     return panel.by_column.data() + feature.slot * data_.rows() + data_.blocks()[block].first;
   const SparseBlock& sparse = panel.blocks[block];

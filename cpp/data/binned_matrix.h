@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/bin_search.h"
@@ -60,31 +61,39 @@ class BinnedMatrix {
  public:
   BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features, int max_bins);
 
+  // Appends features, in panels of their own. A copy of the matrix shares the panels that it had.
+  void add(Team& team, const std::vector<TrainingFeature>& features);
+
   const BinnedFeature& feature(std::int32_t index) const { return features_[index]; }
   std::size_t feature_count() const { return features_.size(); }
   const std::vector<std::int32_t>& usable_features() const { return usable_; }
-  const std::vector<Panel>& panels() const { return panels_; }
+  const std::vector<std::shared_ptr<const Panel>>& panels() const { return panels_; }
   std::size_t total_bins() const { return total_bins_; }
-  bool has_sparse_panels() const { return !panels_.empty() && panels_.back().is_sparse; }
+  bool has_sparse_panels() const { return has_sparse_panels_; }
 
   // A feature's bin for each row of a block. A sparse one is spread out in `scratch`.
   const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;
 
  private:
-  using Searches = std::vector<BinSearch>;  // by slot
+  // Where a panel's values come from.
+  struct Sources {
+    const std::vector<TrainingFeature>& features;
+    std::vector<std::int32_t> of_slot{};
+    std::vector<BinSearch> searches{};  // by slot
+  };
 
-  void lay_out_panels();
+  std::vector<Panel> lay_out_panels(std::span<const std::int32_t> added);
   void lay_out_bundles(Panel& panel);
   void fill_bundles(const Panel& panel, const Block& block) const;
-  void fill_dense(const Panel& panel, const Block& block, const std::vector<TrainingFeature>& features,
-                  const Searches& searches) const;
-  SparseBlock fill_sparse(const Panel& panel, const Block& block,
-                          const std::vector<TrainingFeature>& features, const Searches& searches) const;
+  void fill_dense(const Panel& panel, const Block& block, const Sources& sources) const;
+  SparseBlock fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const;
 
   const Dataset& data_;
+  int max_bins_;
   std::vector<BinnedFeature> features_;
   std::vector<std::int32_t> usable_;
-  std::vector<Panel> panels_;
+  std::vector<std::shared_ptr<const Panel>> panels_;
+  bool has_sparse_panels_ = false;
   std::size_t total_bins_ = 0;
 };
 

@@ -52,14 +52,19 @@ RankedFeature rank_values(const Dataset& data, const std::vector<TrainingFeature
 
 }  // namespace
 
-RankedMatrix::RankedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features)
-    : features_(features.size()) {
+RankedMatrix::RankedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features) {
+  add(team, data, features);
+}
+
+void RankedMatrix::add(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features) {
+  const auto first = static_cast<std::int32_t>(features_.size());
+  features_.resize(first + features.size());
   require(data.communicator().is_alone(), "exact splits (max_bins=None) need all rows on one machine");
   const std::vector<Rounding> rounding = measure_rounding(team, data, features);
   team.for_each(features.size(), [&](std::size_t index, int) {
-    features_[index] = rank_values(data, features, static_cast<std::int32_t>(index), rounding[index]);
+    features_[first + index] = rank_values(data, features, static_cast<std::int32_t>(index), rounding[index]);
   });
-  for (std::int32_t index = 0; index < std::ssize(features_); ++index) {
+  for (std::int32_t index = first; index < std::ssize(features_); ++index) {
     if (features_[index].sorted.front().rank != features_[index].sorted.back().rank) usable_.push_back(index);
   }
 }

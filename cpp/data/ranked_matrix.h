@@ -26,6 +26,8 @@ class RankedMatrix {
  public:
   RankedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features);
 
+  void add(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features);
+
   const RankedFeature& feature(std::int32_t index) const { return features_[index]; }
   const std::vector<std::int32_t>& usable_features() const { return usable_; }
 

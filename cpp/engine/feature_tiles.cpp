@@ -11,7 +11,8 @@ void FeatureTiles::select(const BinnedMatrix& matrix, std::span<const std::int32
   summed_features_.clear();
   summed_features_.reserve(matrix.feature_count());
   tiles_.clear();
-  for (const Panel& panel : matrix.panels()) {
+  for (const auto& shared : matrix.panels()) {
+    const Panel& panel = *shared;
     const std::size_t first = summed_features_.size();
     std::ranges::copy_if(panel.features, std::back_inserter(summed_features_),
                          [&](std::int32_t feature) { return panel.is_sparse || has(feature); });

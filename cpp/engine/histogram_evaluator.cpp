@@ -24,7 +24,7 @@ const GradientSum* HistogramEvaluator::with_zeros(std::int32_t node, std::int32_
 Candidates HistogramEvaluator::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
                                           Copies& copies) const {
   const BinnedFeature& binned = matrix_.feature(feature);
-  const bool is_sparse = matrix_.panels()[binned.panel].is_sparse;
+  const bool is_sparse = matrix_.panels()[binned.panel]->is_sparse;
   Candidates found{is_sparse ? with_zeros(node, feature, copies.sums) : pool_.sums_of(node, feature),
                    binned.bins()};
   if (!rule.needs_weights()) return found;

@@ -34,7 +34,8 @@ HistogramPlanner::HistogramPlanner(const BinnedMatrix& matrix, const RowPartitio
     : rows_(rows), tiles_(tiles), pool_(pool), has_sparse_(matrix.has_sparse_panels()) {
   std::size_t dense_bins = 0;
   std::size_t dense_features = 0;
-  for (const Panel& panel : matrix.panels()) {
+  for (const auto& shared : matrix.panels()) {
+    const Panel& panel = *shared;
     dense_bins += panel.is_sparse ? 0 : panel.total_bins;
     dense_features += panel.is_sparse ? 0 : panel.features.size();
   }

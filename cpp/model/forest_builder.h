@@ -16,6 +16,9 @@ class ForestBuilder {
   // Adds trees with their leaf values times `weight`. Only the features that they use are kept.
   void add(const std::vector<Feature>& features, std::vector<Tree> trees, double weight = 1);
 
+  const std::vector<Feature>& features() const { return features_; }
+  const std::vector<Tree>& trees() const { return trees_; }
+
   Forest finish(std::size_t columns, std::vector<double> base_scores, Link link) &&;
 
  private:

@@ -32,12 +32,20 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
       return !features[at].is_plain() && std::ranges::any_of(features[at].columns, is_constrained);
     });
   }
-  const std::size_t per_tree = share_of(features.size() + empty_columns, settings.colsample_bytree);
+  const auto first_derived = static_cast<std::int32_t>(features.size()) - settings.derived_features;
+  std::vector<std::int32_t> derived(std::ranges::lower_bound(tree_features_, first_derived),
+                                    tree_features_.end());
+  tree_features_.resize(tree_features_.size() - derived.size());
+  const std::size_t per_tree = share_of(first_derived + empty_columns, settings.colsample_bytree);
+  draw(tree_features_, per_tree, key);
+  draw(derived, std::ceil(settings.derived_share * static_cast<double>(derived.size())),
+       key[features.size()]);
   // Rounded down, as in scikit-learn. The margin keeps a count whole that was given as a share.
   per_split_ = std::max<std::size_t>(
-      static_cast<std::size_t>(settings.max_features * static_cast<double>(per_tree) + 1e-6), 1);
-  if (per_tree >= tree_features_.size()) return;
-  draw(tree_features_, per_tree, key);
+      static_cast<std::size_t>(settings.max_features * static_cast<double>(per_tree + derived.size()) + 1e-6),
+      1);
+  tree_features_.insert(tree_features_.end(), derived.begin(), derived.end());
+  if (tree_features_.size() == usable.size()) return;
   std::vector<std::uint8_t> is_drawn(features.size());
   for (const std::int32_t feature : tree_features_) is_drawn[feature] = 1;
   std::ranges::copy_if(usable, tree_features_.begin(),

@@ -170,8 +170,9 @@ class Grower {
       node.missing_left = split.missing_left ? 1 : 0;
       if (split.is_category) {
         node.set_start = static_cast<std::int32_t>(tree.sets.size());
-        node.set_words = static_cast<std::int32_t>(split.left_set.size());
-        tree.sets.insert(tree.sets.end(), split.left_set.begin(), split.left_set.end());
+        // Only a feature that lists its levels has many.
+        node.set_words = rule_.features()[split.feature].keys.size() < 64 ? 2 : std::ssize(split.left_set);
+        tree.sets.insert(tree.sets.end(), split.left_set.begin(), split.left_set.begin() + node.set_words);
       }
       order.insert(order.end(), {entry.left_child, entry.left_child + 1});
     }

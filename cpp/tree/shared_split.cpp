@@ -31,9 +31,14 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     return sum;
   };
   const bool is_category = features_[feature].is_split_by_sets();
+  double chance = 0;
   if (is_category) {
     scratch.sums.resize(bins);
     for (std::size_t at = 0; at < bins; ++at) scratch.sums[at] = pooled_at(at);
+    const auto [most_gain, trust] = weigh_levels({scratch.sums.data(), bins});
+    if (trust == 0) return;
+    // The best two sets get about 2 / pi of what all levels would gain apart.
+    chance = 0.64 * (1 - trust) * most_gain;
     order_categories({scratch.sums.data(), bins}, scratch);
   }
   const bool has_missing = pooled_at(0).packed != 0;
@@ -54,8 +59,8 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     const std::uint32_t at = settings_.random_thresholds
                                  ? 1 + level[0].key[feature].below(std::max<std::size_t>(bins - 2, 1))
                                  : first_highest(gains);
-    if (!best.loses_to(gains[at], feature)) continue;
-    best = {feature, gains[at], {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
+    if (!best.loses_to(gains[at] - chance, feature)) continue;
+    best = {feature, gains[at] - chance, {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
     if (is_category) {
       for (const Candidates& node : candidates) best.left += in_order(node, scratch).sums[at];
       name_left_set(candidates[0], pooled_at(bins - 1), has_missing, scratch, best);

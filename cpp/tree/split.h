@@ -11,8 +11,8 @@
 
 namespace boscage {
 
-// Columns with more levels than this are split on their target statistics alone.
-constexpr int kMaxSetLevels = 64;
+// The most codes that one feature can split by sets: a byte, less the bin of missing values.
+constexpr int kMaxSetLevels = 255;
 
 // The values that monotonic constraints leave to a node, in the units of SplitRule::value.
 struct Bounds {
@@ -30,8 +30,8 @@ struct Split {
   // The last bin with rows on the left, and the first on the right; 0 if only missing values are there.
   std::uint32_t last_left = 0;
   std::uint32_t first_right = 0;
-  double threshold = 0;                                      // set by the engine when it applies the split
-  std::array<std::uint32_t, kMaxSetLevels / 32> left_set{};  // category codes
+  double threshold = 0;  // set by the engine when it applies the split
+  std::array<std::uint32_t, kMaxSetLevels / 32 + 1> left_set{};  // category codes
   bool is_category = false;
 
   bool sends_left(std::uint32_t bin) const {

@@ -22,7 +22,7 @@ constexpr double kSlack = 1 + 1e-9;
 
 SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& features,
                      const Quantizer& quantizer, double gradient_unit, double row_hessian, double weight,
-                     bool is_weighted)
+                     bool is_weighted, double dispersion)
     : settings_(settings),
       features_(features),
       quantizer_(quantizer),
@@ -34,6 +34,8 @@ SplitRule::SplitRule(const TreeSettings& settings, const std::vector<Feature>& f
       set_penalty_(std::round(
           static_cast<float>(std::min(kSetPenaltyShare * weight, kMostSetPenaltyRows) * row_hessian) *
           quantizer.hessian_scale)),
+      chance_gain_(dispersion * quantizer.gradient_scale * quantizer.gradient_scale /
+                   quantizer.hessian_scale),
       min_leaf_rows_(settings.min_samples_leaf),
       is_weighted_(is_weighted) {
   if (!is_weighted)
@@ -195,10 +197,7 @@ void SplitRule::consider(const Search& search, std::int32_t feature, const Candi
                          SplitScratch& scratch, Split& best) const {
   if (candidates.count < 2) return;
   if (features_[feature].is_split_by_sets()) {
-    order_categories(candidates, scratch);
-    if (scan(search, feature, in_order(candidates, scratch), false, scratch, best)) {
-      name_left_set(candidates, search.total, candidates.sums[0].packed != 0, scratch, best);
-    }
+    consider_sets(search, feature, candidates, scratch, best);
     return;
   }
   const bool has_missing = candidates.sums[0].packed != 0;
@@ -210,6 +209,43 @@ void SplitRule::consider(const Search& search, std::int32_t feature, const Candi
   while (next < candidates.count && candidates.sums[next].packed == candidates.sums[next - 1].packed) ++next;
   best.first_right = next < candidates.count ? candidates.bin(next) : 0;
   best.last_left = candidates.bin(best.last_left);
+}
+
+// Levels that differ only by chance still gain about one `chance_gain_` each, and a set of them most of that.
+// So a gain is shrunk as James and Stein would, with a margin for the luck of this node.
+SplitRule::Evidence SplitRule::weigh_levels(const Candidates& candidates) const {
+  const GradientSum total = candidates.sums[candidates.count - 1];
+  const auto square = [&](GradientSum sum, double l2) {
+    const auto gradient = static_cast<double>(sum.gradient);
+    return gradient * gradient / (static_cast<double>(quantizer_.hessian(sum)) + l2 + 1e-9);
+  };
+  double apart = 0;
+  double levels = 0;
+  for (std::size_t at = 0; at < candidates.count; ++at) {
+    const GradientSum level = candidates.sums[at] - (at > 0 ? candidates.sums[at - 1] : GradientSum{});
+    apart += square(level, 0);
+    levels += level.packed != 0 ? 1 : 0;
+  }
+  const double by_chance =
+      levels <= kFreeLevels
+          ? 0
+          : (levels - kFreeLevels + std::sqrt(2 * (levels - kFreeLevels)) * 1.5) * chance_gain_;
+  const double gain = apart - square(total, 0);
+  return {(apart - square(total, l2_)) * kSlack, gain > by_chance ? 1 - by_chance / gain
+                                                 : by_chance > 0  ? 0
+                                                                  : 1};
+}
+
+void SplitRule::consider_sets(const Search& search, std::int32_t feature, const Candidates& candidates,
+                              SplitScratch& scratch, Split& best) const {
+  const auto [most_gain, trust] = chance_gain_ > 0 ? weigh_levels(candidates) : Evidence{HUGE_VAL, 1};
+  if (trust == 0 || (is_plain(search) && most_gain * trust < best.gain)) return;
+  order_categories(candidates, scratch);
+  Split own{.gain = best.gain / trust / kSlack};
+  if (!scan(search, feature, in_order(candidates, scratch), false, scratch, own)) return;
+  own.gain *= trust;
+  name_left_set(candidates, search.total, candidates.sums[0].packed != 0, scratch, own);
+  best.keep_better(own);
 }
 
 // The best split of levels into two sets is a cut in their order by mean gradient (Fisher, 1958).

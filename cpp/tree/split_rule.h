@@ -35,10 +35,13 @@ struct SplitScratch {
 // Works on the integer grid of one tree; `real_value` and `real_gain` lead back from it.
 class SplitRule {
  public:
+  // Sets of up to this many levels fit noise no better than thresholds do.
+  static constexpr std::size_t kFreeLevels = 7;
+
   // `gradient_unit` is what a gradient of 1 stands for. `row_hessian` is the mean Hessian over the rows'
-  // `weight`.
+  // `weight`, and `dispersion` the gain that chance gives a leaf.
   SplitRule(const TreeSettings& settings, const std::vector<Feature>& features, const Quantizer& quantizer,
-            double gradient_unit, double row_hessian, double weight, bool is_weighted);
+            double gradient_unit, double row_hessian, double weight, bool is_weighted, double dispersion = 0);
 
   const TreeSettings& settings() const { return settings_; }
   const std::vector<Feature>& features() const { return features_; }
@@ -92,6 +95,14 @@ class SplitRule {
   bool scan(const Search& search, std::int32_t feature, const Candidates& candidates, bool missing_left,
             SplitScratch& scratch, Split& best) const;
   bool is_left_larger(GradientSum left, GradientSum total) const;
+  // What the levels would gain if each were a leaf, and the share of that which is more than chance.
+  struct Evidence {
+    double most_gain;
+    double trust;
+  };
+  Evidence weigh_levels(const Candidates& candidates) const;
+  void consider_sets(const Search& search, std::int32_t feature, const Candidates& candidates,
+                     SplitScratch& scratch, Split& best) const;
   void order_categories(const Candidates& candidates, SplitScratch& scratch) const;
   static Candidates in_order(const Candidates& candidates, SplitScratch& scratch);
   void name_left_set(const Candidates& candidates, GradientSum total, bool has_unknown,
@@ -106,6 +117,7 @@ class SplitRule {
   double l2_;
   double category_prior_;
   double set_penalty_;
+  double chance_gain_;
   std::int64_t min_leaf_rows_;
   bool is_weighted_;
   decltype(&best_score<Isa::baseline>) best_score_ = BOSCAGE_KERNEL(best_score);

@@ -21,6 +21,9 @@ struct TreeSettings {
   double l1_regularization = 0;
   double l2_regularization = 0;
   double colsample_bytree = 1;
+  // The last features of the list are derived ones, of which a tree gets this share on top of that.
+  std::int32_t derived_features = 0;
+  double derived_share = 1;
   double max_features = 1;  // a fraction of the tree's features
   bool symmetric = false;
   bool random_thresholds = false;
@@ -34,7 +37,7 @@ struct TreeSettings {
     BOSCAGE_FIELD(min_samples_leaf), BOSCAGE_FIELD(min_leaf_weight), BOSCAGE_FIELD(min_gain);
     BOSCAGE_FIELD(l1_regularization), BOSCAGE_FIELD(l2_regularization), BOSCAGE_FIELD(colsample_bytree);
     BOSCAGE_FIELD(max_features), BOSCAGE_FIELD(symmetric), BOSCAGE_FIELD(random_thresholds);
-    BOSCAGE_FIELD(monotonic_cst), BOSCAGE_FIELD(interaction_cst);
+    BOSCAGE_FIELD(monotonic_cst), BOSCAGE_FIELD(interaction_cst), BOSCAGE_FIELD(derived_share);
   }
 };
 

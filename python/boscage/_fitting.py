@@ -2,15 +2,12 @@
 
 from numbers import Integral
 
-import numpy as np
-
-from boscage import _core
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
 from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
-from boscage._model.tokens import without_unread_tokens
+from boscage._training.continuing import seen_after
 from boscage._training.init_estimator import fit_start, start_from
 from boscage._training.intervals import calibrate
 from boscage._training.job import Job
@@ -27,9 +24,7 @@ def fit_job(job: Job) -> Fitted:
             f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
         )
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
-    if holds_out or not all(
-        _core.is_split_by_sets(levels, job.rows) for levels in set(job.schema.level_counts)
-    ):
+    if holds_out or job.has_fitted_features:
         job = job.with_copies_grouped()
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:
@@ -40,26 +35,22 @@ def fit_job(job: Job) -> Fitted:
         model = Model(outcome.forest, job.schema, job.objective.labels, start)
         calibration = _calibration(job, outcome, model)
         fitted = Fitted(
-            model, outcome.train_score, outcome.validation_score, outcome.recipe, job.seed, calibration
+            model,
+            outcome.train_score,
+            outcome.validation_score,
+            outcome.recipe,
+            job.seed,
+            calibration,
+            seen=seen_after(job, outcome, holds_out),
         ).after(earlier)
         return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))
 
 
 def _calibration(job: Job, outcome: Outcome, model: Model) -> Calibration | None:
-    earlier = job.earlier
     if (
         len(job.training.targets) > 1
         or model.labels is not None
         or not any(job.peers.gather(outcome.held_out.size))
     ):
         return None
-    # Names the targets that were held out, in any order. A warm start may have trained on any others.
-    own = job.joined("targets")[0, outcome.held_out].view(np.uint64).sum() if outcome.held_out.size else 0
-    fingerprint = sum(job.peers.gather(int(own))) % 2**63
-    if earlier and not job.has_validation_set and not earlier.is_checkpoint:
-        before = earlier.calibration
-        if before is None or before.fingerprint != fingerprint or len(earlier.recipe) > 1:
-            return before if model.forest.rounds == job.first_round else None
-    return calibrate(
-        job, outcome.held_out, model.predictor.invert_link(outcome.held_out_scores)[:, 0], fingerprint
-    )
+    return calibrate(job, outcome.held_out, model.predictor.invert_link(outcome.held_out_scores)[:, 0])

@@ -227,12 +227,14 @@ class Parameters:
         [boolean, AUTO],
         "Whether trees may split on sums, differences, products and ratios of the most useful numeric columns.",
         plain=False,
+        core=True,
     )
     category_pairs: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
         "Whether trees may split on target statistics of pairs of the most useful categorical columns.",
         plain=False,
+        core=True,
     )
     linear_start: bool | str = parameter(
         AUTO,
@@ -240,6 +242,7 @@ class Parameters:
         "Whether the first round also fits a smooth trend in each of the most useful numeric columns. A trend is "
         "stored as a tree with a leaf for each bin, which the limits on trees do not apply to.",
         plain=False,
+        core=True,
     )
     init: Any = parameter(
         None,
@@ -268,7 +271,8 @@ class Parameters:
         "loss",
         ["loss", "mae", "rmse", "accuracy", "auc", "ndcg", function],
         "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
-        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)`. Two trial calls show which way it improves.",
+        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)`. "
+        "Two trial calls show which way it improves.",
     )
     tol: float | str = parameter(
         AUTO,

@@ -72,8 +72,7 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         if fitted.calibration is None:
             raise ValueError(
                 "predict_interval needs one uncensored target, and rows that the model did not train on. "
-                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val. "
-                "After a warm start on other rows, only X_val will do."
+                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
             )
         X = open_table(X).data  # a lazy frame is collected only once
         table = fitted.model.schema.table(X)

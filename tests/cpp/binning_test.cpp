@@ -84,7 +84,7 @@ TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
   for (int column = 0; column < std::ssize(features); ++column) features[column].feature.columns = {column};
   Team team;
   const BinnedMatrix matrix(team, data, features, 50);
-  CHECK(matrix.panels().size() == 2 && matrix.panels()[1].is_sparse);
+  CHECK(matrix.panels().size() == 2 && matrix.panels()[1]->is_sparse);
   std::vector<std::uint8_t> scratch(kBlockRows);
   std::vector<int> first_column_counts(matrix.feature(0).bins());
   for (int column = 0; column < std::ssize(features); ++column) {

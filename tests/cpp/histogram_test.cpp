@@ -33,7 +33,7 @@ struct Histograms {
     for (const std::int32_t feature : matrix.usable_features()) {
       const BinnedFeature& binned = matrix.feature(feature);
       std::vector<std::size_t> summed = members;
-      if (matrix.panels()[binned.panel].is_sparse)
+      if (matrix.panels()[binned.panel]->is_sparse)
         std::erase_if(summed, [&](std::size_t row) { return problem.bin(row, feature) == binned.zero_bin; });
       const GradientSum* found = pool.sums_of(node, feature);
       for (const GradientSum expected : problem.running_sums(summed, feature)) {
@@ -81,7 +81,7 @@ void check_root_and_children(Team& team, const TreeProblem& problem) {
 TEST(summed_and_subtracted_histograms_hold_the_sums_of_their_rows) {
   for (const bool is_uniform : {false, true}) {
     const TreeProblem problem(20'000, is_uniform);
-    CHECK(problem.matrix->panels()[0].by_bundle && problem.matrix->has_sparse_panels());
+    CHECK(problem.matrix->panels()[0]->by_bundle && problem.matrix->has_sparse_panels());
     check::for_each_isa([&] {
       for (const int threads : {1, 3})
         Team::assemble(threads, [&](Team& team) { check_root_and_children(team, problem); });

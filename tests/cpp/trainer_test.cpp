@@ -23,22 +23,23 @@ struct Job {
 
 std::vector<Job> varied_jobs() {
   std::vector<Job> jobs(7);
-  jobs[0].settings.tree.max_depth = 9;
-  jobs[1].settings.tree.max_depth = TreeSettings::kNoLimit;
-  jobs[1].settings.tree.max_leaf_nodes = 20;
-  jobs[1].settings.tree.l1_regularization = 1;
-  jobs[1].settings.tree.colsample_bytree = 0.6;
-  jobs[2].settings.tree.min_samples_leaf = 30;
-  jobs[2].settings.tree.symmetric = true;
+  jobs[0].settings.styles[0].max_depth = 9;
+  jobs[1].settings.styles[0].max_depth = TreeSettings::kNoLimit;
+  jobs[1].settings.styles[0].max_leaf_nodes = 20;
+  jobs[1].settings.styles[0].l1_regularization = 1;
+  jobs[1].settings.styles[0].colsample_bytree = 0.6;
+  jobs[2].settings.styles[0].min_samples_leaf = 30;
+  jobs[2].settings.styles[0].symmetric = true;
   jobs[3].loss = "log_loss";
-  jobs[3].settings.tree.max_features = 0.5;
-  jobs[3].settings.tree.random_thresholds = true;
+  jobs[3].settings.styles[0].max_features = 0.5;
+  jobs[3].settings.styles[0].random_thresholds = true;
   jobs[3].settings.subsample = 0.5;
   jobs[3].settings.gradient_sampling = true;
   jobs[4].loss = "cross_entropy";
   jobs[4].settings.subsample = 0.7;
   jobs[4].settings.vector_leaves = true;
-  jobs[4].plan.category_pairs = {{4, 5}};
+  jobs[4].settings.category_pairs = jobs[4].settings.pair_features = true;
+  jobs[4].settings.stage_rounds = 1;
   jobs[5].plan.max_bins = 0;
   jobs[6].loss = "absolute_error";
   return jobs;

@@ -17,7 +17,10 @@
   KIND(has_token)                   \
   KIND(text_length)                 \
   KIND(projection)                  \
-  KIND(coordinate)
+  KIND(coordinate)                  \
+  KIND(level_subset)                \
+  KIND(weighted_sum)                \
+  KIND(row_lookup)
 // clang-format on
 
 namespace boscage {

@@ -1,4 +1,6 @@
 // A number stored for each level of a column, or for pairs of levels of two. Any other gets `fallback`.
+#include "model/features/lookup.h"
+
 #include <functional>
 
 #include "base/require.h"
@@ -44,12 +46,12 @@ class Lookup : public FeatureType {
   }
 };
 
-// Each of the `values` has a pair_key in `keys`.
+// The second column may be a number, which is then binned; see lookup.h.
 class PairLookup : public FeatureType {
  public:
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 2, "a lookup of pairs must read two columns");
-    require(feature.keys.size() == feature.values.size() &&
+    require(feature.keys.size() <= feature.values.size() &&
                 std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end(),
             "a feature's keys must rise and match its values");
     require(std::ranges::all_of(
@@ -59,12 +61,13 @@ class PairLookup : public FeatureType {
 
   void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
             double* out) const override {
+    const std::span<const double> edges = edges_of(feature);
     table.read(feature.columns[0], first, count, out);
     combine_with(table, feature.columns[1], first, count, out, [&](double cell, double other_cell) {
       // With a code of -1 the key is negative, and so no pair's.
       const std::ptrdiff_t at =
-          find_key(feature.keys, pair_key(category_code(cell), category_code(other_cell)));
-      return at < 0 ? feature.fallback : feature.values[at];
+          find_key(feature.keys, pair_key(category_code(cell), second_code(edges, other_cell)));
+      return at < 0 ? feature.fallback : feature.values[edges.size() + at];
     });
   }
 

@@ -10,36 +10,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._training.job import Job
-from boscage._training.job import Job
-from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.settings import is_auto
-from boscage._training.job import Job
-from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
 from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
 
 
 class _Size(NamedTuple):
     most_rows: float
-    styles: int
     folds_dealt: int
     folds_used: int
     members: int
 
 
 _SIZES = (
-    _Size(10_000, 4, 5, 5, 4),
-    _Size(60_000, 4, 5, 2, 4),
-    _Size(200_000, 4, 10, 2, 3),
-    _Size(500_000, 2, 10, 1, 0),
-    _Size(math.inf, 1, 20, 1, 0),
+    _Size(10_000, 5, 5, 1),
+    _Size(60_000, 5, 2, 1),
+    _Size(200_000, 10, 1, 1),
+    _Size(500_000, 10, 1, 0),
+    _Size(math.inf, 20, 1, 0),
 )
 _LEAST_EVIDENCE = 300
 
 
 @dataclass(frozen=True)
 class Plan:
-    styles: int
-    # All styles are tried on the first, and one on each other. None is the user's validation set.
+    # A fold model holds out each. None is the user's validation set.
     splits: Sequence[Roles | None]
     # Those that then train on all rows. With none, the fold models are the model.
     members: int
@@ -50,10 +44,10 @@ class Plan:
 
 def make_plan(job: Job) -> Plan:
     parameters = job.parameters
-    # A warm start continues one model, on one hold-out.
-    effort = 0 if parameters.warm_start else int(parameters.effort)
+    # A model that is to be continued spares its held-out rows, so that they can judge the next fit too.
+    effort = 0 if parameters.warm_start and not job.earlier else int(parameters.effort)
     size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
-    members = size.members * effort
+    members = size.members if effort else 0
     # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
     would_refit = members > 0 and not job.has_validation_set
     if would_refit and _independent_rows(job) < min(_LEAST_EVIDENCE, job.rows / 3):
@@ -61,23 +55,23 @@ def make_plan(job: Job) -> Plan:
     splits: Sequence[Roles | None]
     if job.has_validation_set:
         # Its fold models train on all rows already.
-        splits, members = [None] * max(members - 1, 1), 0
+        splits, members = [None], 0
     elif is_auto(parameters.cv) and is_auto(parameters.validation_fraction):
         splits = folds(job, size.folds_dealt, size.folds_used if effort else 1)
     else:
-        splits = requested_splits(
-            job, parameters.cv, parameters.validation_fraction
-        )
+        splits = requested_splits(job, parameters.cv, parameters.validation_fraction)
         if not (is_auto(parameters.cv) or isinstance(parameters.cv, Integral)) and _leave_rows_out(splits):
             # Of time-ordered splits, the early ones are too small to say how long to train.
             splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
             members = max(members, 1)
     splits = [roles for roles in splits if _can_judge(job, roles)]
+    if job.earlier:
+        splits = splits[:1]
     if not effort:
-        return Plan(1, splits, members, 2, 2)
+        return Plan(splits, members, 2, 2)
     # Fold models that only advise can hurry, and leave the time to the members.
     pace = effort**-0.5
-    return Plan(size.styles, splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
+    return Plan(splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
 
 
 def _independent_rows(job: Job) -> float:

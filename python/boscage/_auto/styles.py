@@ -1,4 +1,4 @@
-"""The settings that the automatic defaults give each kind of member. docs/defaults.md has the evidence."""
+"""The settings that the rounds of an automatic model take in turn. docs/defaults.md has the evidence."""
 
 import math
 from typing import Any
@@ -7,9 +7,9 @@ import numpy as np
 
 from boscage._core import Link
 from boscage._parameters import Parameters
-from boscage._training.peers import steady
 from boscage._training.job import Job
-from boscage._training.members import combine, loss_of, make_member, make_training_set, values_of
+from boscage._training.members import values_of
+from boscage._training.peers import steady
 from boscage._training.settings import is_auto
 
 # A symmetric level searches every bin of every column in every node, however few entries they have.
@@ -18,41 +18,47 @@ _WIDE_COLUMNS = 500
 _MOST_TREND_OUTPUTS = 10
 
 
-def styles(job: Job, count: int, pace: float) -> list[dict[str, Any]]:
-    """The parameters of up to `count` styles, with the user's own in force. `pace` scales the rate."""
-    parameters = job.parameters
+def styles(job: Job, pace: float) -> list[dict[str, Any]]:
+    """Each style's parameters, with the user's own in force. `pace` scales the rate."""
+    parameters, columns = job.parameters, len(job.schema.columns)
     shares_trees = _shares_trees(job)
     penalty = _penalty_unit(job) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1
+    is_wide = columns > _WIDE_COLUMNS
+    # Stumps ask for an additive model.
+    has_pairs = parameters.effort > 0 and parameters.max_depth != 1 and not is_wide
     common = _schedule(job, pace, shares_trees) | _row_sampling(job)
-    common |= {"vector_leaves": shares_trees, "l2_regularization": penalty}
-    common["min_samples_leaf"] = max(leaf_rows, min(5, job.rows // 100))
+    common |= {
+        "vector_leaves": shares_trees,
+        "l2_regularization": penalty,
+        "min_samples_leaf": max(leaf_rows, min(5, job.rows // 100)),
+        "pair_features": has_pairs,
+        "category_pairs": has_pairs,
+        "linear_start": parameters.effort > 0 and not is_wide and _may_start_linear(job),
+        "derived_features": 32,
+        "stage_rounds": 16,
+    }
 
     # Where the user samples columns one way, the other way is off.
-    samples_splits = is_auto(parameters.colsample_bytree) and len(job.schema.columns) > 2
-    half = math.ceil(len(job.schema.columns) / 2) / len(job.schema.columns)
-    by_split: dict[str, Any] = {"max_features": half if samples_splits else None}
-    tree_share = 0.1 if job.objective.link == Link.softmax else 0.3
-    with_pairs: dict[str, Any] = {"colsample_bytree": tree_share if is_auto(parameters.max_features) else 1.0}
-    # Stumps ask for an additive model.
-    with_pairs["pair_features"] = with_pairs["category_pairs"] = parameters.max_depth != 1
+    samples_splits = is_auto(parameters.colsample_bytree) and columns > 2
+    by_split: dict[str, Any] = {"max_features": math.ceil(columns / 2) / columns if samples_splits else None}
+    by_split["derived_share"] = 0.0
+    by_tree: dict[str, Any] = {"derived_share": 0.5}
+    if is_auto(parameters.max_features):
+        by_tree["colsample_bytree"] = min(max(0.3, 5 / columns), 0.8)
     symmetric: dict[str, Any] = {"l2_regularization": 2 * penalty}
-    is_wide = len(job.schema.columns) > _WIDE_COLUMNS
     if _may_be_symmetric(parameters) and not is_wide:
         symmetric |= {"symmetric": True, "min_samples_leaf": leaf_rows}
 
     depth = int(np.clip(math.log2(job.rows) - 7.5, 6, 9))
-    random_base = by_split | symmetric if shares_trees else with_pairs
-    # A trend can also do harm, so one style goes without, and none has it unless they compete.
-    trend = {"linear_start": count > 1 and _may_start_linear(job)}
     chosen = [
         by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
-        with_pairs | symmetric | trend | {"max_depth": depth if shares_trees else depth - 1},
-        by_split | symmetric | trend | {"max_depth": depth},
-        random_base | trend | {"random_thresholds": True, "max_depth": depth + 1},
+        by_tree | symmetric | {"max_depth": depth if shares_trees else depth - 1},
+        by_split | symmetric | {"max_depth": depth},
+        by_tree | (symmetric if shares_trees else {}) | {"random_thresholds": True, "max_depth": depth + 1},
     ]
-    return [values_of(job, common | style) for style in chosen[: min(count, 2) if is_wide else count]]
+    return [values_of(job, common | style) for style in (chosen if parameters.effort else chosen[:1])]
 
 
 def _shares_trees(job: Job) -> bool:
@@ -96,7 +102,11 @@ def _limits_nodes(parameters: Parameters) -> bool:
     return not (
         is_auto(parameters.max_leaf_nodes)
         and is_auto(parameters.min_samples_leaf)
-        and (parameters.min_samples_split, parameters.min_weight_fraction_leaf, parameters.min_impurity_decrease)
+        and (
+            parameters.min_samples_split,
+            parameters.min_weight_fraction_leaf,
+            parameters.min_impurity_decrease,
+        )
         == (2, 0, 0)
     )
 

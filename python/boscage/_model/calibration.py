@@ -19,7 +19,6 @@ class Calibration:
     spread: _core.Forest  # predicts the size of an error
     errors: NDArray[np.float64]  # y - prediction over spread, rising, on rows that neither model trained on
     power: float  # an error also grows as the prediction to this power
-    fingerprint: int  # of the rows that were held out
 
     @cached_property
     def _predictor(self) -> _core.Predictor:
@@ -47,7 +46,6 @@ class Calibration:
         return {
             "errors": self.errors,
             "power": np.array([self.power]),
-            "fingerprint": np.array([self.fingerprint], np.int64),
             **self.spread.compact(),
         }
 
@@ -58,7 +56,7 @@ class Calibration:
             np.isfinite(errors).all() and (np.diff(errors) >= 0).all()
         ):
             raise ValueError("The model's interval calibration is malformed.")
-        match [np.asarray(arrays.get(name, ())).tolist() for name in ("power", "fingerprint")]:
-            case [[float(power)], [int(fingerprint)]] if 0 <= power <= 1:
-                return Calibration(spread, errors, power, fingerprint)
+        match np.asarray(arrays.get("power", ())).tolist():
+            case [float(power)] if 0 <= power <= 1:
+                return Calibration(spread, errors, power)
         raise ValueError("The model's interval calibration is incomplete.")

@@ -17,6 +17,15 @@ _ARRAYS = ("train_score", "validation_score")
 
 
 @dataclass(frozen=True)
+class Seen:
+    """The rows that a model has trained on, so that a warm start can be judged on others."""
+
+    hashes: NDArray[np.uint32]
+    spared: int  # a fingerprint of the rows that were held out throughout
+    is_saved: bool  # Prediction does not need it, so a file has it only with `warm_start`.
+
+
+@dataclass(frozen=True)
 class Fitted:
     model: Model
     train_score: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
@@ -28,6 +37,7 @@ class Fitted:
     calibration: Calibration | None = None
     # A part of the same fit, not an earlier one. A model file never is one.
     is_checkpoint: bool = False
+    seen: Seen | None = None
 
     def after(self, earlier: "Fitted | None") -> "Fitted":
         """With the history of the fit that this one continued in front of its own."""
@@ -67,6 +77,8 @@ class Fitted:
         }
         arrays = _within("forest", self.model.forest.compact())
         arrays |= _within("attribute", {name: getattr(self, name) for name in _ARRAYS})
+        if self.seen and self.seen.is_saved:
+            arrays |= _within("seen", {"hashes": self.seen.hashes, "spared": np.array([self.seen.spared])})
         if self.calibration is not None:
             arrays |= _within("interval", self.calibration.arrays())
         return model_file.dumps(header, arrays)
@@ -89,6 +101,17 @@ def _from(folder: str, arrays: dict[str, NDArray[Any]]) -> dict[str, NDArray[Any
         for name, array in arrays.items()
         if name.startswith(f"{folder}/")
     }
+
+
+def _read_seen(arrays: dict[str, NDArray[Any]]) -> Seen | None:
+    if not arrays:
+        return None
+    if [(array.dtype, array.ndim) for array in map(np.asarray, map(arrays.get, ("hashes", "spared")))] != [
+        (np.uint32, 1),
+        (np.int64, 1),
+    ]:
+        raise ValueError("The model's record of its training rows is malformed.")
+    return Seen(arrays["hashes"], int(arrays["spared"].sum()), True)
 
 
 def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: Any = None) -> Fitted:
@@ -114,6 +137,7 @@ def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: 
                 recipe=recipe,
                 calibration=calibration,
                 seed=seed,
+                seen=_read_seen(_from("seen", arrays)),
                 **copies,
             )
     raise ValueError("The model's fitted attributes are malformed.")

@@ -8,8 +8,6 @@ from sklearn.utils.validation import has_fit_parameter
 
 from boscage._core import Link
 from boscage._model.offsets import Start
-from boscage._parameters import Parameters
-from boscage._tables.sources import take_rows
 from boscage._training.job import Job
 from boscage._training.splits import HELD_OUT, folds
 
@@ -29,7 +27,10 @@ def fit_start(job: Job) -> Start | None:
         return None
     objective = job.objective
     start = Start(
-        clone(job.parameters.init, safe=False), objective.link, objective.outputs, objective.labels is not None
+        clone(job.parameters.init, safe=False),
+        objective.link,
+        objective.outputs,
+        objective.labels is not None,
     )
     if len(job.training.targets) > objective.outputs or not hasattr(start.estimator, start.method):
         raise ValueError(
@@ -54,9 +55,7 @@ def start_from(start: Start, job: Job, holds_out: bool) -> Job:
         source, scores[0] = job.training.source, scores[0].copy()
         for is_out in (roles == HELD_OUT for roles in splits):
             inside = {name: values[~is_out] for name, values in weights.items()}
-            fitted = clone(start.estimator, safe=False).fit(
-                source.subset(~is_out).data, y[~is_out], **inside
-            )
+            fitted = clone(start.estimator, safe=False).fit(source.subset(~is_out).data, y[~is_out], **inside)
             scores[0][is_out] = replace(start, estimator=fitted).scores(source.subset(is_out).data)
     parts = [
         replace(part, offsets=np.ascontiguousarray(each))

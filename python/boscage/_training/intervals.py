@@ -8,10 +8,9 @@ from boscage._core import Link
 from boscage._model.calibration import Calibration
 from boscage._parameters import Parameters
 from boscage._tables.columns import NUMERIC_COLUMN
-from boscage._tables.sources import take_rows
 from boscage._training.job import Job, job_of_tables
 from boscage._training.loop import Loop
-from boscage._training.members import make_member, make_training_set, values_of
+from boscage._training.members import TrainingSets, make_member, values_of
 from boscage._training.objective import Objective
 from boscage._training.peers import ALONE
 from boscage._training.rows import Rows
@@ -31,9 +30,7 @@ _SPREAD_SETTINGS = {
 }
 
 
-def calibrate(
-    job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.float64], fingerprint: int
-) -> Calibration:
+def calibrate(job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.float64]) -> Calibration:
     rng = np.random.default_rng(job.seed)
     share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
     chosen = np.flatnonzero(rng.random(len(predictions)) < share)
@@ -71,15 +68,24 @@ def calibrate(
     order = np.argsort(errors)
     total = np.cumsum(weights[order])
     places = np.searchsorted(total, (np.arange(len(order)) + 0.5) / len(order) * total[-1])
-    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]], power, fingerprint)
+    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]], power)
 
 
-def _fit_spread(job: Job, table: _core.Table, sizes: NDArray[np.float64], roles: Roles | None) -> _core.Trainer:
+def _fit_spread(
+    job: Job, table: _core.Table, sizes: NDArray[np.float64], roles: Roles | None
+) -> _core.Trainer:
     settings = Parameters(n_estimators=1 if roles is None else 150, random_state=job.seed, **_SPREAD_SETTINGS)  # type: ignore[arg-type]
     objective = Objective("gamma", Link.log, 1, job.objective.encode)
     # A blank row has no categories to summarise.
     schema = job.schema.with_columns([NUMERIC_COLUMN] * table.columns) if roles is None else job.schema
-    spread = job_of_tables(settings, objective, schema, (Rows(job.training.source, sizes[None]),), (table,), Loop(job.loop.threads))
-    trainer = make_member(spread, make_training_set(spread, roles), values_of(spread, {}), roles).trainer
+    spread = job_of_tables(
+        settings,
+        objective,
+        schema,
+        (Rows(job.training.source, sizes[None]),),
+        (table,),
+        Loop(job.loop.threads),
+    )
+    trainer = make_member(spread, TrainingSets(spread)[roles], [values_of(spread, {})], roles).trainer
     spread.loop.run([trainer])
     return trainer

@@ -54,6 +54,13 @@ class Job:
     def first_round(self) -> int:
         return self.earlier.model.forest.rounds if self.earlier else 0
 
+    @property
+    def has_fitted_features(self) -> bool:
+        """Whether some features are made from the targets."""
+        return bool(self.schema.contents) or not _core.has_few_levels(
+            max(self.schema.level_counts), self.rows
+        )
+
     def joined(self, name: str, fill: float = 0) -> Any:
         """A field of `Rows`, over all parts."""
         return _joined(self.parts, name, fill)

@@ -37,6 +37,7 @@ class Objective:
     event_column: int | None = None
     # Undoes a change of scale that `encode` makes.
     decode: Callable[[Columns], Columns] | None = None
+    predicts_mean: bool = False  # of a number, so that predictions should add up to the targets
     predicts_risk: bool = False  # a higher prediction means a lower target
     # Whether each row's query follows its target, as one more column.
     has_queries: bool = False
@@ -63,10 +64,15 @@ class Objective:
         """The arguments of a `_core.Problem` that describe the loss."""
         loss = {"outputs": self.outputs, "parameters": self.loss_parameters}
         if self.is_custom:
-            return {"loss": loss, "custom_loss": (self.link, partial(_call_loss, self.loss, self._as_given(targets)))}
+            return {
+                "loss": loss,
+                "custom_loss": (self.link, partial(_call_loss, self.loss, self._as_given(targets))),
+            }
         return {"loss": loss | {"name": self.loss}, "custom_loss": None}
 
-    def metric_for_core(self, metric: Any, targets: Columns, weights: Any) -> str | tuple[Callable[..., float], bool]:
+    def metric_for_core(
+        self, metric: Any, targets: Columns, weights: Any
+    ) -> str | tuple[Callable[..., float], bool]:
         """A name, or a function and whether higher is better. The arrays are those of the rows to be judged."""
         if callable(metric):
 
@@ -76,7 +82,10 @@ class Objective:
             if not targets.size:
                 return measure, False
             # Nearly right predictions are better than the same ones given to the wrong rows.
-            right, weights = self._nearly_right(targets), np.ones_like(targets) if weights is None else weights[None]
+            right, weights = (
+                self._nearly_right(targets),
+                np.ones_like(targets) if weights is None else weights[None],
+            )
             wrong = np.random.default_rng(0).permutation(right)
             return measure, measure(right, targets, weights) > measure(wrong, targets, weights)
         if metric != "loss" and metric not in self.metrics:
@@ -88,7 +97,7 @@ class Objective:
     def _nearly_right(self, targets: Columns) -> NDArray[np.float64]:
         """Predictions, as rows by outputs, that are within the range of any link."""
         if self.link == Link.softmax:
-            return 0.9 * (targets.T == np.arange(self.outputs)) + 0.1 / self.outputs
+            return 0.9 * (np.arange(self.outputs) == targets.T) + 0.1 / self.outputs
         values = (targets if self.decode is None else self.decode(targets))[: self.outputs].T
         if self.predicts_risk:
             values = 1 + values.max() - values

@@ -127,8 +127,13 @@ def regression_objective(estimator: Any, y: Any) -> tuple[Objective, Columns]:
         variance_power=number(kind.variance_power),
         event_column=1 if is_survival else 0 if link == Link.log else None,
         decode=kind.decode,
+        predicts_mean=loss == "squared_error" or bool(kind.variance_power),
         predicts_risk=kind.risk_sign > 0,
-        check_training=partial(_check_events, "y") if is_survival else _check_mean if kind.variance_power else accept,
+        check_training=partial(_check_events, "y")
+        if is_survival
+        else _check_mean
+        if kind.variance_power
+        else accept,
         check_validation=partial(_check_events, "y_val") if loss == "cox" else accept,
     )
     return objective, targets

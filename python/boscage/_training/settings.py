@@ -12,7 +12,9 @@ from boscage._parameters import AUTO, Parameters
 
 _NO_LIMIT = 2**31 - 1
 _MOST_SYMMETRIC_LEVELS = 16
-_PASSED_ON = [each.name for each in fields(Parameters) if each.metadata["core"]]
+_PASSED_ON = {each.name for each in fields(Parameters) if each.metadata["core"]}
+# These have no parameter; only the automatic defaults set them.
+_PASSED_ON |= {"derived_features", "derived_share", "stage_rounds"}
 
 
 def is_auto(value: Any) -> bool:
@@ -37,7 +39,7 @@ def resolve(parameters: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]
     for each in fields(parameters):
         value = getattr(parameters, each.name)
         values[each.name] = chosen.get(each.name, each.metadata["plain"]) if is_auto(value) else value
-    return values
+    return chosen | values
 
 
 def core_settings(
@@ -54,7 +56,7 @@ def core_settings(
         if depth > _MOST_SYMMETRIC_LEVELS:
             raise ValueError(f"symmetric=True needs a max_depth of at most {_MOST_SYMMETRIC_LEVELS}.")
     return {
-        **{name: values[name] for name in _PASSED_ON},
+        **{name: values[name] for name in _PASSED_ON & values.keys()},
         "max_depth": depth,
         "max_leaf_nodes": leaves,
         "min_samples_split": in_rows("min_samples_split"),

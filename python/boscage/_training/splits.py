@@ -28,7 +28,9 @@ def folds(job: Job, count: int, used: int | None = None) -> list[Roles]:
 def requested_splits(job: Job, cv: Any, fraction: Any) -> list[Roles]:
     """What the parameters `cv` and `validation_fraction` ask for. There are none if the rows are too few."""
     if is_auto(cv):
-        return _usable(job, [(_dealer(job).hold_out(float(fraction))[: len(job.training)] == 0).view(np.uint8)])
+        return _usable(
+            job, [(_dealer(job).hold_out(float(fraction))[: len(job.training)] == 0).view(np.uint8)]
+        )
     return folds(job, int(cv)) if isinstance(cv, Integral) else _given_splits(job, cv)
 
 

@@ -81,6 +81,7 @@ class _Lockstep(Loop):
             trainer.held_out_metrics()[:rounds],
             seed=order.estimator.random_state,
             is_checkpoint=order.earlier is None or order.earlier.is_checkpoint,
+            seen=order.earlier.seen if order.earlier else None,
         )
         order.checkpoint.set(pickle.dumps(fitted.after(order.earlier)))
         self._saved_at = time.monotonic()

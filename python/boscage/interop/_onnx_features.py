@@ -1,6 +1,7 @@
 """The part of an ONNX graph that turns the user's columns into the features that trees split on."""
 
 from collections.abc import Callable
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -135,10 +136,9 @@ def _category(inputs: Features, feature: Feature) -> str:
 
 
 def _look_up(graph: Graph, feature: Feature, key: str, keys: NDArray[np.int64]) -> str:
+    values = feature.values[len(feature.values) - len(keys) :]
     # The operator needs at least one key.
-    return graph.look_up(
-        key, np.append(keys, -1), np.append(feature.values, feature.fallback), feature.fallback
-    )
+    return graph.look_up(key, np.append(keys, -1), np.append(values, feature.fallback), feature.fallback)
 
 
 def _lookup(inputs: Features, feature: Feature) -> str:
@@ -146,7 +146,16 @@ def _lookup(inputs: Features, feature: Feature) -> str:
 
 
 def _pair_lookup(inputs: Features, feature: Feature) -> str:
-    graph, (code, other) = inputs.graph, map(inputs.code, feature.columns)
+    graph, code = inputs.graph, inputs.code(feature.columns[0])
+    edges = feature.values[: len(feature.values) - len(feature.keys)]
+    if len(edges):
+        cell = inputs.cell(feature.columns[1])
+        passed = graph.apply("Cast", graph.apply("Greater", cell, edges), to=TensorProto.INT64)
+        other = graph.apply(
+            "Where", graph.apply("IsNaN", cell), len(edges) + 1, graph.apply("ReduceSum", passed, [1])
+        )
+    else:
+        other = inputs.code(feature.columns[1])
     # With a code of -1, this is no pair's key.
     return _look_up(graph, feature, graph.apply("Add", graph.apply("Mul", code, 2**32), other), feature.keys)
 
@@ -170,6 +179,35 @@ def _coordinate(inputs: Features, feature: Feature) -> str:
     return inputs.graph.apply("Gather", inputs.inputs[feature.columns[0]], feature.keys, axis=1)
 
 
+def _level_subset(inputs: Features, feature: Feature) -> str:
+    count = len(feature.keys)
+    return inputs.graph.look_up(inputs.code(*feature.columns), feature.keys, np.arange(count), count)
+
+
+def _weighted_sum(inputs: Features, feature: Feature) -> str:
+    terms = [
+        inputs.graph.apply("Mul", inputs.cell(at), weight)
+        for at, weight in zip(feature.columns, feature.values, strict=True)
+    ]
+    return reduce(partial(inputs.graph.apply, "Add"), terms)
+
+
+def _row_lookup(inputs: Features, feature: Feature) -> str:
+    graph, terms = inputs.graph, []
+    for at, scale, weight in zip(feature.columns, feature.values[::2], feature.values[1::2], strict=False):
+        scaled = graph.apply("Mul", inputs.cell(at), scale)
+        bounded = graph.apply(
+            "Where", graph.apply("IsNaN", scaled), 3.0, graph.apply("Clip", scaled, -2.0, 2.0)
+        )
+        # Veltkamp's splitting keeps 24 bits. A runtime would skip a pair of casts.
+        spread = graph.apply("Mul", bounded, 2.0**29 + 1)
+        terms.append(
+            graph.apply("Mul", graph.apply("Sub", spread, graph.apply("Sub", spread, bounded)), weight)
+        )
+    key = graph.apply("Cast", reduce(partial(graph.apply, "Add"), terms), to=TensorProto.INT64)
+    return _look_up(graph, feature, key, feature.keys)
+
+
 def _operator(name: str) -> Callable[[Features, Feature], str]:
     return lambda inputs, feature: inputs.graph.apply(name, *map(inputs.cell, feature.columns))
 
@@ -189,4 +227,7 @@ _FORMS: dict[FeatureKind, Callable[[Features, Feature], str]] = {
     FeatureKind.text_length: lambda inputs, feature: inputs.bags(*feature.columns).length(),
     FeatureKind.projection: _projection,
     FeatureKind.coordinate: _coordinate,
+    FeatureKind.level_subset: _level_subset,
+    FeatureKind.weighted_sum: _weighted_sum,
+    FeatureKind.row_lookup: _row_lookup,
 }

@@ -46,7 +46,12 @@ def test_dropping_levels_changes_no_answer(settings, tmp_path):
 
 def test_rare_levels_of_a_used_column_go_too():
     model = BoscageRegressor(n_estimators=2, max_depth=1).fit(X, Y)
-    assert 20 <= len(levels(model, "shop")) < 100
+    whole = BoscageRegressor(n_estimators=2, max_depth=1, warm_start=True).fit(X, Y)
+    shops = X.shop.dropna().unique()
+    leaves = whole.apply(X.iloc[[0] * (len(shops) + 1)].assign(shop=[*shops, "unseen"]))
+    told_apart = shops[(leaves[:-1] != leaves[-1]).any(1)]
+    assert set(levels(model, "shop")) - {None} == set(told_apart)
+    assert 20 <= len(told_apart) < len(shops) / 2
 
 
 def test_files_pickles_and_graphs_hold_no_addresses_and_take_the_same_inputs(tmp_path):

@@ -61,8 +61,8 @@ def test_a_warm_start_never_calibrates_on_rows_that_it_has_seen():
         .fit(X, y)
         .set_params(n_estimators=50, n_iter_no_change=5)
     )
-    with pytest.raises(ValueError, match="warm start"):
-        model.fit(X, y).predict_interval(X)
+    assert covered(model.fit(X, y), *regression(rows=3000, seed=1)).mean() > 0.85
+    assert not model.validation_score_.size
 
 
 def test_repeated_rows_do_not_narrow_the_intervals():

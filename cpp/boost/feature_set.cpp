@@ -1,0 +1,52 @@
+#include "boost/feature_set.h"
+
+#include "base/require.h"
+#include "engine/exact_engine.h"
+#include "engine/histogram_engine.h"
+#include "model/features/feature_type.h"
+
+namespace boscage {
+
+FeatureSet::FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeature> features, int max_bins)
+    : data_(data) {
+  require(max_bins == 0 || (max_bins >= 2 && max_bins <= kMaxBins), "max_bins is out of range");
+  if (max_bins == 0) {
+    ranked_.emplace(team, data, features);
+  } else {
+    binned_.emplace(team, data, features, max_bins);
+  }
+  keep(std::move(features));
+}
+
+void FeatureSet::add(Team& team, std::vector<TrainingFeature> features) {
+  binned_ ? binned_->add(team, features) : ranked_.value().add(team, data_, features);
+  keep(std::move(features));
+}
+
+void FeatureSet::keep(std::vector<TrainingFeature> features) {
+  for (auto& [feature, out_of_fold] : features) {
+    if (feature.is_split_by_sets())
+      most_codes_ = std::max(most_codes_, feature.type().code_count(feature, data_.level_counts()));
+    features_.push_back(std::move(feature));
+  }
+}
+
+const std::vector<std::int32_t>& FeatureSet::usable() const {
+  return binned_ ? binned_->usable_features() : ranked_.value().usable_features();
+}
+
+double FeatureSet::cut(std::int32_t feature, double share) const {
+  const auto pick = [&](const auto& items) {
+    return items[static_cast<std::size_t>(share * static_cast<double>(items.size()))];
+  };
+  if (!binned_) return pick(ranked_.value().feature(feature).values).highest;
+  const std::vector<double>& edges = binned_->feature(feature).edges;
+  return edges.empty() ? 0 : pick(edges);
+}
+
+std::unique_ptr<Engine> FeatureSet::make_engine() const {
+  if (binned_) return std::make_unique<HistogramEngine>(data_, *binned_);
+  return std::make_unique<ExactEngine>(data_, ranked_.value());
+}
+
+}  // namespace boscage

@@ -1,0 +1,43 @@
+// The features that trees may split on, in the form that an engine takes.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "data/binned_matrix.h"
+#include "data/ranked_matrix.h"
+#include "engine/engine.h"
+
+namespace boscage {
+
+// A copy shares the bins of the original, so each model can add features of its own.
+class FeatureSet {
+ public:
+  // `max_bins` is 0 for exact splits.
+  FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeature> features, int max_bins);
+
+  void add(Team& team, std::vector<TrainingFeature> features);
+
+  const std::vector<Feature>& features() const { return features_; }
+  const std::vector<std::int32_t>& usable() const;
+  // A threshold with about this share of a usable feature's bins below it.
+  double cut(std::int32_t feature, double share) const;
+  // The most codes that a feature split by sets has.
+  std::size_t most_codes() const { return most_codes_; }
+  // Null with exact splits.
+  const BinnedMatrix* binned() const { return binned_ ? &*binned_ : nullptr; }
+
+  std::unique_ptr<Engine> make_engine() const;
+
+ private:
+  void keep(std::vector<TrainingFeature> features);
+
+  const Dataset& data_;
+  std::vector<Feature> features_;
+  std::size_t most_codes_ = 0;
+  std::optional<BinnedMatrix> binned_;
+  std::optional<RankedMatrix> ranked_;
+};
+
+}  // namespace boscage

@@ -1,0 +1,17 @@
+// Changes to a finished forest.
+#pragma once
+
+#include <span>
+
+#include "model/forest.h"
+
+namespace boscage {
+
+// Adds a constant to each output.
+Forest shifted(const Forest& forest, std::span<const double> constants);
+
+// Rounds the leaves and gains of the trees from `first_round` on, so that a file of them compresses well. The
+// steps are too fine to change a model's error by a ten-thousandth.
+Forest rounded(const Forest& forest, std::int32_t first_round);
+
+}  // namespace boscage

@@ -1,0 +1,52 @@
+// Some levels of a column that has too many to be split by sets all at once. The value is a level's place
+// among the rising codes in `keys`, and all other levels share the place after the last.
+#include <functional>
+
+#include "base/require.h"
+#include "model/features/feature_type.h"
+
+namespace boscage {
+namespace {
+
+class LevelSubset : public FeatureType {
+ public:
+  void validate(const Feature& feature) const override {
+    require(feature.columns.size() == 1 && !feature.keys.empty() && feature.keys.front() >= 0 &&
+                feature.keys.back() <= INT32_MAX &&
+                std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end(),
+            "a subset of levels must list rising codes of one column");
+  }
+
+  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+            double* out) const override {
+    table.read(feature.columns[0], first, count, out);
+    std::transform(out, out + count, out, [&](double cell) {
+      const std::ptrdiff_t place = find_key(feature.keys, category_code(cell));
+      return static_cast<double>(place < 0 ? std::ssize(feature.keys) : place);
+    });
+  }
+
+  std::string name_pattern(const Feature&) const override { return "{}"; }
+
+  bool is_split_by_sets(const Feature&) const override { return true; }
+
+  std::size_t code_count(const Feature& feature, std::span<const std::int32_t>) const override {
+    return feature.keys.size() + 1;
+  }
+
+  std::optional<Codes> known_codes(const Feature& feature, std::size_t) const override {
+    return Codes(feature.keys.begin(), feature.keys.end());
+  }
+
+  void renumber(Feature& feature, std::size_t, const Codes& new_codes) const override {
+    for (std::int64_t& code : feature.keys) code = new_codes[code];
+  }
+};
+
+constexpr LevelSubset kLevelSubset;
+
+}  // namespace
+
+const FeatureType& feature_types::level_subset = kLevelSubset;
+
+}  // namespace boscage
