@@ -7,6 +7,7 @@ from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
 from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
+from boscage._model.tokens import without_unread_tokens
 from boscage._training.continuing import seen_after
 from boscage._training.init_estimator import fit_start, start_from
 from boscage._training.intervals import calibrate
