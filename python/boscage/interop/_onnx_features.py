@@ -1,7 +1,7 @@
 """The part of an ONNX graph that turns the user's columns into the features that trees split on."""
 
-from collections.abc import Callable
-from functools import partial, reduce
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from boscage._tables.columns import Categories, Embedding, Ranks, Tags
 from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
 from boscage.interop._onnx_graph import Graph
+from boscage.interop._onnx_groups import GROUP_FORMS
 from boscage.interop._onnx_text import Bags
 
 
@@ -41,12 +42,11 @@ def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
 
 
 class Features:
-    """Declares the graph's inputs. Every value here is a float64 matrix of one column."""
+    """Declares the graph's inputs. Every value here is a float64 matrix with a row for each of theirs."""
 
     def __init__(self, graph: Graph, schema: Schema) -> None:
         self.graph, self._schema = graph, schema
         self._cells: dict[int, str] = {}
-        self._codes: dict[int, str] = {}
         self._categories = {
             position: column.order if isinstance(column, Ranks) else column
             for position, column in enumerate(schema.columns)
@@ -79,17 +79,23 @@ class Features:
         """A matrix that holds the features, and the place of each in it."""
         parts = [self._matrix] if self._matrix else []
         width = len(self._schema.columns) if self._matrix else 0
-        places = []
-        for feature in features:
-            if self._matrix and feature.is_plain:
-                places.append(feature.columns[0])
-                continue
-            parts.append(_FORMS[feature.kind](self, feature))
-            places.append(width)
-            width += 1
+        places = np.array([feature.columns[0] for feature in features], np.int64)
+        groups = defaultdict(list)
+        for at, feature in enumerate(features):
+            if not (self._matrix and feature.is_plain):
+                groups[feature.kind, len(feature.columns)].append(at)
+        for (kind, _), members in groups.items():
+            group = [features[at] for at in members]
+            if kind in GROUP_FORMS:
+                cells = map(self.cells, zip(*(feature.columns for feature in group), strict=True))
+                parts.append(GROUP_FORMS[kind](self.graph, group, [*cells]))
+            else:
+                parts += [_FORMS[kind](self, feature) for feature in group]
+            places[members] = width + np.arange(len(group))
+            width += len(group)
         if not parts:  # a forest without splits still takes its row count from an input
             parts = [self.graph.apply("Unsqueeze", self._encoded(0), [1])]
-        return self.graph.apply("Concat", *parts, axis=1), np.array(places, np.int64)
+        return self.graph.apply("Concat", *parts, axis=1), places
 
     def _encoded(self, position: int) -> str:
         graph, given = self.graph, self.inputs[position]
@@ -110,54 +116,23 @@ class Features:
         return code
 
     def cell(self, position: int) -> str:
-        """The column as the core's table holds it."""
-        if self._schema.columns[position].ties:
-            raise ValueError(
-                f"cannot export column {self._schema.display_names[position]!r}: "
-                "it was fitted on values that a float64 input cannot tell apart"
-            )
-        if position not in self._cells:
-            self._cells[position] = (
-                self.graph.apply("Gather", self._matrix, [position], axis=1)
-                if self._matrix
-                else self.graph.apply("Unsqueeze", self._encoded(position), [1])
-            )
-        return self._cells[position]
+        return self.cells([position])
 
-    def code(self, position: int) -> str:
-        if position not in self._codes:
-            self._codes[position] = self.graph.apply("Cast", self.cell(position), to=TensorProto.INT64)
-        return self._codes[position]
-
-
-def _category(inputs: Features, feature: Feature) -> str:
-    cell = inputs.cell(*feature.columns)
-    return inputs.graph.apply("Where", inputs.graph.apply("Less", cell, 0.0), np.nan, cell)
-
-
-def _look_up(graph: Graph, feature: Feature, key: str, keys: NDArray[np.int64]) -> str:
-    values = feature.values[len(feature.values) - len(keys) :]
-    # The operator needs at least one key.
-    return graph.look_up(key, np.append(keys, -1), np.append(values, feature.fallback), feature.fallback)
-
-
-def _lookup(inputs: Features, feature: Feature) -> str:
-    return _look_up(inputs.graph, feature, inputs.code(*feature.columns), np.arange(len(feature.values)))
-
-
-def _pair_lookup(inputs: Features, feature: Feature) -> str:
-    graph, code = inputs.graph, inputs.code(feature.columns[0])
-    edges = feature.values[: len(feature.values) - len(feature.keys)]
-    if len(edges):
-        cell = inputs.cell(feature.columns[1])
-        passed = graph.apply("Cast", graph.apply("Greater", cell, edges), to=TensorProto.INT64)
-        other = graph.apply(
-            "Where", graph.apply("IsNaN", cell), len(edges) + 1, graph.apply("ReduceSum", passed, [1])
-        )
-    else:
-        other = inputs.code(feature.columns[1])
-    # With a code of -1, this is no pair's key.
-    return _look_up(graph, feature, graph.apply("Add", graph.apply("Mul", code, 2**32), other), feature.keys)
+    def cells(self, positions: Sequence[int]) -> str:
+        """These columns, as the core's table holds them."""
+        distinct, places = np.unique(positions, return_inverse=True)
+        for position in distinct.tolist():
+            if self._schema.columns[position].ties:
+                raise ValueError(
+                    f"cannot export column {self._schema.display_names[position]!r}: "
+                    "it was fitted on values that a float64 input cannot tell apart"
+                )
+            if not self._matrix and position not in self._cells:
+                self._cells[position] = self.graph.apply("Unsqueeze", self._encoded(position), [1])
+        if self._matrix:
+            return self.graph.apply("Gather", self._matrix, positions, axis=1)
+        joined = self.graph.apply("Concat", *(self._cells[position] for position in distinct), axis=1)
+        return self.graph.apply("Gather", joined, places, axis=1)
 
 
 def _single(graph: Graph, value: str) -> str:
@@ -179,55 +154,27 @@ def _coordinate(inputs: Features, feature: Feature) -> str:
     return inputs.graph.apply("Gather", inputs.inputs[feature.columns[0]], feature.keys, axis=1)
 
 
-def _level_subset(inputs: Features, feature: Feature) -> str:
-    count = len(feature.keys)
-    return inputs.graph.look_up(inputs.code(*feature.columns), feature.keys, np.arange(count), count)
-
-
-def _weighted_sum(inputs: Features, feature: Feature) -> str:
-    terms = [
-        inputs.graph.apply("Mul", inputs.cell(at), weight)
-        for at, weight in zip(feature.columns, feature.values, strict=True)
-    ]
-    return reduce(partial(inputs.graph.apply, "Add"), terms)
-
-
 def _row_lookup(inputs: Features, feature: Feature) -> str:
-    graph, terms = inputs.graph, []
-    for at, scale, weight in zip(feature.columns, feature.values[::2], feature.values[1::2], strict=False):
-        scaled = graph.apply("Mul", inputs.cell(at), scale)
-        bounded = graph.apply(
-            "Where", graph.apply("IsNaN", scaled), 3.0, graph.apply("Clip", scaled, -2.0, 2.0)
-        )
-        # Veltkamp's splitting keeps 24 bits. A runtime would skip a pair of casts.
-        spread = graph.apply("Mul", bounded, 2.0**29 + 1)
-        terms.append(
-            graph.apply("Mul", graph.apply("Sub", spread, graph.apply("Sub", spread, bounded)), weight)
-        )
-    key = graph.apply("Cast", reduce(partial(graph.apply, "Add"), terms), to=TensorProto.INT64)
-    return _look_up(graph, feature, key, feature.keys)
+    graph, count = inputs.graph, 2 * len(feature.columns)
+    scaled = graph.apply("Mul", inputs.cells(feature.columns), feature.values[:count:2])
+    bounded = graph.apply("Where", graph.apply("IsNaN", scaled), 3.0, graph.apply("Clip", scaled, -2.0, 2.0))
+    # Veltkamp's splitting keeps 24 bits. A runtime would skip a pair of casts.
+    spread = graph.apply("Mul", bounded, 2.0**29 + 1)
+    rounded = graph.apply("Sub", spread, graph.apply("Sub", spread, bounded))
+    # Unlike a plain sum, a running one adds in the core's order.
+    sums = graph.apply("CumSum", graph.apply("Mul", rounded, feature.values[1:count:2]), 1)
+    key = graph.apply("Cast", graph.apply("Gather", sums, [-1], axis=1), to=TensorProto.INT64)
+    # The operator needs at least one key.
+    keys, values = np.append(feature.keys, -1), np.append(feature.values[count:], feature.fallback)
+    return graph.look_up(key, keys, values, feature.fallback)
 
 
-def _operator(name: str) -> Callable[[Features, Feature], str]:
-    return lambda inputs, feature: inputs.graph.apply(name, *map(inputs.cell, feature.columns))
-
-
-# Each gives the values that its kind's file in cpp/model/features does.
+# Kinds that are made one feature at a time. Each gives the values that its file in cpp/model/features does.
 _FORMS: dict[FeatureKind, Callable[[Features, Feature], str]] = {
-    FeatureKind.numeric: lambda inputs, feature: inputs.cell(*feature.columns),
-    FeatureKind.category: _category,
-    FeatureKind.lookup: _lookup,
-    FeatureKind.pair_lookup: _pair_lookup,
-    FeatureKind.sum: _operator("Add"),
-    FeatureKind.difference: _operator("Sub"),
-    FeatureKind.product: _operator("Mul"),
-    FeatureKind.ratio: _operator("Div"),
     FeatureKind.token_score: _token_score,
     FeatureKind.has_token: lambda inputs, feature: inputs.bags(*feature.columns).has(int(feature.keys[0])),
     FeatureKind.text_length: lambda inputs, feature: inputs.bags(*feature.columns).length(),
     FeatureKind.projection: _projection,
     FeatureKind.coordinate: _coordinate,
-    FeatureKind.level_subset: _level_subset,
-    FeatureKind.weighted_sum: _weighted_sum,
     FeatureKind.row_lookup: _row_lookup,
 }

@@ -17,6 +17,7 @@ onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
 ROWS = 300
+BY_SETS = (FeatureKind.category, FeatureKind.level_subset)
 INVERSES = {
     Link.identity: lambda scores: scores,
     Link.logit: expit,
@@ -41,7 +42,16 @@ def random_features(schema, rng):
     numeric, coded = [c for c in counts if not counts[c]], [c for c in counts if counts[c]]
     features = [(FeatureKind.numeric, [column], [], []) for column in numeric]
     features += [(kind, [numeric[0], numeric[-1]], [], []) for kind in list(FeatureKind)[4:8] if numeric]
+    for terms in (2, 3, 3) if numeric else ():
+        features.append((FeatureKind.weighted_sum, rng.choice(numeric, terms), [], rng.normal(size=terms)))
     for column in coded:
+        edges = np.sort(rng.normal(size=1 + column % 3))
+        binned = [
+            a << 32 | b for a in range(counts[column]) for b in range(len(edges) + 2) if rng.random() < 0.8
+        ]
+        values = [*edges, *rng.normal(size=len(binned))]
+        features += [(FeatureKind.pair_lookup, [column, at], binned, values) for at in numeric[:1]]
+        features.append((FeatureKind.level_subset, [column], range(0, counts[column], 2), []))
         other = coded[0]
         pairs = [
             a << 32 | b for a in range(counts[column]) for b in range(counts[other]) if rng.random() < 0.6
@@ -54,9 +64,9 @@ def random_features(schema, rng):
     return features
 
 
-def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
+def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60, features=None):
     rng = np.random.default_rng(outputs)
-    features = random_features(schema, rng)
+    features = features or random_features(schema, rng)
     kinds, columns, keys, values = zip(*features, strict=True)
     trees = []
     for round_ in range(rounds):
@@ -68,7 +78,7 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
         for node, at in enumerate(feature):
             if kinds[at] == FeatureKind.numeric and rng.random() < 0.8:  # exactly on a value
                 thresholds[node] = np.nan_to_num(rng.choice(table.column(columns[at][0])))
-            if kinds[at] == FeatureKind.category:
+            if kinds[at] in BY_SETS:
                 sets[node] = rng.random(schema.level_counts[columns[at][0]]) < rng.choice(
                     [0, 0.1, 0.5, 0.5, 1]
                 )
@@ -81,7 +91,7 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60):
             )
         )
     # The importers' builder lays out the trees, with each feature standing in as a column.
-    by_sets = {at: [] for at, kind in enumerate(kinds) if kind == FeatureKind.category}
+    by_sets = {at: [] for at, kind in enumerate(kinds) if kind in BY_SETS}
     arrays = (
         SourceModel(len(features), None, by_sets, trees, rng.normal(size=outputs), link, {}).forest().arrays()
     )
@@ -184,6 +194,19 @@ def test_classifiers(classes, link):
     found = run(Model(forest, schema, Labels.learn(classes)[0]), {"X": X})
     assert_allclose(found["probabilities"], expected, rtol=0, atol=1e-12)
     assert_array_equal(found["label"], np.array(classes)[expected.argmax(axis=1)])
+
+
+def test_a_lookup_of_whole_rows():
+    X = matrix()
+    schema, table = Schema.learn(X)
+    scales, weights = np.array([0.3, 1, 0.7]), np.array([3**20, -(5**14), 7**12], float)
+    terms = np.where(np.isnan(X), 3, np.clip(X * scales, -2, 2)).astype(np.float32) * weights
+    keys = np.unique((terms[:, 0] + terms[:, 1] + terms[:, 2]).astype(np.int64))[::2]
+    values = [*np.column_stack([scales, weights]).ravel(), *np.random.default_rng(0).normal(size=len(keys))]
+    forest = random_forest(schema, table, features=[(FeatureKind.row_lookup, [0, 1, 2], keys, values)])
+    expected = _core.reference_scores(forest, table).ravel()
+    assert len(np.unique(expected)) > 5
+    assert_allclose(run(Model(forest, schema), {"X": X})["prediction"], expected, rtol=0, atol=1e-12)
 
 
 def mixed_frame(seed, words):
