@@ -38,11 +38,11 @@ def timings(call: Callable[[], object], budget: float, least: int = 2) -> list[f
     return seconds
 
 
-def _megabytes(field: str) -> float:
+def megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def _reset_peak_memory() -> None:
+def reset_peak_memory() -> None:
     ctypes.CDLL(None).malloc_trim(0)  # or a library could reuse freed pages unseen
     Path("/proc/self/clear_refs").write_text("5")
 
@@ -64,10 +64,10 @@ def _measure(library: str, workload: Workload, data: Data, fit_only: bool) -> Fi
 
     model = make(workload, data)
     weights = {} if data.weights is None else {"sample_weight": data.weights}
-    _reset_peak_memory()
-    before = _megabytes("VmRSS")
+    reset_peak_memory()
+    before = megabytes("VmRSS")
     figures = {"fit": timings(lambda: model.fit(data.X, data.y, **weights), 0, least=1)[0]}
-    figures["memory"] = _megabytes("VmHWM") - before
+    figures["memory"] = megabytes("VmHWM") - before
     if fit_only:
         return figures
 
