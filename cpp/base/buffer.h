@@ -1,13 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 
-namespace boscage {
+#include "base/platform.h"
 
-// Aligned to a cache line, and followed by a line of slack that kernels may read past the end.
-void* allocate_lines(std::size_t bytes);
+namespace boscage {
 
 // An uninitialised array: its pages are first touched by the threads that fill it.
 template <class T>
@@ -22,7 +20,7 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(T* items) const { std::free(items); }
+    void operator()(T* items) const { free_lines(items); }
   };
   std::unique_ptr<T, Free> items_;
 };

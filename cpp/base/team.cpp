@@ -1,15 +1,12 @@
 #include "base/team.h"
 
 #include <omp.h>
-#include <pthread.h>
 
 #include <algorithm>
-#include <chrono>
-#include <fstream>
-#include <sstream>
-#include <string>
 #include <thread>
 #include <utility>
+
+#include "base/platform.h"
 
 namespace boscage {
 namespace {
@@ -22,39 +19,10 @@ void wait_until(const Condition& is_met) {
     if (polls < 25'000) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
+      nap();
     }
   }
 }
-
-// Linux marks a process that was forked and has not called exec since, in the ninth field of this file.
-bool was_forked() {
-  constexpr unsigned kForkedWithoutExec = 0x40;
-  std::string line;
-  std::getline(std::ifstream("/proc/self/stat"), line);
-  std::istringstream fields(line.substr(line.rfind(')') + 1));  // the second field may hold spaces
-  std::string skipped;
-  for (int field = 3; field < 9; ++field) fields >> skipped;
-  unsigned flags = 0;
-  fields >> flags;
-  return (flags & kForkedWithoutExec) != 0;
-}
-
-// In a forked child, OpenMP would wait forever for pool threads that only the parent has, whichever library
-// started them. libgomp can release them before a fork, unless that came before this library was loaded.
-// LLVM's libomp keeps them, and scikit-learn turns off its own handler.
-bool has_lost_pool = was_forked();
-
-[[maybe_unused]] const int kForkHandler =
-#ifdef KMP_VERSION_MAJOR
-    pthread_atfork(nullptr, nullptr, [] { has_lost_pool = true; });
-#else
-    pthread_atfork(
-        [] {
-          if (!has_lost_pool) omp_pause_resource_all(omp_pause_soft);
-        },
-        nullptr, nullptr);
-#endif
 
 }  // namespace
 
@@ -64,6 +32,7 @@ void Team::assemble(int threads, const std::function<void(Team&)>& body) {
     body(team);
     return;
   }
+  const bool has_lost_pool = has_lost_openmp_pool();
   std::exception_ptr failure;
   std::vector<std::thread> outside_pool;
   const auto lead = [&] {

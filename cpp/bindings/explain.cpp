@@ -1,8 +1,7 @@
-#include <unistd.h>
-
 #include <memory>
 #include <vector>
 
+#include "base/platform.h"
 #include "bindings/bindings.h"
 #include "explain/explainer.h"
 #include "explain/interventional.h"
@@ -14,8 +13,7 @@ namespace {
 Array<double> zeros_that_fit(const std::vector<std::size_t>& shape) {
   double bytes = sizeof(double);
   for (const std::size_t size : shape) bytes *= static_cast<double>(size);
-  const double memory =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
+  const auto memory = static_cast<double>(physical_memory_bytes());
   if (bytes > memory) {
     const py::str message(
         "SHAP values of shape {} need {:,.1f} GB, and this machine has {:,.1f} GB; explain fewer rows at a "
