@@ -53,8 +53,18 @@ void for_each_cell(const Block& block, std::span<const std::int32_t> left_out, c
   }
 }
 
+std::vector<std::uint32_t> random_places(std::uint32_t count) {
+  std::vector<std::uint32_t> places(count);
+  for (std::uint32_t at = 0; at < count; ++at) {
+    places[at] = at;
+    std::swap(places[at], places[RandomKey()[at].below(at + 1)]);
+  }
+  return places;
+}
+
 // With `rotates`, each column is first moved along its block by a distance of its own. Columns of few values
-// go on repeating rows after that, and copies do not.
+// go on repeating rows after that, and copies do not. The rows are shuffled before, or copies at equal
+// distances, as in a table appended to itself, would meet again.
 std::vector<std::int64_t> hash_rows(Team& team, const Dataset& data, std::span<const std::int32_t> left_out,
                                     bool rotates) {
   std::vector<std::int64_t> hashes(data.rows());
@@ -62,8 +72,9 @@ std::vector<std::int64_t> hash_rows(Team& team, const Dataset& data, std::span<c
     const Block& block = data.blocks()[index];
     if (block.is_validation) return;
     auto* const own = reinterpret_cast<std::uint64_t*>(hashes.data() + block.first);
+    const std::vector<std::uint32_t> places = random_places(rotates ? block.rows : 0);
     for_each_cell(block, left_out, [&](std::size_t column, std::size_t row, std::uint64_t hash) {
-      own[rotates ? (row + RandomKey(column).below(block.rows)) % block.rows : row] += hash;
+      own[rotates ? (places[row] + RandomKey(column).below(block.rows)) % block.rows : row] += hash;
     });
   });
   return hashes;

@@ -90,6 +90,12 @@ def test_pure_noise_is_not_fitted_even_if_rows_are_repeated(copies, rng):
     assert log_loss(y[500:], model.predict_proba(X[500:])) < 1.02 * np.log(2)
 
 
+def test_a_table_appended_to_itself_is_not_learnt_by_heart(rng):
+    X, y = rng.normal(size=(2500, 8)), rng.integers(2, size=2500)
+    model = BoscageClassifier().fit(np.tile(X[:500], (2, 1)), np.tile(y[:500], 2))
+    assert log_loss(y[500:], model.predict_proba(X[500:])) < 1.02 * np.log(2)
+
+
 def test_sorted_rows_do_no_harm():
     X, y = regression(rows=3000)
     order = np.argsort(y[:1000])
