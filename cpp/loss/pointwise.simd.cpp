@@ -91,10 +91,14 @@ Terms softplus(Floats x) {
   return {greater(x, Floats{}) + log_one_plus(odds), x > 0 ? likelier : rarer, likelier * rarer};
 }
 
+// The target may be a probability. Measuring from its likelier class keeps a sure row precise.
 Terms log_loss(const Point& at) {
-  const Floats sign = 1.0F - 2.0F * narrow(at.y);
-  const Terms against = softplus(sign * narrow(at.score));
-  return {against.loss, sign * against.first, against.second};
+  const Floats y = narrow(at.y);
+  const Floats sign = y > 0.5F ? -kOne : kOne;
+  const Floats doubt = lesser(y, 1.0F - y);
+  const Floats score = sign * narrow(at.score);
+  const Terms against = softplus(score);
+  return {against.loss - doubt * score, sign * (against.first - doubt), against.second};
 }
 
 Terms exponential_loss(const Point& at) {
@@ -130,8 +134,8 @@ template <Terms (*Function)(const Point&)>
     constexpr std::size_t kWidth = kLanes<float>;
     const auto find = [&](std::size_t vector, std::size_t lanes = kLanes<float>) {
       const std::size_t at = column + vector * kWidth;
-      return Function(
-          {load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape, parameter, per_unit});
+      return Function({load_wide(rows.targets + at, lanes), load_wide(rows.scores + at, lanes), shape,
+                       parameter, per_unit});
     };
     const auto keep = [&](std::size_t vector, const Terms& terms, std::size_t lanes = kLanes<float>) {
       store_gradients(rows.gradients + column + vector * kWidth, terms.first, terms.second, lanes);

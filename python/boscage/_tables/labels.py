@@ -133,7 +133,8 @@ def _check_whole(numbers: NDArray[Any]) -> None:
         raise ValueError("Input y contains infinity.")
     if (fractional := numbers[np.floor(numbers) < numbers]).size:
         raise ValueError(
-            f"Unknown label type: continuous. y holds fractions such as {fractional[0]}: use a regressor."
+            f"Unknown label type: continuous. y holds fractions such as {fractional[0]}: use a regressor, "
+            "with loss='log_loss' if they are probabilities."
         )
 
 

@@ -30,6 +30,15 @@ def _means(loss: str, allows_zero: bool, y: Any, name: str) -> Columns:
     return targets
 
 
+def _probabilities(y: Any, name: str) -> Columns:
+    targets = _any_numbers(y, name)
+    if (outside := (targets < 0) | (targets > 1)).any():
+        raise ValueError(
+            f"With loss='log_loss', {name} must lie from 0 to 1; row {outside.any(0).argmax()} is outside that range."
+        )
+    return targets
+
+
 def _check_mean(targets: Columns) -> None:
     if not (targets.max() <= _LARGEST_MEAN and targets.mean(1).min() >= 1 / _LARGEST_MEAN):
         raise ValueError("With this loss, y must have a positive mean, from 1e-20, and no value beyond 1e20.")
@@ -92,6 +101,7 @@ LOSSES = {
     "tweedie": RegressionLoss(
         Link.log, partial(_means, "tweedie", True), shaped_by="tweedie_power", variance_power="tweedie_power"
     ),
+    "log_loss": RegressionLoss(Link.logit, _probabilities),
     "cox": RegressionLoss(Link.log, survival_columns, risk_sign=1, needs_all_rows=True),
     "aft": RegressionLoss(Link.log, _log_times, _times, shaped_by="aft_scale", risk_sign=-1),
 }
@@ -123,7 +133,7 @@ def regression_objective(estimator: Any, y: Any) -> tuple[Objective, Columns]:
         encode,
         () if is_survival else ("mae", "rmse"),
         shape,
-        needs_penalty=is_survival,
+        needs_penalty=is_survival or loss == "log_loss",
         variance_power=number(kind.variance_power),
         event_column=1 if is_survival else 0 if link == Link.log else None,
         decode=kind.decode,

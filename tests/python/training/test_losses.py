@@ -41,6 +41,7 @@ ORACLES = {
     "poisson": through(metrics.mean_poisson_deviance, np.exp),
     "gamma": through(metrics.mean_gamma_deviance, np.exp),
     "tweedie": through(metrics.mean_tweedie_deviance, np.exp, power=1.5),
+    "log_loss": lambda y, raw, weights: np.average(np.logaddexp(0, raw) - y * raw, weights=weights),
     "cox": cox_loss,
     "aft": aft_loss,
 }
@@ -57,6 +58,7 @@ def sample(loss, rows=400, seed=0):
         "poisson": rng.poisson(mean),
         "gamma": rng.gamma(2, mean),
         "tweedie": rng.gamma(rng.poisson(mean)),
+        "log_loss": expit(signal),
     }
     return X, targets.get(loss, signal)
 
