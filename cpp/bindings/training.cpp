@@ -41,6 +41,12 @@ Metric read_metric(py::handle metric) {
           higher_is_better};
 }
 
+double measure(const std::string& name, const Array<double>& predictions, const Array<double>& targets,
+               const Array<double>& weights) {
+  const auto view = [](const Array<double>& values) { return std::span(values.data(), values.size()); };
+  return named_metric(name).measure({view(predictions), view(targets), view(weights)});
+}
+
 std::unique_ptr<Trainer> make_trainer(const TrainingSet& set, const std::vector<py::dict>& styles,
                                       const Optional<std::uint8_t>& roles, const py::object& metric,
                                       int threads) {
@@ -79,6 +85,7 @@ void bind_training(py::module_& module) {
       .def_property_readonly("rounds", &Trainer::rounds)
       .def_property_readonly("kept_rounds", &Trainer::kept_rounds)
       .def_property_readonly("progress_round", &Trainer::progress_round)
+      .def_property_readonly("rounds_left", &Trainer::rounds_left)
       .def_property_readonly("is_finished", &Trainer::is_finished);
   module.def("advance", [](const std::vector<Trainer*>& trainers, std::size_t rounds, double seconds,
                            bool side_by_side, int threads) {
@@ -94,6 +101,7 @@ void bind_training(py::module_& module) {
     });
     return made;
   });
+  module.def("measure", &measure);
   module.def("has_few_levels", &has_few_levels);
   module.def("weighted_sum",
              [](const std::vector<const Forest*>& members, const std::vector<double>& weights) {

@@ -12,6 +12,7 @@ struct BoostSettings {
   std::vector<TreeSettings> styles = std::vector<TreeSettings>(1);
   std::int32_t n_estimators = 100;  // the round to stop at, earlier rounds of a warm start included
   double learning_rate = 0.1;
+  std::vector<double> learning_rates{};  // by round; past their end, `learning_rate` holds
   double subsample = 1;
   bool gradient_sampling = false;
   std::int32_t trees_per_round = 1;
@@ -33,7 +34,7 @@ struct BoostSettings {
     BOSCAGE_FIELD(vector_leaves), BOSCAGE_FIELD(starts_from_zero), BOSCAGE_FIELD(n_iter_no_change);
     BOSCAGE_FIELD(gradient_sampling), BOSCAGE_FIELD(trees_per_round), BOSCAGE_FIELD(tol), BOSCAGE_FIELD(seed);
     BOSCAGE_FIELD(linear_start), BOSCAGE_FIELD(pair_features), BOSCAGE_FIELD(category_pairs);
-    BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(stage_rounds);
+    BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(stage_rounds), BOSCAGE_FIELD(learning_rates);
   }
 };
 

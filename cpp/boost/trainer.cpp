@@ -78,10 +78,12 @@ void Trainer::go_on_to(std::size_t rounds) {
   progress_round_ = this->rounds();
 }
 
-bool Trainer::is_finished() const {
-  const auto stalled = static_cast<std::int32_t>(rounds() - progress_round_);
-  return first_round_ + std::ssize(training_losses_) >= settings_.n_estimators ||
-         (stalled > 0 && stalled >= settings_.n_iter_no_change);
+std::int64_t Trainer::rounds_left() const {
+  const auto stalled = static_cast<std::int64_t>(rounds() - progress_round_);
+  const std::int64_t planned = settings_.n_estimators - first_round_ - std::ssize(training_losses_);
+  const bool stops_early = settings_.n_iter_no_change > 0 && rows_.weights().held_out > 0;
+  return std::max<std::int64_t>(
+      stops_early ? std::min(planned, settings_.n_iter_no_change - stalled) : planned, 0);
 }
 
 Forest Trainer::forest(std::size_t rounds) const {

@@ -21,7 +21,9 @@ class Trainer {
   Trainer& operator=(const Trainer&) = delete;
 
   void boost(Team& team);
-  bool is_finished() const;
+  bool is_finished() const { return rounds_left() == 0; }
+  // Unless the held-out metric improves again.
+  std::int64_t rounds_left() const;
   // Forgets the best round so far: the next one is the best that comes after `rounds` rounds or more.
   void go_on_to(std::size_t rounds);
 

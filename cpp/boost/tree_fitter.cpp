@@ -52,6 +52,8 @@ void TreeFitter::use(const FeatureSet& features, std::int32_t derived) {
 
 std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
   style_ = &styles_[round % styles_.size()];
+  rate_ = round < std::ssize(settings_.learning_rates) ? settings_.learning_rates[round]
+                                                       : settings_.learning_rate;
   // The trees of a round all answer the scores at its start.
   if (residuals_ && settings_.trees_per_round > 1)
     scores_before_round_.assign(rows_.scores(0), rows_.scores(loss_.outputs()));
@@ -81,7 +83,7 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
     tree.values.resize(leaf_count(tree) * tree.width);
     residuals_ ? refit(team, tree) : fill_vector_leaves(team, tree);
   }
-  const double rate = settings_.learning_rate / settings_.trees_per_round;
+  const double rate = rate_ / settings_.trees_per_round;
   for (double& value : tree.values) value = rate * loss_.clip_step(value);
   add_to_scores(team, grown, ends_round);
   return std::move(tree);

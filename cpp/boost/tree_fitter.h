@@ -47,6 +47,7 @@ class TreeFitter {
   std::unique_ptr<Engine> engine_;
   std::vector<TreeSettings> styles_;
   const TreeSettings* style_ = nullptr;  // of this round
+  double rate_ = 0;                      // of this round
   // Each of these exists only if the settings need it.
   Buffer<std::uint8_t> is_out_of_bag_;
   Buffer<Gradient> sampled_;

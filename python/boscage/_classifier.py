@@ -14,8 +14,8 @@ from sklearn.utils import Tags
 
 from boscage._core import Link
 from boscage._estimator import BoscageEstimator
-from boscage._model.model import Model, squeeze
-from boscage._parameters import custom_loss, declare, parameter
+from boscage._model.model import Model, for_each_class, squeeze
+from boscage._parameters import check_coverage, custom_loss, declare, function, parameter
 from boscage._tables.labels import Labels
 from boscage._tables.targets import numeric_target
 from boscage._training.objective import Columns, Objective, as_columns
@@ -33,7 +33,7 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
 
     loss: Any = parameter(
         "log_loss",
-        ["log_loss", "exponential", custom_loss],
+        ["log_loss", "exponential", function, custom_loss],
         "What is minimised: `'log_loss'`, a custom loss, or for two classes `'exponential'`, "
         "which with stumps is AdaBoost.",
     )
@@ -113,7 +113,7 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         """Shape (rows, classes), in the order of `classes_`."""
-        return _for_each_class(self._model.scores(X, self.n_jobs, True, offset))
+        return for_each_class(self._model.scores(X, self.n_jobs, True, offset))
 
     def predict_log_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
         with np.errstate(divide="ignore"):
@@ -123,6 +123,25 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         """The likeliest class of each row; after a multi-label fit, 0 or 1 for each label."""
         return self._likeliest(self._model.scores(X, self.n_jobs, False, offset))
 
+    def predict_set(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.bool_]:
+        """Conformal sets of classes, which hold the true class of this share of new rows.
+
+        Parameters
+        ----------
+        X : table
+        coverage : float, default=0.9
+            Between 0 and 1. It holds on average over rows like the training rows, not for each row or class.
+        offset : array-like, default=None
+
+        Returns
+        -------
+        ndarray of bool, of shape (rows, classes)
+            Whether each of `classes_` is in the row's set. A set is empty if no class is likely enough.
+        """
+        check_coverage(coverage)
+        least = self._state.records.least_probability(coverage)
+        return self.predict_proba(X, offset=offset).astype(np.float32) >= least
+
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The accuracy of `predict`; with several labels, the share of rows that have all of them right."""
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
@@ -131,7 +150,7 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         return map(squeeze, self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
-        return map(_for_each_class, self._model.staged_scores(X, self.n_jobs, True, offset))
+        return map(for_each_class, self._model.staged_scores(X, self.n_jobs, True, offset))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
         return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False, offset))
@@ -179,9 +198,3 @@ def _learn_labels(y: Any, weights: NDArray[np.float64] | None) -> tuple[Labels, 
     has_weight = np.bincount(codes, weights) > 0
     renumbered = np.maximum(np.cumsum(has_weight, dtype=np.int32) - 1, 0)
     return Labels(labels.classes[has_weight]), renumbered[codes]
-
-
-def _for_each_class(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
-    if probabilities.shape[1] > 1:
-        return probabilities
-    return np.concatenate((1 - probabilities, probabilities), axis=1)

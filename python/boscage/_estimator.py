@@ -1,6 +1,7 @@
 """What the estimators share: fitting, fitted attributes and saving."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,16 +17,19 @@ from boscage._inspect.columns import column_records, columns_html
 from boscage._inspect.explain import ExplainMixin
 from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import Fitted, unpickle
-from boscage._model.model import Model
+from boscage._model.model import Model, for_each_class, squeeze
 from boscage._model.offsets import Start
+from boscage._model.records import Records
 from boscage._model.threads import thread_count
 from boscage._parameters import Parameters, validate, whole
 from boscage._porting import unknown_names, with_porting_errors
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
+from boscage._training.history import Historian
 from boscage._training.job import make_job
 from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
+from boscage._training.out_of_fold import with_weightless_rows
 from boscage._training.rows import Given, read_rows, read_validation_rows
 from boscage._training.settings import is_auto
 
@@ -61,18 +65,43 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         offset_val: Any = None,
         groups: Any = None,
         callbacks: Callback | Iterable[Callback] | None = None,
+        eval_sets: Mapping[str, tuple[Any, ...]] | None = None,
+        eval_metrics: Any = None,
     ) -> Self:
         """Trains on a data frame, array or sparse matrix, as it is.
 
-        `X_val` and `y_val` are scored each round, and take the place of an internal hold-out. `offset` is
-        added to each row's raw score. Rows with the same `groups` value are held out together. Each of
-        `callbacks` is called with a `Progress` after each round, and ends the fit by returning True. Ctrl-C
-        raises as usual, and leaves the rounds so far as the fitted model.
+        Ctrl-C raises as usual, and leaves the rounds so far as the fitted model.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            The training rows.
+        X_val, y_val, sample_weight_val
+            Rows that are scored each round, and take the place of an internal hold-out.
+        offset, offset_val : array-like, default=None
+            Added to each row's raw score.
+        groups : array-like, default=None
+            Rows with the same value are held out together.
+        callbacks : function or list of functions, default=None
+            Each is called with a `Progress` after each round, and ends the fit by returning True.
+        eval_sets : dict, default=None
+            Further rows for `history_`, by name. Each is `(X, y)`, perhaps followed by weights and an offset.
+            They have no effect on the model.
+        eval_metrics : list or dict, default=None
+            What `history_` holds: any values that `stopping_metric` takes. By default that, and the loss.
+
+        Returns
+        -------
+        self
         """
         validation = Given(X_val, y_val, sample_weight_val, offset_val)
-        return self._fit(Given(X, y, sample_weight, offset, groups), validation, callbacks)
+        return self._fit(
+            Given(X, y, sample_weight, offset, groups), validation, callbacks, eval_sets, eval_metrics
+        )
 
-    def _fit(self, given: Given, validation: Given, callbacks: Callback | Iterable[Callback] | None) -> Self:
+    def _fit(
+        self, given: Given, validation: Given, callbacks: Any, eval_sets: Any, eval_metrics: Any
+    ) -> Self:
         validate(self)
         loop = Loop(self._threads(), self.max_time, bool(self.verbose), _listed(callbacks))
         earlier = self._fitted if self.warm_start else None
@@ -82,7 +111,19 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         training = read_rows(objective, given._replace(X=source, sample_weight=weights), targets)
         objective.check_training(training.targets)
         held_out = read_validation_rows(objective, training, validation)
-        self._fitted = fit_job(make_job(self, objective, training, held_out, loop, earlier))
+        job = make_job(self, objective, training, held_out, loop, earlier)
+        historian = Historian(job, training, held_out, eval_sets, eval_metrics)
+        fitted = fit_job(job)
+        try:
+            records = fitted.records
+            if records.out_of_fold is not None:
+                filled = with_weightless_rows(records.out_of_fold, job, training, fitted.model)
+                records = replace(records, out_of_fold=filled)
+            if not loop.is_interrupted:
+                records = replace(records, history=historian.history(fitted.model))
+        except KeyboardInterrupt:
+            records, loop.is_interrupted = Records(own_class=fitted.records.own_class), True
+        self._fitted = replace(fitted, records=records)
         if loop.is_interrupted:
             raise KeyboardInterrupt
         return self
@@ -155,6 +196,18 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         After a warm start, the rounds of a fit that had none are NaN.
         """
         return self._state.validation_score
+
+    @property
+    def history_(self) -> dict[str, dict[str, NDArray[np.float64]]]:
+        """For each of `eval_sets` and `eval_metrics`, the value after each round. `X_val` is named "validation"."""
+        return {name: dict(curves) for name, curves in self._state.records.history.items()}
+
+    @property
+    def out_of_fold_(self) -> NDArray[np.float64]:
+        """Each training row's prediction by a model that never saw it, shaped like `predict_proba` or `predict`."""
+        if (found := self._state.records.out_of_fold) is None:
+            raise AttributeError("out_of_fold_ needs keep_out_of_fold=True, and a fit that was not stopped.")
+        return squeeze(found) if self._model.labels is None else for_each_class(found)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

@@ -7,13 +7,17 @@ from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
 from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
+from boscage._model.records import Records
 from boscage._model.tokens import without_unread_tokens
+from boscage._training.class_sets import own_class_probabilities
 from boscage._training.continuing import seen_after
 from boscage._training.init_estimator import fit_start, start_from
 from boscage._training.intervals import calibrate
 from boscage._training.job import Job
 from boscage._training.members import Outcome
-from boscage._training.settings import is_auto
+from boscage._training.out_of_fold import predict_out_of_fold
+from boscage._training.own_columns import check_own_columns
+from boscage._training.settings import is_auto, is_schedule
 from boscage._training.textbook import fit_textbook
 
 
@@ -24,6 +28,11 @@ def fit_job(job: Job) -> Fitted:
         raise ValueError(
             f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
         )
+    if total is None and is_schedule(parameters.learning_rate):
+        raise ValueError("A schedule as learning_rate needs an integer n_estimators.")
+    if earlier and parameters.keep_out_of_fold:
+        raise ValueError("keep_out_of_fold cannot follow a warm start, whose model may have seen every row.")
+    check_own_columns(job)
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
     if holds_out or job.has_fitted_features:
         job = job.with_copies_grouped()
@@ -43,6 +52,10 @@ def fit_job(job: Job) -> Fitted:
             job.seed,
             calibration,
             seen=seen_after(job, outcome, holds_out),
+            records=Records(
+                out_of_fold=predict_out_of_fold(job, outcome, model),
+                own_class=own_class_probabilities(job, outcome, model),
+            ),
         ).after(earlier)
         return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))
 

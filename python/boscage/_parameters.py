@@ -8,6 +8,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
 
 from boscage._porting import value_advice, with_porting_errors
 
@@ -52,6 +53,7 @@ array_like = Allowed(
     "an array-like", lambda x: (isinstance(x, Sized) or hasattr(x, "__array__")) and not np.isscalar(x)
 )
 custom_loss = has_methods("loss", "gradient_hessian")
+_scorer_name = Allowed("a scorer's name", lambda x: isinstance(x, str) and x in get_scorer_names())
 _share = number(0, 1, "(]")
 _fraction = number(0, 1, "(]", "a float")
 _amount = number(0, inf, "[)")
@@ -94,6 +96,11 @@ def validate(estimator: "Parameters", *names: str) -> None:
             )
 
 
+def check_coverage(coverage: Any) -> None:
+    if not number(0, 1, "()").accepts(coverage):
+        raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+
+
 def declare(cls: Declared) -> Declared:
     """Adds a dataclass's parameters to its docstring, and helps those who pass another library's."""
     cls.__init__ = with_porting_errors(cls.__init__)  # type: ignore[misc]
@@ -125,7 +132,11 @@ class Parameters:
         "members and lowers the rate.",
     )
     learning_rate: float | str = parameter(
-        AUTO, [_positive, AUTO], "Shrinks each tree.", plain=0.1, core=True
+        AUTO,
+        [_positive, AUTO, array_like, function],
+        "Shrinks each tree. A schedule is a rate for each round, or a function of the round, counted from 0; it "
+        "needs an integer `n_estimators`.",
+        plain=0.1,
     )
     max_depth: int | str | None = parameter(
         AUTO, [whole(1), None, AUTO], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
@@ -236,6 +247,12 @@ class Parameters:
         plain=False,
         core=True,
     )
+    own_columns_only: bool = parameter(
+        False,
+        [boolean],
+        "Whether every split is a threshold on one of your columns, or a set of its levels. No features are then "
+        "derived from pairs, sums, dates, words or repeated rows.",
+    )
     linear_start: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
@@ -269,10 +286,19 @@ class Parameters:
     )
     stopping_metric: Any = parameter(
         "loss",
-        ["loss", "mae", "rmse", "accuracy", "auc", "ndcg", function],
-        "What early stopping follows, and `validation_score_` holds: `'loss'`, `'mae'`, `'rmse'`, `'accuracy'`, "
-        "`'auc'`, `'ndcg'`, or a function of `(y, prediction, sample_weight)`. "
-        "Two trial calls show which way it improves.",
+        [
+            "loss",
+            "mae",
+            "rmse",
+            "accuracy",
+            "auc",
+            "ndcg",
+            _scorer_name,
+            Allowed("a scorer or a function", callable),
+        ],
+        "What early stopping follows, and `validation_score_` holds. For a scikit-learn scorer, such as "
+        "`'average_precision'`, higher is better. A function takes `(y, prediction, sample_weight)`, and two trial "
+        "calls show which way it improves.",
     )
     tol: float | str = parameter(
         AUTO,
@@ -280,6 +306,11 @@ class Parameters:
         "How much better the stopping metric must get for `n_iter_no_change`.",
         plain=0.0,
         core=True,
+    )
+    keep_out_of_fold: bool = parameter(
+        False,
+        [boolean],
+        "Whether to fill `out_of_fold_`. That trains one more model for each split of `cv`, by default five.",
     )
     warm_start: bool = parameter(
         False, [boolean], "Whether `fit` adds rounds to the fitted model. It implies `effort=0`."

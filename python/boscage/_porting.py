@@ -61,7 +61,8 @@ PARAMETERS = (
     Spelling("`tweedie_power`", "", "tweedie_variance_power", "tweedie_variance_power"),
     Spelling("`n_iter_no_change`", "early_stopping", "early_stopping_rounds",
              "early_stopping_round early_stopping_rounds", "early_stopping_rounds od_wait od_type use_best_model"),
-    Spelling("`stopping_metric`", "scoring", "eval_metric", "metric eval_metric", "eval_metric"),
+    Spelling("`stopping_metric`", "scoring", "eval_metric", "metric eval_metric", "eval_metric",
+             "`fit(eval_metrics=)` records several."),
     Spelling("`validation_fraction`", catboost="eval_fraction"),
     Spelling("`tol`", lightgbm="early_stopping_min_delta"),
     Spelling("`warm_start`", "", "xgb_model", "init_model", "init_model",
@@ -77,7 +78,9 @@ PARAMETERS = (
     Spelling("`n_jobs`", "", "nthread", "num_threads", "thread_count"),
     Spelling("`random_state`", "", "seed", "seed", "random_seed"),
     Spelling("`verbose`", "", "verbosity", "verbosity", "silent logging_level", "The default, 0, is silent."),
-    Spelling("`fit(X_val=, y_val=)`", "", "eval_set", "eval_set eval_X eval_y", "eval_set"),
+    Spelling("`fit(X_val=, y_val=)`", "", "eval_set", "eval_set eval_X eval_y", "eval_set",
+             "`fit(eval_sets=)` records further sets."),
+    Spelling("`fit(eval_sets=)`", lightgbm="eval_names", note="It is a dict of `(X, y)` by name."),
     Spelling("`fit(sample_weight_val=)`", "", "sample_weight_eval_set", "eval_sample_weight"),
     Spelling("`fit(offset=)`", "", "base_margin", "init_score", "baseline", "Pass it to `predict` too."),
     Spelling("`fit(offset_val=)`", "", "base_margin_eval_set", "eval_init_score"),
@@ -110,6 +113,8 @@ VALUES = (
     Spelling("`loss='aft'`", "", "loss=survival:aft", "", "loss=SurvivalAft"),
     Spelling("`BoscageClassifier(loss='log_loss')`", "", "loss=binary:logistic loss=multi:softprob loss=multi:softmax",
              "loss=binary loss=multiclass", "loss=Logloss loss=MultiClass"),
+    Spelling("`BoscageRegressor(loss='log_loss')`", "", "loss=reg:logistic", "loss=cross_entropy loss=xentropy",
+             "loss=CrossEntropy"),
     Spelling("`BoscageRanker()`", "", "loss=rank:ndcg loss=rank:pairwise", "loss=lambdarank", "loss=YetiRank"),
     Spelling("`stopping_metric='loss'`", "", "stopping_metric=logloss stopping_metric=mlogloss",
              "stopping_metric=binary_logloss stopping_metric=multi_logloss", "stopping_metric=Logloss"),
@@ -118,6 +123,7 @@ VALUES = (
     Spelling("`stopping_metric='rmse'`", "", "", "stopping_metric=l2 stopping_metric=mse", "stopping_metric=RMSE"),
     Spelling("`stopping_metric='mae'`", "", "", "stopping_metric=l1", "stopping_metric=MAE"),
     Spelling("`stopping_metric='auc'`", catboost="stopping_metric=AUC"),
+    Spelling("`stopping_metric='average_precision'`", "", "stopping_metric=aucpr", "", "stopping_metric=PRAUC"),
 )
 # fmt: on
 

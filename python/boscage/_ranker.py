@@ -1,6 +1,6 @@
 """The estimator that orders the rows of each query."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -48,13 +48,18 @@ class BoscageRanker(BoscageEstimator):
         offset: Any = None,
         offset_val: Any = None,
         callbacks: Callback | Iterable[Callback] | None = None,
+        eval_sets: Mapping[str, tuple[Any, ...]] | None = None,
+        eval_metrics: Any = None,
     ) -> Self:
         """`y` is a relevance from 0 to 31, and `qid` each row's query, of any type and in any order.
 
-        Whole queries are held out. The other arguments are as for `BoscageRegressor.fit`.
+        Whole queries are held out. Each of `eval_sets` is `(X, y, sample_weight, offset, qid)`, in which the
+        weights and the offset may be None. The other arguments are as for `BoscageRegressor.fit`.
         """
         validation = Given(X_val, y_val, sample_weight_val, offset_val, qid_val)
-        return self._fit(Given(X, y, sample_weight, offset, qid), validation, callbacks)
+        return self._fit(
+            Given(X, y, sample_weight, offset, qid), validation, callbacks, eval_sets, eval_metrics
+        )
 
     def _read_targets(
         self, y: Any, weights: NDArray[np.float64] | None, earlier: Model | None

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from boscage import _core
 from boscage._core import Link
 from boscage._estimator import BoscageEstimator
 from boscage._model.model import Model, squeeze
-from boscage._parameters import array_like, custom_loss, declare, number, parameter
+from boscage._parameters import array_like, check_coverage, custom_loss, declare, function, number, parameter
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.objective import Columns, Objective
@@ -25,13 +24,13 @@ from boscage._training.regression_losses import LOSSES, describe_loss, regressio
 @declare
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoscageRegressor(RegressorMixin, BoscageEstimator):
-    """Gradient-boosted trees for one or several numeric targets, quantiles, counts or survival times."""
+    """Gradient-boosted trees for one or several numeric targets, quantiles, counts, probabilities or survival times."""
 
     _kind = "BoscageRegressor"
 
     loss: Any = parameter(
         "squared_error",
-        [*LOSSES, custom_loss],
+        [*LOSSES, function, custom_loss],
         f"What is minimised: {', '.join(f'`{name!r}`' for name in LOSSES)}, or a custom loss.",
     )
     alpha: Any = parameter(
@@ -67,8 +66,7 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
     def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
         """Lower and upper ends, of shape (rows, 2), between which this share of new targets falls."""
         fitted = self._state
-        if not (isinstance(coverage, Real) and 0 < coverage < 1):
-            raise ValueError(f"coverage must lie between 0 and 1, not {coverage!r}.")
+        check_coverage(coverage)
         if fitted.calibration is None:
             raise ValueError(
                 "predict_interval needs one uncensored target, and rows that the model did not train on. "
@@ -78,6 +76,8 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         table = fitted.model.schema.table(X)
         predictions = fitted.model.table_scores(table, X, self.n_jobs, True, offset)
         ends = predictions + fitted.calibration.margins(table, predictions, self._threads(), coverage)
+        if fitted.model.forest.link == Link.logit:
+            return ends.clip(0, 1)
         return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:

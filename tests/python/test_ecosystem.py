@@ -91,3 +91,45 @@ def test_onnx_matches_the_estimator(job, rng):
     else:
         assert_array_equal(found[0], model.predict(frame))
         assert_allclose(found[1], model.predict_proba(frame))
+
+
+def test_optuna_prunes_by_a_scorer_and_leaves_the_best_trial():
+    optuna = pytest.importorskip("optuna")
+    X, y = classification()
+
+    def objective(trial):
+        def prune(progress):
+            trial.report(progress.validation_score, progress.round)
+            if trial.should_prune():
+                raise optuna.TrialPruned
+
+        depth = trial.suggest_int("max_depth", 1, 5)
+        model = BoscageClassifier(n_estimators=15, max_depth=depth, stopping_metric="average_precision")
+        return model.fit(X[:400], y[:400], X_val=X[400:], y_val=y[400:], callbacks=prune).validation_score_[
+            -1
+        ]
+
+    study = optuna.create_study(direction="maximize", pruner=optuna.pruners.MedianPruner(1, 3))
+    for depth in (5, 1):
+        study.enqueue_trial({"max_depth": depth})
+    study.optimize(objective, 2)
+    assert [trial.state.name for trial in study.trials] == ["COMPLETE", "PRUNED"]
+
+
+def test_sets_are_those_of_mapie():
+    conformal = pytest.importorskip("mapie.classification")
+    X, y = classification(4, rows=1500, noise=1)
+    held_out = X[600:1099], y[600:1099]
+    model = BoscageClassifier(n_estimators=15, max_depth=3)
+    model.fit(X[:600], y[:600], X_val=held_out[0], y_val=held_out[1])
+    theirs = conformal.SplitConformalClassifier(model, 0.9).conformalize(*held_out).predict_set(X[1099:])[1]
+    # MAPIE rounds its quantile up by one more row.
+    assert (model.predict_set(X[1099:], 0.9) != theirs[..., 0]).mean() < 0.01
+
+
+def test_mapie_wraps_a_regressor():
+    conformal = pytest.importorskip("mapie.regression")
+    X, y = regression(2000)
+    wrapped = conformal.CrossConformalRegressor(BoscageRegressor(n_estimators=20), 0.8, cv=3)
+    low, high = wrapped.fit_conformalize(X[:1000], y[:1000]).predict_interval(X[1000:])[1][..., 0].T
+    assert np.mean((low <= y[1000:]) & (y[1000:] <= high)) == pytest.approx(0.82, abs=0.06)

@@ -78,6 +78,8 @@ def _has_fair_events(job: Job, outcome: Outcome) -> bool:
 
 def _columns_to_remember(job: Job) -> list[int]:
     """A lookup of whole rows is a feature of many columns, and obeys no constraint."""
+    if job.parameters.own_columns_only:
+        return []
     count = len(job.schema.columns)
     is_allowed = (
         job.parameters.pair_features and job.parameters.max_depth != 1 and not any(job.constraints.values())

@@ -10,6 +10,7 @@ from boscage._model import model_file
 from boscage._model.calibration import Calibration
 from boscage._model.migration import read_forest
 from boscage._model.model import Model
+from boscage._model.records import Records
 from boscage._tables.labels import Labels
 from boscage._tables.schema import Schema
 
@@ -38,6 +39,7 @@ class Fitted:
     # A part of the same fit, not an earlier one. A model file never is one.
     is_checkpoint: bool = False
     seen: Seen | None = None
+    records: Records = field(default_factory=Records)
 
     def after(self, earlier: "Fitted | None") -> "Fitted":
         """With the history of the fit that this one continued in front of its own."""
@@ -66,6 +68,7 @@ class Fitted:
                 for member in self.recipe
             ],
             self.seed,
+            records=self.records.first_rounds(rounds),
         )
 
     def to_bytes(self, **header: Any) -> bytes:
@@ -75,8 +78,11 @@ class Fitted:
             "labels": None if labels is None else labels.to_json(),
             "attributes": {"recipe": self.recipe, "seed": self.seed},
         }
+        if self.records.history:
+            header["history"] = self.records.curve_names()
         arrays = _within("forest", self.model.forest.compact())
         arrays |= _within("attribute", {name: getattr(self, name) for name in _ARRAYS})
+        arrays |= _within("record", self.records.arrays())
         if self.seen and self.seen.is_saved:
             arrays |= _within("seen", {"hashes": self.seen.hashes, "spared": np.array([self.seen.spared])})
         if self.calibration is not None:
@@ -138,6 +144,9 @@ def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: 
                 calibration=calibration,
                 seed=seed,
                 seen=_read_seen(_from("seen", arrays)),
+                records=Records.from_arrays(
+                    _from("record", arrays), header.get("history", []), forest.outputs
+                ),
                 **copies,
             )
     raise ValueError("The model's fitted attributes are malformed.")

@@ -91,3 +91,9 @@ class Model:
 def squeeze(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """A single output has no axis of its own."""
     return scores.ravel() if scores.shape[1] == 1 else scores
+
+
+def for_each_class(probabilities: NDArray[np.float64]) -> NDArray[np.float64]:
+    if probabilities.shape[1] > 1:
+        return probabilities
+    return np.concatenate((1 - probabilities, probabilities), axis=1)

@@ -4,14 +4,14 @@ import math
 import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from threading import current_thread, main_thread
 
 import numpy as np
-from tqdm import tqdm
 
 from boscage import _core
+from boscage._training.progress_bar import ProgressBar
 
 # Python gets control back this often.
 _SLICE_SECONDS = 0.2
@@ -47,7 +47,7 @@ class Loop:
         self._deadline = time.monotonic() + (max_time or math.inf)
         self._verbose = verbose
         self._callbacks = callbacks
-        self._bar: tqdm | None = None
+        self._bar: ProgressBar | None = None
         self._round = 0
         self._has_model = False
         self._validation_score: float | None = None
@@ -61,7 +61,7 @@ class Loop:
         self._round = first_round
         with ExitStack() as stack:
             if self._verbose:
-                self._bar = stack.enter_context(tqdm(total=total, initial=first_round, unit="round"))
+                self._bar = stack.enter_context(closing(ProgressBar(first_round, total)))
             if (
                 current_thread() is main_thread()
                 and signal.getsignal(signal.SIGINT) is signal.default_int_handler
@@ -87,17 +87,21 @@ class Loop:
                 self._round += max(
                     trainer.rounds - count for trainer, count in zip(busy, before, strict=True)
                 )
-                if self._callbacks or self._verbose:
+                if self._bar:
+                    self._bar.show(trainers)
+                if self._callbacks:
                     self._report([trainer for trainer in trainers if trainer.rounds])
         except KeyboardInterrupt:
             if not (self._has_model or any(trainer.rounds for trainer in trainers)):
                 raise
             self._has_model = self.is_stopped = self.is_interrupted = True
 
-    def run_aside(self, trainer: _core.Trainer) -> None:
-        """Boosts a helper model, which the user is not told about, for at least one round."""
+    def run_aside(self, trainer: _core.Trainer, phase: str | None = None) -> None:
+        """Boosts a helper model, which callbacks are not told about, for at least one round."""
         while not trainer.is_finished and not (self.is_stopped and trainer.rounds):
             self._step([trainer], _NO_LIMIT, False)
+            if self._bar and phase:
+                self._bar.show([trainer], phase)
 
     def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
         seconds = min(_SLICE_SECONDS, self._deadline - time.monotonic())
@@ -109,11 +113,5 @@ class Loop:
         train = float(np.mean([trainer.training_losses()[-1] for trainer in trainers]))
         self._validation_score = float(np.mean(held_out)) if held_out else self._validation_score
         progress = Progress(self._round, train, self._validation_score)
-        if self._bar is not None:
-            self._bar.set_postfix(
-                {"train": train} | ({"validation": progress.validation_score} if held_out else {}),
-                refresh=False,
-            )
-            self._bar.update(progress.round - self._bar.n)
         answers = [callback(progress) for callback in self._callbacks]
         self.is_stopped |= any(answer is True or answer is np.True_ for answer in answers)

@@ -31,6 +31,9 @@ class Outcome:
     held_out: NDArray[np.intp]
     held_out_scores: NDArray[np.float64]
     spares_held_out: bool = False  # whether no part of the forest trained on those rows
+    # What it takes to train another model like this one.
+    styles: Sequence[dict[str, Any]] = ()
+    usual_rounds: int = 0
 
 
 def values_of(job: Job, chosen: Mapping[str, Any]) -> dict[str, Any]:
@@ -79,7 +82,7 @@ def make_member(
     held_out = np.arange(len(training), job.size) if roles is None else np.flatnonzero(roles == HELD_OUT)
     judged, rows_judged = job.parts[-1], slice(None) if job.has_validation_set else held_out
     metric = job.objective.metric_for_core(
-        job.parameters.stopping_metric,
+        styles[0]["stopping_metric"],
         judged.targets[:, rows_judged],
         None if judged.weights is None else judged.weights[rows_judged],
     )
@@ -120,6 +123,8 @@ def combine(job: Job, fold_models: Sequence[Member], members: Sequence[Member] =
         recipe,
         *_held_out_scores(job, fold_models),
         members is fold_models and len(members) == 1,
+        styles,
+        int(np.median([member.trainer.kept_rounds for member in members])),
     )
 
 

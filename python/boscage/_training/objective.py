@@ -9,7 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._core import Link
+from boscage._parameters import custom_loss
+from boscage._porting import value_advice
 from boscage._tables.labels import Labels
+from boscage._training.function_loss import FunctionLoss
+from boscage._training.scorers import is_scorer, scorer_function
 
 Columns = NDArray[np.float64]  # shape (target columns, rows)
 
@@ -64,33 +68,41 @@ class Objective:
         """The arguments of a `_core.Problem` that describe the loss."""
         loss = {"outputs": self.outputs, "parameters": self.loss_parameters}
         if self.is_custom:
-            return {
-                "loss": loss,
-                "custom_loss": (self.link, partial(_call_loss, self.loss, self._as_given(targets))),
-            }
+            custom, y = self.loss, self._as_given(targets)
+            if not custom_loss.accepts(custom):
+                custom = FunctionLoss(custom, y, (len(y), self.outputs) if self.outputs > 1 else (len(y),))
+            return {"loss": loss, "custom_loss": (self.link, partial(_call_loss, custom, y))}
         return {"loss": loss | {"name": self.loss}, "custom_loss": None}
 
     def metric_for_core(
-        self, metric: Any, targets: Columns, weights: Any
+        self, metric: Any, targets: Columns, weights: Any, parameter: str = "stopping_metric"
     ) -> str | tuple[Callable[..., float], bool]:
         """A name, or a function and whether higher is better. The arrays are those of the rows to be judged."""
-        if callable(metric):
+        is_own = isinstance(metric, str) and metric in ("loss", *self.metrics)
+        if is_scored := is_scorer(metric) and not is_own and bool(self.metrics) and not self.has_queries:
+            classes = None if self.labels is None else self.labels.classes
+            metric = scorer_function(metric, classes, not self.has_classes)
+        if callable(metric) and not is_scorer(metric):
 
             def measure(predictions: NDArray[np.float64], targets: Columns, weights: Columns) -> float:
                 return float(metric(self._as_given(targets), _rows_first(predictions.T), weights[0]))
 
             if not targets.size:
-                return measure, False
+                return measure, is_scored
             # Nearly right predictions are better than the same ones given to the wrong rows.
             right, weights = (
                 self._nearly_right(targets),
                 np.ones_like(targets) if weights is None else weights[None],
             )
+            if is_scored:
+                measure(right, targets, weights)  # so that one which does not suit fails before training
+                return measure, True
             wrong = np.random.default_rng(0).permutation(right)
             return measure, measure(right, targets, weights) > measure(wrong, targets, weights)
-        if metric != "loss" and metric not in self.metrics:
+        if not is_own:
             raise ValueError(
-                f"stopping_metric={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}."
+                f"{parameter}={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}, "
+                f"or pass a function.{value_advice('stopping_metric', metric)}"
             )
         return str(metric)
 

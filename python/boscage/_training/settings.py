@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import fields
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from sklearn.utils import check_random_state
 
 from boscage._parameters import AUTO, Parameters
+from boscage._tables.targets import numeric_target
 
 _NO_LIMIT = 2**31 - 1
 _MOST_SYMMETRIC_LEVELS = 16
@@ -35,6 +36,8 @@ def resolve(parameters: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]
         chosen["max_leaf_nodes"] = None
     elif not is_auto(parameters.max_leaf_nodes) and parameters.max_leaf_nodes is not None:
         chosen["max_depth"] = None
+    if parameters.own_columns_only:
+        chosen |= {"pair_features": False, "category_pairs": False}
     values: dict[str, Any] = {}
     for each in fields(parameters):
         value = getattr(parameters, each.name)
@@ -57,6 +60,7 @@ def core_settings(
             raise ValueError(f"symmetric=True needs a max_depth of at most {_MOST_SYMMETRIC_LEVELS}.")
     return {
         **{name: values[name] for name in _PASSED_ON & values.keys()},
+        **_rates(values["learning_rate"], values["n_estimators"]),
         "max_depth": depth,
         "max_leaf_nodes": leaves,
         "min_samples_split": in_rows("min_samples_split"),
@@ -70,6 +74,21 @@ def core_settings(
         "n_iter_no_change": values["n_iter_no_change"] or 0,
         "seed": seed,
     }
+
+
+def is_schedule(rate: Any) -> bool:
+    return not isinstance(rate, str | Real)
+
+
+def _rates(given: Any, rounds: int) -> dict[str, Any]:
+    if not is_schedule(given):
+        return {"learning_rate": given}
+    rates = numeric_target([given(at) for at in range(rounds)] if callable(given) else given, "learning_rate")
+    if rates.ndim != 1 or len(rates) < rounds or not (rates > 0).all():
+        raise ValueError(
+            f"A schedule as learning_rate must give a positive rate for each of the {rounds} rounds."
+        )
+    return {"learning_rate": rates[0], "learning_rates": rates.tolist()}
 
 
 def _feature_share(max_features: Any, columns: int) -> float:

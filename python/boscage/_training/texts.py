@@ -97,6 +97,8 @@ def _text_positions(schema: Schema, parameters: Parameters) -> tuple[Any, Any]:
         if isinstance(column, Categories) and TEXT in column.accepted_kinds
     }
     if is_auto(parameters.text_features):
+        if parameters.own_columns_only:
+            return (), ()
         marked = schema.marked(parameters.categorical_features, "categorical_features")
         return {at for at, column in strings.items() if len(column.levels) >= _LEAST_LEVELS} - marked, set()
     named = schema.marked(parameters.text_features, "text_features")

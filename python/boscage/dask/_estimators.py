@@ -110,6 +110,7 @@ class _Distributed(BoscageEstimator):
         unsupported = {
             "exact splits (max_bins=None)": self.max_bins is None,
             f"loss={self.loss!r}": not isinstance(self.loss, str) or self.loss in _REFUSED_LOSSES,
+            "keep_out_of_fold": self.keep_out_of_fold,
             "an estimator as init": hasattr(self.init, "fit"),
             "a splitter as cv": not (is_auto(self.cv) or isinstance(self.cv, Integral)),
             f"stopping_metric={self.stopping_metric!r}": self.stopping_metric != "loss",

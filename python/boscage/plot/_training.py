@@ -6,7 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from boscage.plot._canvas import axes_or_new, axes_with_rows, model_of, require_positive, shorten
+from boscage.plot._canvas import (
+    PLAIN,
+    add_legend,
+    axes_or_new,
+    axes_with_rows,
+    model_of,
+    require_positive,
+    shorten,
+)
 
 
 def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
@@ -25,21 +33,41 @@ def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None)
     return ax
 
 
-def learning_curve(estimator: Any, *, ax: Axes | None = None) -> Axes:
-    """The loss after each round on the training rows, and the stopping metric on any validation rows."""
+def learning_curve(estimator: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
+    """The loss after each round on the training rows, and the stopping metric on any validation rows.
+
+    A model with a `history_` shows that instead: a curve for each set, of `metric`, which defaults to the first.
+    """
     model_of(estimator)  # refuses anything but a fitted estimator
-    metric = estimator.stopping_metric
-    metric = metric if isinstance(metric, str) else "metric"
-    is_loss = metric == "loss" or not len(estimator.validation_score_)
-    names = ("training", "validation") if is_loss else ("training loss", f"validation {metric}")
-    curves = dict(zip(names, (estimator.train_score_, estimator.validation_score_), strict=True))
+    curves, label = _history(estimator, metric) if estimator.history_ or metric else _own_curves(estimator)
     if not any(map(len, curves.values())):
         raise ValueError("this model has no record of its losses in training")
     ax = axes_or_new(ax)
-    for name, losses in curves.items():
-        if len(losses):
-            ax.plot(np.arange(1, len(losses) + 1), losses, marker="." if len(losses) < 30 else "", label=name)
+    curves = {name: curve for name, curve in curves.items() if len(curve)}
+    lines = [
+        ax.plot(np.arange(1, len(curve) + 1), curve, marker="." if len(curve) < 30 else "", label=name)[0]
+        for name, curve in curves.items()
+    ]
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
-    ax.set(xlabel="Round", ylabel="Loss" if is_loss else "Score")
-    ax.legend()
+    ax.set_xlabel("Round")
+    ax.set_ylabel(shorten(label), **PLAIN)
+    add_legend(ax, lines, list(curves))
     return ax
+
+
+def _own_curves(estimator: Any) -> tuple[dict[str, Any], str]:
+    metric = estimator.stopping_metric if isinstance(estimator.stopping_metric, str) else "metric"
+    is_loss = metric == "loss" or not len(estimator.validation_score_)
+    names = ("training", "validation") if is_loss else ("training loss", f"validation {metric}")
+    curves = dict(zip(names, (estimator.train_score_, estimator.validation_score_), strict=True))
+    return curves, "Loss" if is_loss else "Score"
+
+
+def _history(estimator: Any, metric: str | None) -> tuple[dict[str, Any], str]:
+    history = estimator.history_
+    metrics = list(next(iter(history.values()), ()))
+    if metric is not None and metric not in metrics:
+        raise ValueError(f"the model's history_ has {metrics}, not {metric!r}; see eval_metrics in fit")
+    metric = metric or metrics[0]
+    curves = {name: by_metric[metric] for name, by_metric in history.items()}
+    return ({"training": estimator.train_score_} | curves, "Loss") if metric == "loss" else (curves, metric)

@@ -56,7 +56,7 @@ def test_matplotlib_is_imported_only_for_plots():
 
 def test_every_plot_draws_on_the_axes_given():
     model, X = house_classifier(), houses()
-    model.train_score_, model.validation_score_ = [2, 1], []
+    model.train_score_, model.validation_score_, model.history_ = [2, 1], [], {}
     _, axes = plt.subplots(5)
     assert plot.importance(model, ax=axes[0]) is axes[0]
     assert plot.learning_curve(model, ax=axes[1]) is axes[1]
@@ -201,3 +201,15 @@ def test_the_usual_values_of_a_skewed_column_fill_the_axis(far):
     left, right = (ax.transData + ax.transAxes.inverted()).transform([(0.1, 0), (0.9, 0)])[:, 0]
     assert right - left > 0.6
     assert ("rank" in ax.get_xlabel()) == bool(far)
+
+
+def test_the_learning_curve_shows_each_set_of_the_history():
+    X, y = regression()
+    sets = {"_march": (X[:99], y[:99]), "april": (X[99:], y[99:])}
+    model = BoscageRegressor(n_estimators=4).fit(X, y, eval_sets=sets, eval_metrics=["loss", "r2"])
+    assert len(plot.learning_curve(model).lines) == 3
+    ax = plot.learning_curve(model, metric="r2")
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == list(sets)
+    assert_allclose(ax.lines[1].get_ydata(), model.history_["april"]["r2"])
+    with pytest.raises(ValueError, match="not 'mae'"):
+        plot.learning_curve(model, metric="mae")
