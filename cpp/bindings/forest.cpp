@@ -2,6 +2,7 @@
 #include <memory>
 #include <string>
 
+#include "base/limits.h"
 #include "base/require.h"
 #include "bindings/bindings.h"
 #include "model/adjust.h"
@@ -87,9 +88,17 @@ std::vector<std::int64_t> left_codes(const Tree& tree, std::size_t node) {
   return codes;
 }
 
-// Python gets features and trees only from a forest, which has validated them and which they keep alive.
+Feature make_feature(FeatureKind kind, std::vector<std::int32_t> columns, double fallback,
+                     std::vector<std::int64_t> keys, std::vector<double> values, std::string text) {
+  Feature feature{kind, std::move(columns), fallback, std::move(keys), std::move(values), std::move(text)};
+  feature.validate(kMaxColumns);
+  return feature;
+}
+
+// Python gets trees only from a forest, which has validated them and which they keep alive.
 void bind_views(py::module_& module) {
   py::class_<Feature>(module, "Feature")
+      .def(py::init(&make_feature))
       .def_readonly("kind", &Feature::kind)
       .def_readonly("columns", &Feature::columns)
       .def_readonly("fallback", &Feature::fallback)

@@ -4,6 +4,7 @@
 #include "boost/row_memory.h"
 #include "boost/trainer.h"
 #include "model/forest_builder.h"
+#include "model/forest_switch.h"
 
 namespace boscage {
 namespace {
@@ -103,6 +104,10 @@ void bind_training(py::module_& module) {
   });
   module.def("measure", &measure);
   module.def("has_few_levels", &has_few_levels);
+  module.def("switch_forests", [](const Forest& usual, const Forest& later, std::int32_t column, double start,
+                                  double reach, std::vector<double> slopes) {
+    return std::make_shared<Forest>(switch_forests(usual, later, {column, start, reach, std::move(slopes)}));
+  });
   module.def("weighted_sum",
              [](const std::vector<const Forest*>& members, const std::vector<double>& weights) {
                return std::make_shared<Forest>(weighted_sum(members, weights));

@@ -12,10 +12,12 @@ namespace boscage {
 struct FeaturePlan {
   std::int32_t max_bins = kMaxBins;  // 0 for exact splits
   std::uint64_t seed = 0;
+  std::vector<Feature> calendar{};
+  std::vector<std::int32_t> hidden{};  // numeric columns that give no feature but their calendar
 
   template <class Visitor>
   void for_each(const Visitor& visit) {
-    BOSCAGE_FIELD(max_bins), BOSCAGE_FIELD(seed);
+    BOSCAGE_FIELD(max_bins), BOSCAGE_FIELD(seed), BOSCAGE_FIELD(calendar), BOSCAGE_FIELD(hidden);
   }
 };
 

@@ -14,7 +14,7 @@ Role = IntEnum("Role", "trains held_out unused")
 FeatureKind = IntEnum(
     "FeatureKind",
     "numeric category lookup pair_lookup sum difference product ratio "
-    "token_score has_token text_length projection coordinate level_subset weighted_sum row_lookup",
+    "token_score has_token text_length projection coordinate level_subset weighted_sum row_lookup calendar",
 )
 
 class Isa:
@@ -75,6 +75,16 @@ class Table:
     def columns(self) -> int: ...
 
 class Feature:
+    def __init__(
+        self,
+        kind: FeatureKind,
+        columns: Sequence[int],
+        fallback: float,
+        keys: Sequence[int],
+        values: Sequence[float],
+        text: str,
+        /,
+    ) -> None: ...
     kind: FeatureKind
     columns: list[int]
     fallback: float
@@ -228,4 +238,7 @@ def measure(
     name: str, predictions: NDArray[np.float64], targets: NDArray[np.float64], weights: NDArray[np.float64], /
 ) -> float: ...
 def has_few_levels(levels: int, rows: int, /) -> bool: ...
+def switch_forests(
+    usual: Forest, later: Forest, column: int, start: float, reach: float, slopes: Sequence[float], /
+) -> Forest: ...
 def weighted_sum(members: Sequence[Forest], weights: Sequence[float], /) -> Forest: ...

@@ -2,6 +2,7 @@
 
 from numbers import Integral
 
+from boscage._auto.forecast import fit_forecast
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
@@ -42,8 +43,13 @@ def fit_job(job: Job) -> Fitted:
 
     with job.loop.fitting(job.first_round, total):
         outcome = fit_automatically(job) if total is None else fit_textbook(job)
+        forecast = fit_forecast(job, outcome) if total is None else None
+        if forecast:
+            outcome = forecast.joined_to(outcome)
         model = Model(outcome.forest, job.schema, job.objective.labels, start)
         calibration = _calibration(job, outcome, model)
+        if forecast and calibration:
+            calibration = forecast.calibrated(calibration, model)
         fitted = Fitted(
             model,
             outcome.train_score,

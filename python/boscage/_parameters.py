@@ -326,6 +326,11 @@ class Parameters:
         'The columns to read as [text](text.md), by name, position or mask; `None` for none. `"auto"` takes those '
         "with 64 or more distinct strings, unless `categorical_features` names them.",
     )
+    calendar_features: bool = parameter(
+        True,
+        [boolean],
+        "Whether a column of dates also gives its hour, weekday, day, month and so on, in its own time zone.",
+    )
     max_time: float | None = parameter(
         None, [_positive, None], "Seconds after which `fit` keeps what it has."
     )

@@ -63,6 +63,8 @@ inline std::vector<Feature> random_features(const ForestRecipe& recipe, Draws& d
        {FeatureKind::sum, FeatureKind::difference, FeatureKind::product, FeatureKind::ratio}) {
     features.push_back({kind, {draws.below(recipe.columns), draws.below(recipe.columns)}});
   }
+  for (const char* field : {"hour", "weekday", "day_of_year"})
+    features.push_back({FeatureKind::calendar, {draws.below(recipe.columns)}, 3600, {0}, {-1800}, field});
   Feature single{FeatureKind::lookup, {0}, 0.1};
   Feature pair{FeatureKind::pair_lookup, {0, 1}, -0.1};
   for (int code = 0; code < recipe.levels; ++code) {

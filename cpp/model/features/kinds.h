@@ -20,7 +20,8 @@
   KIND(coordinate)                  \
   KIND(level_subset)                \
   KIND(weighted_sum)                \
-  KIND(row_lookup)
+  KIND(row_lookup)                  \
+  KIND(calendar)
 // clang-format on
 
 namespace boscage {

@@ -64,7 +64,7 @@ def make_plan(job: Job) -> Plan:
             # Of time-ordered splits, the early ones are too small to say how long to train.
             splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
             members = max(members, 1)
-    splits = [roles for roles in splits if _can_judge(job, roles)]
+    splits = [roles for roles in splits if can_judge(job, roles)]
     if job.earlier:
         splits = splits[:1]
     if not effort:
@@ -85,7 +85,7 @@ def _independent_rows(job: Job) -> float:
     return float(total**2 / squares)
 
 
-def _can_judge(job: Job, roles: Roles | None) -> bool:
+def can_judge(job: Job, roles: Roles | None) -> bool:
     """Held-out rows with one class, or without an event, reward a model for ever being surer."""
     has_labels, column = job.objective.labels is not None, job.objective.event_column
     if roles is None or not (has_labels or column is not None):

@@ -46,7 +46,7 @@ def _boost(job: Job) -> Outcome:
         return combine(job, fold_models)
 
     careful = styles(job, plan.member_pace * 0.6)
-    schedule = _schedule(job, fold_models, careful[0]["learning_rate"])
+    schedule = schedule_after(job, fold_models, careful[0]["learning_rate"])
     members = [
         make_member(job, sets[None], [style | schedule for style in careful], None, len(fold_models) + at)
         for at in range(plan.members)
@@ -55,7 +55,7 @@ def _boost(job: Job) -> Outcome:
     return combine(job, fold_models, members if all(each.trainer.is_finished for each in members) else ())
 
 
-def _schedule(job: Job, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
+def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
     """How far and how fast to boost on all rows, given the usual rate."""
     values = fold_models[0].styles[0]
     distance = median(each.trainer.kept_rounds for each in fold_models) * values["learning_rate"]

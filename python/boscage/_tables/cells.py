@@ -23,6 +23,7 @@ ZONED_DATETIME = "zoned datetime"
 DURATION = "duration"
 TIME_OF_DAY = "time of day"
 TEMPORAL_KINDS = (DATETIME, ZONED_DATETIME, DURATION, TIME_OF_DAY)
+CALENDAR_FIELDS = ("minute", "hour", "weekday", "day", "days_to_month_end", "month", "day_of_year")
 
 # A string tensor has no missing value. onnxruntime writes the last three for those of an object array.
 MISSING_TEXTS = ("", "None", "nan", "<NA>")

@@ -1,5 +1,7 @@
 """Learns how large a regressor's errors are, and where, from rows that it did not train on."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -20,6 +22,8 @@ from boscage._training.splits import Roles
 _MOST_ROWS = 20_000
 _LEAST_ROWS_FOR_WIDTHS = 200
 _LEAST_GROUPS_FOR_WIDTHS = 20
+_MOST_PERIODS = 4
+_LEAST_PERIOD_ROWS = 100
 
 _SPREAD_SETTINGS = {
     "learning_rate": 0.15,
@@ -30,7 +34,13 @@ _SPREAD_SETTINGS = {
 }
 
 
-def calibrate(job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.float64]) -> Calibration:
+def calibrate(
+    job: Job,
+    held_out: NDArray[np.intp],
+    predictions: NDArray[np.float64],
+    times: NDArray[np.float64] | None = None,
+) -> Calibration:
+    """With the `times` of the job's rows, the errors are those of the worst of a few periods."""
     rng = np.random.default_rng(job.seed)
     share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
     chosen = np.flatnonzero(rng.random(len(predictions)) < share)
@@ -40,6 +50,8 @@ def calibrate(job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.floa
     power = 0.0 if part.offsets is None else job.objective.variance_power / 2
     errors = (part.targets[0, rows] - predictions[chosen]) / predictions[chosen] ** power
     weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
+
+    when = np.zeros(len(rows)) if times is None else times[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
     groups = rows if part.groups is None else part.groups[rows]
@@ -59,16 +71,28 @@ def calibrate(job: Job, held_out: NDArray[np.intp], predictions: NDArray[np.floa
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
         trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8))
         errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()[:, 0]), weights[is_measured]
+        when = when[is_measured]
     else:
         blank = job.schema.table(job.schema.blank_row())
         trainer = _fit_spread(job, blank, np.ones(1), None)
-        errors, weights = (np.concatenate(job.peers.gather(each)) for each in (errors, weights))
+        errors, weights, when = (np.concatenate(job.peers.gather(each)) for each in (errors, weights, when))
 
-    # Weights stand for repeated rows: take evenly spaced quantiles of the weighted errors.
+    count = min(max(len(errors) // _LEAST_PERIOD_ROWS, 1), _MOST_PERIODS)
+    periods = np.searchsorted(np.quantile(when, np.arange(1, count) / count), when)
+    by_period = [
+        _quantiles(errors[periods == each], weights[periods == each], len(errors))
+        for each in np.unique(periods)
+    ]
+    is_lower = np.arange(len(errors)) < len(errors) / 2
+    errors = np.where(is_lower, np.min(by_period, axis=0), np.max(by_period, axis=0))
+    return Calibration(trainer.forest(trainer.kept_rounds), errors, power)
+
+
+def _quantiles(errors: NDArray[np.float64], weights: NDArray[np.float64], count: int) -> NDArray[np.float64]:
+    """Evenly spaced ones. Weights stand for repeated rows."""
     order = np.argsort(errors)
     total = np.cumsum(weights[order])
-    places = np.searchsorted(total, (np.arange(len(order)) + 0.5) / len(order) * total[-1])
-    return Calibration(trainer.forest(trainer.kept_rounds), errors[order[places]], power)
+    return errors[order[np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])]]
 
 
 def _fit_spread(
@@ -86,6 +110,7 @@ def _fit_spread(
         (table,),
         Loop(job.loop.threads),
     )
+    spread = replace(spread, hidden=() if roles is None else job.hidden)
     trainer = make_member(spread, TrainingSets(spread)[roles], [values_of(spread, {})], roles).trainer
     spread.loop.run([trainer])
     return trainer

@@ -12,6 +12,7 @@ from boscage._model.fitted import Fitted
 from boscage._model.levels import with_levels
 from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
+from boscage._training.calendars import with_calendars
 from boscage._training.constraints import constraint_settings, learn_schema
 from boscage._training.loop import Loop
 from boscage._training.objective import Objective
@@ -41,6 +42,8 @@ class Job:
     has_validation_set: bool
     # If the groups are copies, the columns in which those differ all the same.
     id_columns: list[int] | None = None
+    # Numeric columns that trees may not split on, except by their calendar.
+    hidden: tuple[int, ...] = ()
 
     @property
     def training(self) -> Rows:
@@ -154,6 +157,9 @@ def make_job(
     else:
         table = schema.table(training.source, for_training=True)
     schema, earlier = read_contents(schema, table, training.source, parameters, earlier, peers, loop.threads)
+    if parameters.calendar_features and (earlier is None or earlier.is_checkpoint):
+        directions = constraint_settings(parameters, schema, objective)["monotonic_cst"]
+        schema = with_calendars(schema, table, directions, peers)
     parts: tuple[Rows, ...] = (training,)
     tables: tuple[_core.Table, ...] = (table,)
     if validation is not None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._training.calendars import calendar_features
 from boscage._training.job import Job
 from boscage._training.settings import core_settings, is_auto, resolve
 from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles
@@ -53,9 +54,15 @@ class TrainingSets:
         seen = roles if job.has_fitted_features else None
         # By identity, which all workers agree on even where two splits look alike in their own rows.
         if id(seen) not in self._made:
+            calendar = calendar_features(job.schema) if job.parameters.calendar_features else []
             self._made[id(seen)] = _core.TrainingSet(
                 job.problem,
-                plan={"seed": job.seed, "max_bins": job.parameters.max_bins or 0},
+                plan={
+                    "seed": job.seed,
+                    "max_bins": job.parameters.max_bins or 0,
+                    "calendar": calendar,
+                    "hidden": job.hidden,
+                },
                 groups=job.joined("groups"),
                 roles=seen,
                 offsets=job.joined("offsets"),

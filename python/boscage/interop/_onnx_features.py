@@ -14,6 +14,7 @@ from boscage._tables.cells import MISSING_TEXTS, NUMERIC, TEMPORAL_KINDS
 from boscage._tables.columns import Categories, Embedding, Ranks, Tags
 from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
+from boscage.interop._onnx_calendar import calendar
 from boscage.interop._onnx_graph import Graph
 from boscage.interop._onnx_groups import GROUP_FORMS
 from boscage.interop._onnx_text import Bags
@@ -177,4 +178,7 @@ _FORMS: dict[FeatureKind, Callable[[Features, Feature], str]] = {
     FeatureKind.projection: _projection,
     FeatureKind.coordinate: _coordinate,
     FeatureKind.row_lookup: _row_lookup,
+    FeatureKind.calendar: lambda inputs, feature: calendar(
+        inputs.graph, feature, inputs.cell(*feature.columns)
+    ),
 }

@@ -55,6 +55,19 @@ def spread(client, cuts, *collections, workers=None):
     return [dd.from_delayed(pieces(data), meta=data.iloc[:0], verify_meta=False) for data in collections]
 
 
+def test_workers_agree_on_the_calendar_and_the_forecast(client):
+    """One worker has none of the latest rows, another nothing else, and a third has a single day."""
+    rng, days = np.random.default_rng(0), pd.date_range("2020", periods=260, tz="Europe/Oslo")
+    X = pd.DataFrame({"when": days, "drift": np.arange(260) ** 0.5 + rng.normal(size=260)})
+    y = pd.Series(np.arange(260) + 30 * (days.day_of_week > 4) + rng.normal(0, 5, 260))
+    fitted = boscage.dask.BoscageRegressor(learning_rate=0.7, n_iter_no_change=2)
+    fitted.fit(*spread(client, [1, 190], X[:220], y[:220]))
+    local = boscage.BoscageRegressor(learning_rate=0.7, n_iter_no_change=2).fit(X[:220], y[:220])
+    assert "later_than" in local.recipe_[-1]
+    assert_same_model(fitted, local)
+    assert_array_equal(fitted.to_local().predict_interval(X), local.predict_interval(X))
+
+
 @pytest.mark.filterwarnings("ignore:Column 'lot' is read as categories")
 def test_partitions_agree_on_spellings(client):
     """The first partition alone would find each column ambiguous, or read it otherwise."""

@@ -298,7 +298,11 @@ def test_a_model_of_a_csv_file(read_csv, tmp_path):
     assert_allclose(onnx_predictions(model, inputs), model.predict(X))
     assert [tuple(column.values()) for column in model.columns_] == [
         ("<b>price", "numeric", "from text, 1.234,5 €"),
-        ("day", "datetime", "from text, day first"),
+        (
+            "day",
+            "datetime",
+            "from text, day first, calendar: weekday day days_to_month_end month day_of_year",
+        ),
         ("city", "categorical", "2 levels"),
     ]
     page = model._repr_html_()

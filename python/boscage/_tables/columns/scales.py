@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._tables.cells import (
+    CALENDAR_FIELDS,
     EXACT_INTEGERS,
     NUMERIC,
     SECOND,
@@ -41,6 +42,7 @@ class Scale(Column):
     `ties` are the training integers (or nanoseconds) that round to the same float64 as the one before them.
     Each moves all values beyond it one float64 away from zero, which keeps the order and parts the tie.
     `format` is how fit found the values spelled, if they were text, and `missing` the words among them.
+    `calendar` names the fields of a date that trees may split on.
     """
 
     kind: str = NUMERIC
@@ -48,6 +50,7 @@ class Scale(Column):
     zone: str | None = None
     format: Format | None = None
     missing: tuple[str, ...] = ()
+    calendar: tuple[str, ...] = ()
 
     @property
     def keeps_numbers(self) -> bool:
@@ -123,17 +126,19 @@ class Scale(Column):
     def describe(self) -> str:
         spelling = ["from text", self.format.describe()] if self.format else []
         missing = f"missing: {', '.join(self.missing)}" if self.missing else ""
-        return ", ".join(filter(None, [*spelling, self.zone, missing]))
+        calendar = f"calendar: {' '.join(self.calendar)}" if self.calendar else ""
+        return ", ".join(filter(None, [*spelling, self.zone, missing, calendar]))
 
     def to_json(self) -> dict[str, Any]:
         spelled = {"format": dict(vars(self.format)), "missing": list(self.missing)} if self.format else {}
-        return {"kind": self.kind, "ties": list(self.ties), "zone": self.zone, **spelled}
+        calendar = {"calendar": list(self.calendar)} if self.calendar else {}
+        return {"kind": self.kind, "ties": list(self.ties), "zone": self.zone, **spelled, **calendar}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
         kind, zone, missing = data["kind"], data.get("zone"), data.get("missing", [])
         with suppress(TypeError, KeyError):
-            ties, format = data["ties"], None
+            ties, format, calendar = data["ties"], None, tuple(data.get("calendar", ()))
             if "format" in data:
                 format = (NumberFormat if kind == NUMERIC else TimeFormat)(**data["format"])
             if (
@@ -142,9 +147,10 @@ class Scale(Column):
                 and all(type(word) is str for word in missing)
                 and all(type(tie) is int for tie in ties)
                 and ties == sorted(set(ties))
+                and set(calendar).issubset(CALENDAR_FIELDS)
                 and not data.get("levels")
             ):
-                return cls(kind, tuple(ties), zone, format, tuple(missing))
+                return cls(kind, tuple(ties), zone, format, tuple(missing), calendar)
         raise ValueError(MALFORMED)
 
 
