@@ -3,6 +3,8 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <chrono>
+#include <memory>
 #include <thread>
 #include <utility>
 
@@ -44,8 +46,7 @@ void Team::assemble(int threads, const std::function<void(Team&)>& body) {
     } catch (...) {
       failure = std::current_exception();
     }
-    team.dismissed_ = true;
-    ++team.epoch_;
+    team.dismiss();
   };
   if (has_lost_pool) {
     lead();
@@ -61,6 +62,31 @@ void Team::assemble(int threads, const std::function<void(Team&)>& body) {
     }
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void Team::divide(std::size_t count, const std::function<void(std::size_t, Team&)>& task) {
+  if (count == 0) return;
+  std::vector<std::unique_ptr<Team>> teams;
+  for (std::size_t index = 0; index < count; ++index) teams.emplace_back(new Team(share_of(index, count)));
+  // The first threads to come lead the teams, so none ever serves a team that has no leader.
+  std::atomic<std::size_t> arrivals = 0;
+  for_each(std::max(count, shares_.size()), [&](std::size_t, int) {
+    const std::size_t place = arrivals++;
+    Team& team = *teams[place % count];
+    if (place >= count) return team.serve(static_cast<int>(place / count));
+    try {
+      task(place, team);
+    } catch (...) {
+      team.dismiss();
+      throw;
+    }
+    team.dismiss();
+  });
+}
+
+void Team::dismiss() {
+  dismissed_ = true;
+  ++epoch_;
 }
 
 void Team::distribute(std::size_t count, const TaskFunction& task) {
@@ -111,6 +137,10 @@ void Team::serve(int thread) {
     if (dismissed_) return;
     work(thread);
   }
+}
+
+double clock_seconds() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 int default_thread_count() { return omp_get_max_threads(); }

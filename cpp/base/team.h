@@ -34,6 +34,10 @@ class Team {
     distribute(count, std::cref(task));
   }
 
+  // Calls task(index, team) for each index below `count`, side by side. Each has a team of its own, with an
+  // equal share of the threads.
+  void divide(std::size_t count, const std::function<void(std::size_t, Team&)>& task);
+
  private:
   using TaskFunction = std::function<void(std::size_t, int)>;
 
@@ -47,6 +51,10 @@ class Team {
   void distribute(std::size_t count, const TaskFunction& task);
   void work(int thread);
   void serve(int thread);
+  void dismiss();
+  int share_of(std::size_t index, std::size_t count) const {
+    return static_cast<int>(count >= shares_.size() ? 1 : (shares_.size() + count - 1 - index) / count);
+  }
 
   std::vector<Share> shares_;
   alignas(64) std::atomic<std::uint64_t> epoch_{0};
@@ -57,6 +65,9 @@ class Team {
   std::exception_ptr failure_;
   alignas(64) std::atomic<std::size_t> finished_{0};
 };
+
+// A steady clock for work that is shared out by time.
+double clock_seconds();
 
 // What OpenMP would use now: follows OMP_NUM_THREADS and threadpoolctl.
 int default_thread_count();

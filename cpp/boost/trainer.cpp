@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <iterator>
 #include <utility>
 
@@ -102,10 +101,8 @@ Forest Trainer::forest(std::size_t rounds) const {
 
 void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds,
              bool side_by_side) {
-  const auto started = std::chrono::steady_clock::now();
-  const auto has_time = [&] {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - started).count() < seconds;
-  };
+  const double deadline = clock_seconds() + seconds;
+  const auto has_time = [&] { return clock_seconds() < deadline; };
   std::atomic<std::size_t> unfinished = trainers.size();
   const auto run = [&](Trainer& trainer, Team& helpers) {
     // Every trainer makes some progress, however short the time.

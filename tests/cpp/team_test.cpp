@@ -16,6 +16,22 @@ TEST(every_task_runs_once) {
   });
 }
 
+TEST(divided_teams_share_the_threads_and_run_every_task) {
+  Team::assemble(5, [](Team& team) {
+    for (std::size_t count = 0; count < 9; ++count) {
+      std::vector<std::vector<int>> runs(count, std::vector<int>(40));
+      std::atomic<std::size_t> threads = 0;
+      team.divide(count, [&](std::size_t index, Team& own) {
+        threads += own.size();
+        own.for_each(40, [&](std::size_t task, int thread) { runs[index][task] += thread < own.size(); });
+      });
+      CHECK(count == 0 || threads == std::max<std::size_t>(count, 5));
+      for (const std::vector<int>& each : runs) CHECK(std::ranges::count(each, 1) == 40);
+    }
+    CHECK_THROWS(std::bad_alloc, team.divide(2, [](std::size_t, Team&) { throw std::bad_alloc(); }));
+  });
+}
+
 TEST(an_exception_reaches_the_caller) {
   const auto fail_once = [](std::size_t task, int) {
     if (task == 70) throw std::bad_alloc();
