@@ -72,7 +72,7 @@ def find_trend(periods: Periods, timeline: Timeline) -> Trend:
 
 def _slopes(times: Values, levels: Values, cut: float) -> tuple[float, float, float] | None:
     """The earlier, overall and onward slopes of a steady trend that the latest periods bear out."""
-    count = np.count_nonzero(times <= cut)
+    count = int(np.count_nonzero(times <= cut))
     if count < _LEAST_EARLIER_PERIODS or len(times) - count < 2:
         return None
     overall, earlier = _line(times, levels), _line(times[:count], levels[:count]).slope

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._parameters import Parameters
 from boscage._tables.cells import CALENDAR_FIELDS, DATETIME, ZONED_DATETIME
 from boscage._tables.columns import Scale
 from boscage._tables.schema import Schema
@@ -35,6 +36,10 @@ _LEAST_SPAN = {
     "day_of_year": 0.95 * YEAR,
 }
 _FINER_THAN_MONTHS = ("weekday", "day", "days_to_month_end", "day_of_year")
+
+
+def wants_calendars(parameters: Parameters) -> bool:
+    return parameters.calendar_features and not parameters.own_columns_only
 
 
 def date_columns(schema: Schema) -> list[int]:

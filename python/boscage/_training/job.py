@@ -12,7 +12,7 @@ from boscage._model.fitted import Fitted
 from boscage._model.levels import with_levels
 from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
-from boscage._training.calendars import with_calendars
+from boscage._training.calendars import wants_calendars, with_calendars
 from boscage._training.constraints import constraint_settings, learn_schema
 from boscage._training.loop import Loop
 from boscage._training.objective import Objective
@@ -157,7 +157,7 @@ def make_job(
     else:
         table = schema.table(training.source, for_training=True)
     schema, earlier = read_contents(schema, table, training.source, parameters, earlier, peers, loop.threads)
-    if parameters.calendar_features and (earlier is None or earlier.is_checkpoint):
+    if wants_calendars(parameters) and (earlier is None or earlier.is_checkpoint):
         directions = constraint_settings(parameters, schema, objective)["monotonic_cst"]
         schema = with_calendars(schema, table, directions, peers)
     parts: tuple[Rows, ...] = (training,)

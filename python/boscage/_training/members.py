@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._training.calendars import calendar_features
+from boscage._training.calendars import calendar_features, wants_calendars
 from boscage._training.job import Job
 from boscage._training.settings import core_settings, is_auto, resolve
 from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles
@@ -54,7 +54,7 @@ class TrainingSets:
         seen = roles if job.has_fitted_features else None
         # By identity, which all workers agree on even where two splits look alike in their own rows.
         if id(seen) not in self._made:
-            calendar = calendar_features(job.schema) if job.parameters.calendar_features else []
+            calendar = calendar_features(job.schema) if wants_calendars(job.parameters) else []
             self._made[id(seen)] = _core.TrainingSet(
                 job.problem,
                 plan={
