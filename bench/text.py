@@ -25,7 +25,11 @@ EMBEDDED_ROWS = 3000
 
 
 def _tool_and_entries():
-    entries = {each["name"]: each for each in json.loads((FOLDER / "index.json").read_text()) if each["kind"] == "text"}
+    entries = {
+        each["name"]: each
+        for each in json.loads((FOLDER / "index.json").read_text())
+        if each["kind"] == "text"
+    }
     return runpy.run_path(str(DATA_DIRECTORY.parent / "tools" / "raw_tables.py")), entries
 
 
@@ -47,7 +51,9 @@ def tables(fold: int, has_peers: bool) -> None:
         ratios.append(error / tool["reference"](stored, entry, f"{name}/{fold}" if fold else name))
         rows.append([name, f"{ratios[-1]:.3f}", f"{seconds:.2f}", f"{theirs:.2f}", f"{seconds / theirs:.2f}"])
     print(markdown(["Table", "Error ratio", "Fit (s)", "skrub with CatBoost (s)", "Time ratio"], rows))
-    print(f"Geometric mean {geometric_mean(ratios):.3f} (target 0.78), worst {max(ratios):.3f} (0.97); time 0.2.\n")
+    print(
+        f"Geometric mean {geometric_mean(ratios):.3f} (target 0.78), worst {max(ratios):.3f} (0.97); time 0.2.\n"
+    )
 
 
 def embeddings(fold: int, has_peers: bool) -> None:
@@ -56,25 +62,42 @@ def embeddings(fold: int, has_peers: bool) -> None:
     rows = []
     for name, column in EMBEDDED.items():
         entry = entries[name]
-        frame = pd.read_parquet(FOLDER / entry["file"]).dropna(subset=column).sample(EMBEDDED_ROWS, random_state=0)
-        plain, y, is_test = embed(frame[column].tolist()), frame["target"].to_numpy(), frame["fold"].to_numpy() == fold
+        frame = (
+            pd.read_parquet(FOLDER / entry["file"])
+            .dropna(subset=column)
+            .sample(EMBEDDED_ROWS, random_state=0)
+        )
+        plain, y, is_test = (
+            embed(frame[column].tolist()),
+            frame["target"].to_numpy(),
+            frame["fold"].to_numpy() == fold,
+        )
         packed = pd.DataFrame({"vector": list(plain)})
         ours = partial(tool["make_model"], "boscage", entry, None, {})
         runs = [(ours(), packed), (ours(), plain)]
         if has_peers:
             import catboost
 
-            kind = catboost.CatBoostRegressor if entry["task"] == "regression" else catboost.CatBoostClassifier
+            kind = (
+                catboost.CatBoostRegressor if entry["task"] == "regression" else catboost.CatBoostClassifier
+            )
             runs.append((kind(embedding_features=["vector"], verbose=0, allow_writing_files=False), packed))
-        found = [_fit_and_score(tool, entry, model, X[~is_test], y[~is_test], X[is_test], y[is_test]) for model, X in runs]
+        found = [
+            _fit_and_score(tool, entry, model, X[~is_test], y[~is_test], X[is_test], y[is_test])
+            for model, X in runs
+        ]
         rows.append([name, *(f"{error:.4f} in {seconds:.1f} s" for error, seconds in found)])
-    print(markdown(["Table", "As an embedding", "As plain columns", "CatBoost's"][: len(rows[0])], rows), "\n")
+    print(
+        markdown(["Table", "As an embedding", "As plain columns", "CatBoost's"][: len(rows[0])], rows), "\n"
+    )
 
 
 def _sentences(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Ten words each, of Zipf's frequencies, beside five numbers."""
     rng = np.random.default_rng(0)
-    words = np.array(["".join(map(chr, rng.integers(97, 123, rng.integers(2, 9)))) for _ in range(50_000)], object)
+    words = np.array(
+        ["".join(map(chr, rng.integers(97, 123, rng.integers(2, 9)))) for _ in range(50_000)], object
+    )
     shares = 1 / np.arange(1, len(words) + 1)
     drawn = rng.choice(len(words), (rows, 10), p=shares / shares.sum())
     X = pd.DataFrame(rng.normal(size=(rows, 5))).add_prefix("x")
@@ -89,9 +112,13 @@ def scale(*_) -> None:
     for count in (100_000, 300_000, 1_000_000):
         reset_peak_memory()
         before = megabytes("VmRSS")
-        seconds = timings(partial(BoscageRegressor(n_estimators=100).fit, X[:count], y[:count]), 0, least=1)[0]
+        seconds = timings(partial(BoscageRegressor(n_estimators=100).fit, X[:count], y[:count]), 0, least=1)[
+            0
+        ]
         memory = megabytes("VmHWM") - before
-        rows.append([f"{count:,}", f"{seconds:.1f}", f"{seconds / count * 1e6:.1f}", f"{memory * 2**20 / count:,.0f}"])
+        rows.append(
+            [f"{count:,}", f"{seconds:.1f}", f"{seconds / count * 1e6:.1f}", f"{memory * 2**20 / count:,.0f}"]
+        )
     print(markdown(["Texts", "Fit (s)", "µs a row", "Bytes a row"], rows), "\n")
 
 
@@ -100,7 +127,10 @@ def row(*_) -> None:
     X, y = _sentences(10_000)
     models = [(BoscageRegressor(random_state=0).fit(each, y), each) for each in (X, X.drop(columns="text"))]
     rows = []
-    for form, take in {"pandas": lambda X, at: X[at : at + 1], "dict": lambda X, at: X.iloc[at].to_dict()}.items():
+    for form, take in {
+        "pandas": lambda X, at: X[at : at + 1],
+        "dict": lambda X, at: X.iloc[at].to_dict(),
+    }.items():
         found = []
         for model, table in models:
             requests = [take(table, at) for at in range(200)]

@@ -8,7 +8,7 @@ namespace boscage {
 
 InnerFolds::InnerFolds(const Dataset& data, const std::int64_t* groups, const std::uint8_t* roles,
                        RandomKey key)
-    : of_row_(data.rows(), kOutside) {
+    : of_row_(data.rows(), kOutside), has_groups_(groups != nullptr) {
   for (const Block& block : data.blocks()) {
     for (std::size_t at = 0; at < block.rows && !block.is_validation; ++at) {
       const std::size_t row = block.first + at;

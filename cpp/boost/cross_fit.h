@@ -21,9 +21,11 @@ class InnerFolds {
 
   const std::vector<std::uint8_t>& of_rows() const { return of_row_; }
   std::uint8_t of(std::size_t row) const { return of_row_[row]; }
+  bool has_groups() const { return has_groups_; }
 
  private:
   std::vector<std::uint8_t> of_row_;
+  bool has_groups_;
 };
 
 // What the loss asks of each row at some scores: a step of -gradient / Hessian, with a weight of the Hessian

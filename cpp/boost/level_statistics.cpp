@@ -129,10 +129,20 @@ TrainingFeature cross_fitted(const InnerFolds& folds, const Levels& levels, cons
 
 }  // namespace
 
-TrainingFeature level_counts(const InnerFolds& folds, const Levels& levels,
+TrainingFeature level_counts(const Dataset& data, const InnerFolds& folds, const Levels& levels,
                              std::span<const std::int64_t> rows) {
+  // A row leaves out its whole group: the number of its own copies may tell its class.
+  std::vector<std::int64_t> by_fold(folds.has_groups() ? (kFolds + 1) * (levels.count + 1) : 0);
+  if (folds.has_groups()) {
+    for (std::size_t row = 0; row < data.rows(); ++row)
+      ++by_fold[(kFolds + 1) * levels.of_row[row] + folds.of(row)];
+    data.communicator().all_reduce(by_fold);
+  }
   return cross_fitted(folds, levels, [&](std::size_t level, std::size_t fold) {
-    return static_cast<double>(rows[level] - (fold != InnerFolds::kOutside ? 1 : 0));
+    const auto all = static_cast<double>(rows[level]);
+    if (fold == InnerFolds::kOutside) return all;
+    if (!folds.has_groups()) return all - 1;
+    return (all - static_cast<double>(by_fold[(kFolds + 1) * level + fold])) * kFolds / (kFolds - 1);
   });
 }
 

@@ -9,8 +9,8 @@
 
 namespace boscage {
 
-// Each level's row count, which leaves a training row itself out.
-TrainingFeature level_counts(const InnerFolds& folds, const Levels& levels,
+// Each level's row count, which leaves out a training row itself, and its group.
+TrainingFeature level_counts(const Dataset& data, const InnerFolds& folds, const Levels& levels,
                              std::span<const std::int64_t> rows);
 
 // For each response, the step that each level asks for, shrunk by as much as levels are seen to differ

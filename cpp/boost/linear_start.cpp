@@ -43,7 +43,9 @@ class LinearStart {
     for (const std::int32_t index : set.features().usable()) {
       const Feature& feature = set.features().features()[index];
       const std::vector<double>& edges = matrix_.feature(index).edges;
-      if (feature.is_plain() && edges.size() > 1 &&
+      const bool is_linear_score =
+          feature.kind == FeatureKind::token_score || feature.kind == FeatureKind::projection;
+      if ((feature.is_plain() || is_linear_score) && edges.size() > 1 &&
           (directions.empty() || directions[feature.columns[0]] == 0))
         trends_.emplace_back(index, edges, bin_weights(index));
     }

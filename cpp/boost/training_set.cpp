@@ -69,6 +69,12 @@ std::vector<TrainingFeature> TrainingSet::fit_features(Team& team, const Feature
   RowState rows(team, loss_, extras.roles);
   rows.reset(team, best_constant(team, features_, loss_, offsets_, rows), offsets_);
   std::vector<Response> responses = unexplained_ = working_responses(team, loss_, rows, key[0]);
+  if (!features_.usable().empty() && responses.size() <= kMostResponsesTwice) {
+    boost_pilot(team, features_, loss_, rows);
+    unexplained_ = working_responses(team, loss_, rows, key[0]);
+    responses.insert(responses.end(), unexplained_.begin(), unexplained_.end());
+  }
+
   std::vector<TrainingFeature> fitted;
   if (has_contents(data())) {
     std::vector<std::span<const Gradient>> gradients;
@@ -76,19 +82,12 @@ std::vector<TrainingFeature> TrainingSet::fit_features(Team& team, const Feature
     for (const Response& response : responses) gradients.emplace_back(response.gradients);
     fitted = content_features(team, {data(), folds.of_rows(), gradients});
   }
-  if (many_levels_.empty()) return fitted;
-  if (!features_.usable().empty() && responses.size() <= kMostResponsesTwice) {
-    boost_pilot(team, features_, loss_, rows);
-    unexplained_ = working_responses(team, loss_, rows, key[0]);
-    responses.insert(responses.end(), unexplained_.begin(), unexplained_.end());
-  }
-
   std::vector<std::vector<TrainingFeature>> made(many_levels_.size());
   for_each_exchanging(team, data().communicator(), made.size(), [&](std::size_t at, int) {
     const Levels levels = find_levels(data(), folds, {FeatureKind::lookup, {many_levels_[at]}});
     const std::vector<std::int64_t> counts = count_rows(data(), folds, levels);
     made[at] = level_subsets(many_levels_[at], counts);
-    made[at].push_back(level_counts(folds, levels, counts));
+    made[at].push_back(level_counts(data(), folds, levels, counts));
     append(made[at], level_effects(loss_, folds, levels, responses));
   });
   for (auto& some : made) append(fitted, std::move(some));
@@ -100,7 +99,7 @@ std::vector<TrainingFeature> TrainingSet::pair_statistics(const Feature& shell) 
   const Levels levels = find_levels(data(), folds, shell);
   std::vector<TrainingFeature> made = level_effects(loss_, folds, levels, unexplained_);
   if (!made.empty() && shell.values.empty())
-    made.push_back(level_counts(folds, levels, count_rows(data(), folds, levels)));
+    made.push_back(level_counts(data(), folds, levels, count_rows(data(), folds, levels)));
   return made;
 }
 

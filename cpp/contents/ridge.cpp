@@ -7,7 +7,7 @@ namespace boscage {
 namespace {
 
 // For items whose mean square norm is 1.
-constexpr float kPenalty = 0.7F;
+constexpr float kPenalty = 0.4F;
 constexpr int kPatience = 2;
 constexpr double kLeastProgress = 1e-3;
 

@@ -19,7 +19,7 @@ from boscage._training.objective import Objective
 from boscage._training.peers import ALONE, Peers, steady
 from boscage._training.rows import Rows
 from boscage._training.settings import seed_of
-from boscage._training.texts import read_contents
+from boscage._training.texts import Shares, read_contents, shares_of_copies
 
 
 @dataclass(frozen=True)
@@ -156,23 +156,36 @@ def make_job(
         )
     else:
         table = schema.table(training.source, for_training=True)
-    schema, earlier = read_contents(schema, table, training.source, parameters, earlier, peers, loop.threads)
-    if wants_calendars(parameters) and (earlier is None or earlier.is_checkpoint):
-        directions = constraint_settings(parameters, schema, objective)["monotonic_cst"]
-        schema = with_calendars(schema, table, directions, peers)
-    parts: tuple[Rows, ...] = (training,)
-    tables: tuple[_core.Table, ...] = (table,)
-    if validation is not None:
-        if validation.weights is not None and not validation.weights.all() and peers is ALONE:
-            validation = validation.take(np.flatnonzero(validation.weights))
-        try:
-            parts, tables = (
-                (training, validation),
-                (table, schema.table(validation.source, for_training=True)),
-            )
-        except (TypeError, ValueError) as error:
-            raise type(error)(f"X_val does not fit X. {error}") from error
-    return job_of_tables(parameters, objective, schema, parts, tables, loop, earlier, kept, peers)
+
+    def read(schema: Schema, earlier: Fitted | None, shares: Shares) -> Job:
+        source, threads = training.source, loop.threads
+        schema, earlier = read_contents(schema, table, source, parameters, earlier, peers, threads, shares)
+        if wants_calendars(parameters) and (earlier is None or earlier.is_checkpoint):
+            directions = constraint_settings(parameters, schema, objective)["monotonic_cst"]
+            schema = with_calendars(schema, table, directions, peers)
+        parts, tables = _with_validation(schema, training, table, validation, peers)
+        return job_of_tables(parameters, objective, schema, parts, tables, loop, earlier, kept, peers)
+
+    job = read(schema, earlier, None)
+    if training.groups is not None or not any(column.tokens for column in job.schema.contents.values()):
+        return job
+    # Copies can be found only in a table that has its texts, and then change which of those are common.
+    if (copies := job.with_copies_grouped().training.groups) is None:
+        return job
+    return read(schema, earlier, shares_of_copies(copies, training.targets[0] * objective.has_classes, peers))
+
+
+def _with_validation(
+    schema: Schema, training: Rows, table: _core.Table, validation: Rows | None, peers: Peers
+) -> tuple[tuple[Rows, ...], tuple[_core.Table, ...]]:
+    if validation is None:
+        return (training,), (table,)
+    if validation.weights is not None and not validation.weights.all() and peers is ALONE:
+        validation = validation.take(np.flatnonzero(validation.weights))
+    try:
+        return (training, validation), (table, schema.table(validation.source, for_training=True))
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"X_val does not fit X. {error}") from error
 
 
 def job_of_tables(

@@ -1,9 +1,11 @@
 """Decides which columns are text, and learns their tokens from the rows of all workers."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._core import Cut
@@ -22,33 +24,77 @@ from boscage._training.settings import is_auto
 
 # With fewer levels than this, each has rows enough to speak for itself.
 _LEAST_LEVELS = 64
+# Short strings that tend to recur are names or codes, of which one earlier row is worth remembering.
+_LEAST_RECURRENCE = 0.3
+_LONGEST_NAME = 56
 # Runs of characters triple the work. They pay on short strings, and where there is little text.
 _MOST_CHARACTERS_FOR_GRAMS = 2**20
 _LONGEST_MEAN_FOR_GRAMS = 24
+
+# What each row counts for. With None, 1.
+Shares = NDArray[np.float64] | None
+
+
+def shares_of_copies(groups: NDArray[Any], classes: NDArray[Any], peers: Peers) -> Shares:
+    """A row's copies count as one, so that oversampling does not make a message common.
+
+    Far more copies than is usual in their class were no one's doing: they are of a string that many rows hold.
+    """
+    all_groups, all_classes = map(np.concatenate, zip(*peers.gather((groups, classes)), strict=True))
+    keys, firsts, copies = np.unique(all_groups, return_index=True, return_counts=True)
+    labels, counts = all_classes[firsts], np.ones(len(keys))
+    for label in np.unique(labels[copies > 1]):
+        repeated = (labels == label) & (copies > 1)
+        counts[repeated] += copies[repeated] // (2 * np.median(copies[repeated]))
+    return np.asarray((counts / copies)[np.searchsorted(keys, groups)])
 
 
 class _Survey:
     """A column's distinct texts over all workers, with how many rows hold each. `codes` are this worker's."""
 
-    def __init__(self, vector: Coded, column: type[Text | Tags], peers: Peers) -> None:
+    def __init__(self, vector: Coded, column: type[Text | Tags], shares: Shares, peers: Peers) -> None:
         places: dict[str, int] = {}
         self.codes = vector.map(lambda value: places.setdefault(column.text_of(value), len(places)), np.int64)
-        self.texts, self.rows = list(places), np.bincount(self.codes)
-        parts = peers.gather((self.texts, self.rows))
+        self.texts = list(places)
+        totals: NDArray[Any] = np.bincount(self.codes, shares)
+        parts = peers.gather((self.texts, totals))
         if len(parts) > 1:
             places = {}
             moves = [[places.setdefault(text, len(places)) for text in texts] for texts, _ in parts]
             self.codes = np.array([places[text] for text in self.texts])[self.codes]
-            self.texts, self.rows = list(places), np.zeros(len(places), np.int64)
+            self.texts, totals = list(places), np.zeros(len(places))
             for moved, (_, rows) in zip(moves, parts, strict=True):
-                self.rows[moved] += rows
+                totals[moved] += rows
+        self.rows = np.ceil(totals - 1e-4).astype(np.int64)
 
-    def common_texts(self) -> set[str]:
-        return {"", *(self.texts[at] for at in np.flatnonzero(self.rows >= _core.LEAST_ROWS).tolist())}
+    def recurrence(self) -> float:
+        """How often a string that one row holds would turn up in as many new rows (Good, 1953)."""
+        return 2 * int(np.sum(self.rows == 2)) / max(int(np.sum(self.rows == 1)), 1)
+
+    def rare_names(self) -> list[str]:
+        """The rare texts, if the column is one of names or codes."""
+        if self.recurrence() < _LEAST_RECURRENCE:
+            return []
+        rare = list(compress(self.texts, self.rows < _core.LEAST_ROWS))
+        names = [text for text in rare if len(text) <= _LONGEST_NAME and "@" not in text]
+        return names if len(names) >= 0.9 * len(rare) else []
+
+    def levels(self) -> set[str]:
+        """The texts that may be stored whole."""
+        return {"", *compress(self.texts, self.rows >= _core.LEAST_ROWS), *self.rare_names()}
 
     def cut(self) -> Cut:
         most = max(_MOST_CHARACTERS_FOR_GRAMS, _LONGEST_MEAN_FOR_GRAMS * len(self.texts))
         return Cut.grams if sum(map(len, self.texts)) <= most else Cut.words
+
+
+def _survey(vector: Coded, column: type[Text | Tags], shares: Shares, columns: int, peers: Peers) -> _Survey:
+    if shares is not None and columns == 1:
+        # With no other column, names that recur look like copies. Real copies leave few rows single.
+        survey = _Survey(vector, column, None, peers)
+        if survey.recurrence() < 2 and survey.rare_names():
+            return survey
+    return _Survey(vector, column, shares, peers)
 
 
 def read_contents(
@@ -59,6 +105,7 @@ def read_contents(
     earlier: Fitted | None,
     peers: Peers,
     threads: int,
+    shares: Shares,
 ) -> tuple[Schema, Fitted | None]:
     """Gives the training table its tokens and vectors. A fit to continue gains the new tokens and levels."""
     chosen, forced = ((), ()) if earlier else _text_positions(schema, parameters)
@@ -71,9 +118,11 @@ def read_contents(
             if isinstance(column, Embedding):
                 column.attach(table, at, vector.values, vector.codes)
                 continue
-            survey = _Survey(vector, Tags if isinstance(column, Tags) else Text, peers)
+            survey = _survey(
+                vector, Tags if isinstance(column, Tags) else Text, shares, len(schema.columns), peers
+            )
         if isinstance(column, Text) and earlier:
-            earlier = with_levels(earlier, lambda _, met=survey: sorted(met.common_texts() - {""}), at)  # type: ignore[misc]
+            earlier = with_levels(earlier, lambda _, met=survey: sorted(met.levels() - {""}), at)  # type: ignore[misc]
             column = earlier.model.schema.columns[at]
         elif isinstance(column, Categories):
             column = _without_rare_levels(column, survey)
@@ -109,7 +158,7 @@ def _text_positions(schema: Schema, parameters: Parameters) -> tuple[Any, Any]:
 
 
 def _without_rare_levels(column: Categories, survey: _Survey) -> Text:
-    common = survey.common_texts()
+    common = survey.levels()
     levels = tuple(level for level in column.levels if Text.text_of(level) in common)
     # The core takes a column without levels for numbers.
     text = Text(levels or ("",), column.loose, tuple(sorted(column.accepted_kinds)))

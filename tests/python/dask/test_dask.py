@@ -14,7 +14,7 @@ import pytest
 from clusters import cluster_of
 from numpy.testing import assert_allclose, assert_array_equal
 from samples import assert_same_model, regression
-from texts import listings
+from texts import listings, reviews
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -349,3 +349,13 @@ def test_text_tags_and_embeddings(client, n_estimators):
     assert_array_equal(
         fitted.to_local().predict(X), boscage.BoscageRegressor(**settings).fit(X, y).predict(X)
     )
+
+
+def test_copies_of_a_text_on_several_workers_count_once(client):
+    texts, worth, _ = reviews(400)
+    rows = np.r_[:400, np.tile(np.flatnonzero(worth > np.median(worth)), 3)]
+    X, y = pd.DataFrame({"review": np.array(texts)[rows], "shop": rows % 7}), worth[rows] > np.median(worth)
+    fitted = boscage.dask.BoscageClassifier(n_estimators=5).fit(*spread(client, [300, 650], X, pd.Series(y)))
+    alone = boscage.BoscageClassifier(n_estimators=5).fit(X, y)
+    assert_array_equal(fitted.to_local().predict_proba(X), alone.predict_proba(X))
+    assert fitted.columns_ == alone.columns_

@@ -45,8 +45,8 @@ def test_dropping_levels_changes_no_answer(settings, tmp_path):
 
 
 def test_rare_levels_of_a_used_column_go_too():
-    model = BoscageRegressor(n_estimators=2, max_depth=1).fit(X, Y)
-    whole = BoscageRegressor(n_estimators=2, max_depth=1, warm_start=True).fit(X, Y)
+    model = BoscageRegressor(n_estimators=2, max_depth=1, text_features=None).fit(X, Y)
+    whole = BoscageRegressor(n_estimators=2, max_depth=1, text_features=None, warm_start=True).fit(X, Y)
     shops = X.shop.dropna().unique()
     leaves = whole.apply(X.iloc[[0] * (len(shops) + 1)].assign(shop=[*shops, "unseen"]))
     told_apart = shops[(leaves[:-1] != leaves[-1]).any(1)]
