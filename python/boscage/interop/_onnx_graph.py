@@ -20,7 +20,7 @@ class Graph:
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._constants: dict[bytes, onnx.TensorProto] = {}
 
     def _claim(self, name: str) -> str:
         while name in self._names:
@@ -74,12 +74,15 @@ class Graph:
         return self.apply("Scan", matrices, body=body, num_scan_inputs=1)
 
     def _constant(self, value: Any) -> str:
-        name = self._claim(f"constant_{len(self._constants)}")
-        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
-        return name
+        """Equal constants are one, which lets a runtime see that the nodes on them repeat each other too."""
+        tensor = numpy_helper.from_array(np.asarray(value))
+        tensor = self._constants.setdefault(tensor.SerializeToString(), tensor)
+        tensor.name = tensor.name or self._claim(f"constant_{len(self._constants)}")
+        return str(tensor.name)
 
     def model(self) -> onnx.ModelProto:
-        graph = helper.make_graph(self._nodes, "boscage", self._inputs, self._outputs, self._constants)
+        constants = list(self._constants.values())
+        graph = helper.make_graph(self._nodes, "boscage", self._inputs, self._outputs, constants)
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
         opsets += [helper.make_opsetid(CONTRIB, 1)] * any(node.domain == CONTRIB for node in self._nodes)
         return helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="boscage")

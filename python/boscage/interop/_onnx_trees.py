@@ -48,11 +48,15 @@ def _vector_scores(
         leaves = np.arange(starts[at], starts[at + 1])
         table[leaves, tree.output : tree.output + tree.width] = tree.values
         members.append((_splits(tree, places), leaves, at))
-    vectors = graph.apply("Identity", table)
+    # An automatic model's leaves are short enough for float32, and one row's time is mostly cache misses.
+    with np.errstate(over="ignore"):
+        singles = table.astype(np.float32)
+    vectors = graph.apply("Identity", singles if np.array_equal(singles, table) else table)
 
     def score(block: str) -> str:
         leaves = graph.apply("Cast", _ensemble(graph, block, members, len(trees)), to=TensorProto.INT64)
-        return graph.apply("ReduceSum", graph.apply("Gather", vectors, leaves), [1], keepdims=0)
+        values = graph.apply("Cast", graph.apply("Gather", vectors, leaves), to=TensorProto.DOUBLE)
+        return graph.apply("ReduceSum", values, [1], keepdims=0)
 
     return _by_blocks(graph, features, max(_BLOCK_VALUES // (len(trees) * outputs), 1), score)
 
