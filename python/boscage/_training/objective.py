@@ -13,7 +13,7 @@ from boscage._parameters import custom_loss
 from boscage._porting import value_advice
 from boscage._tables.labels import Labels
 from boscage._training.function_loss import FunctionLoss
-from boscage._training.scorers import is_scorer, scorer_function
+from boscage._training.scorers import is_scorer, scorer_function, with_positional_weights
 
 Columns = NDArray[np.float64]  # shape (target columns, rows)
 
@@ -83,9 +83,10 @@ class Objective:
             classes = None if self.labels is None else self.labels.classes
             metric = scorer_function(metric, classes, not self.has_classes)
         if callable(metric) and not is_scorer(metric):
+            function = with_positional_weights(metric, parameter)
 
             def measure(predictions: NDArray[np.float64], targets: Columns, weights: Columns) -> float:
-                return float(metric(self._as_given(targets), _rows_first(predictions.T), weights[0]))
+                return float(function(self._as_given(targets), _rows_first(predictions.T), weights[0]))
 
             if not targets.size:
                 return measure, is_scored

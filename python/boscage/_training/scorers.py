@@ -1,6 +1,7 @@
 """scikit-learn's scorers, applied to predictions that have been made already."""
 
 from collections.abc import Callable
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,20 @@ def is_scorer(metric: Any) -> bool:
         if isinstance(metric, str)
         else isinstance(metric, type(get_scorer("r2")))
     )
+
+
+def with_positional_weights(metric: Callable[..., Any], parameter: str) -> Callable[..., Any]:
+    """The functions of `sklearn.metrics` take weights only by name."""
+    takes = signature(metric)
+    if (weights := takes.parameters.get("sample_weight")) and weights.kind != weights.POSITIONAL_ONLY:
+        return lambda y, prediction, weights: metric(y, prediction, sample_weight=weights)
+    try:
+        takes.bind("y", "prediction", "sample_weight")
+    except TypeError:
+        raise TypeError(
+            f"A function in {parameter} must take (y, prediction, sample_weight), and return a number."
+        ) from None
+    return metric
 
 
 class _Regressor(RegressorMixin, BaseEstimator):

@@ -48,6 +48,14 @@ def test_stopping_keeps_the_round_that_the_scorer_likes_best(classes, scorer, rn
     assert_allclose(model.validation_score_, expected[: np.argmax(expected) + 1], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("function", "name"), [(metrics.roc_auc_score, "auc"), (metrics.log_loss, "loss")])
+def test_a_metric_of_scikit_learn_serves_as_it_is(function, name):
+    X, y = classification(rows=300, noise=1)
+    options = {"n_estimators": 20, "learning_rate": 0.5, "n_iter_no_change": 3, "validation_fraction": 0.3}
+    one, other = (BoscageClassifier(**options, stopping_metric=each).fit(X, y) for each in (function, name))
+    assert_allclose(one.validation_score_, other.validation_score_, rtol=1e-5)
+
+
 def test_a_scorers_name_takes_the_second_of_two_texts_as_positive():
     X, y = classification(rows=300)
     model = BoscageClassifier(effort=0, stopping_metric="average_precision")
@@ -114,6 +122,7 @@ def test_mistakes_are_refused_before_training():
         ({"eval_sets": {"a": X}}, "must be a tuple"),
         ({"eval_sets": {"a": (X[:, :2], y)}}, r"eval_sets\['a'\].*features"),
         ({"eval_sets": {"validation": (X, y)}, "X_val": X, "y_val": y}, "taken"),
+        ({"eval_sets": {"a": (X, y)}, "eval_metrics": lambda y, found: 0}, "must take"),
         ({"eval_metrics": ["mae"]}, "no rows to measure"),
         ({"eval_sets": {"a": (X, y)}, "eval_metrics": ["l1"]}, "eval_metrics='l1'.*'mae'"),
         ({"eval_sets": {"a": (X, y)}, "eval_metrics": ["f1"]}, "continuous"),
