@@ -139,8 +139,9 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
             Whether each of `classes_` is in the row's set. A set is empty if no class is likely enough.
         """
         check_coverage(coverage)
-        least = self._state.records.least_probability(coverage)
-        return self.predict_proba(X, offset=offset).astype(np.float32) >= least
+        table = self._model.schema.table(X)
+        found = for_each_class(self._model.table_scores(table, X, self.n_jobs, True, offset))
+        return found.astype(np.float32) >= self._state.records.least_probabilities(table, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
         """The accuracy of `predict`; with several labels, the share of rows that have all of them right."""

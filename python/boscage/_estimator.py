@@ -19,7 +19,6 @@ from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import Fitted, unpickle
 from boscage._model.model import Model, for_each_class, squeeze
 from boscage._model.offsets import Start
-from boscage._model.records import Records
 from boscage._model.threads import thread_count
 from boscage._parameters import Parameters, validate, whole
 from boscage._porting import unknown_names, with_porting_errors
@@ -122,7 +121,7 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
             if not loop.is_interrupted:
                 records = replace(records, history=historian.history(fitted.model))
         except KeyboardInterrupt:
-            records, loop.is_interrupted = Records(own_class=fitted.records.own_class), True
+            records, loop.is_interrupted = replace(fitted.records, out_of_fold=None), True
         self._fitted = replace(fitted, records=records)
         if loop.is_interrupted:
             raise KeyboardInterrupt

@@ -60,7 +60,8 @@ def fit_job(job: Job) -> Fitted:
             seen=seen_after(job, outcome, holds_out),
             records=Records(
                 out_of_fold=predict_out_of_fold(job, outcome, model),
-                own_class=own_class_probabilities(job, outcome, model),
+                own_class=own_class_probabilities(job, outcome.held_out, outcome.held_out_scores),
+                later_own_class=forecast.own_class() if forecast else None,
             ),
         ).after(earlier)
         return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))

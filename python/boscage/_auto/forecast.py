@@ -18,6 +18,7 @@ from boscage._model.calibration import Calibration, LaterErrors
 from boscage._model.model import Model
 from boscage._tables.cells import SECOND, Moment
 from boscage._training.calendars import DAY, YEAR, without_fields
+from boscage._training.class_sets import own_class_probabilities
 from boscage._training.intervals import calibrate
 from boscage._training.job import Job
 from boscage._training.members import Member, Outcome, TrainingSets, combine, loss_of, make_member
@@ -85,6 +86,14 @@ class Forecast:
         shift = np.median(later.errors) - np.median(usual.errors)
         errors = np.sort(np.append(later.errors[::2], later.errors[1::2] - 2 * shift))
         return replace(usual, spread=spread, later=LaterErrors(timeline.column, timeline.end, errors))
+
+    def own_class(self) -> LaterErrors | None:
+        """What the trial gave the latest rows for their own class."""
+        trial, timeline = self.trial, self.timeline
+        own = own_class_probabilities(
+            self.job, trial.held_out, trial.trainer.held_out_scores(), timeline.times
+        )
+        return None if own is None else LaterErrors(timeline.column, timeline.end, own.astype(np.float64))
 
 
 def fit_forecast(job: Job, usual: Outcome) -> Forecast | None:

@@ -21,6 +21,18 @@ class LaterErrors(NamedTuple):
     end: float
     errors: NDArray[np.float64]
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {f"later_{name}": np.atleast_1d(value) for name, value in self._asdict().items()}
+
+    @staticmethod
+    def from_arrays(arrays: dict[str, NDArray[Any]], columns: int) -> "LaterErrors | None":
+        match [np.asarray(arrays.get(name, ())).tolist() for name in ("later_column", "later_end")]:
+            case [[int(column)], [float(end)]] if 0 <= column < columns:
+                return LaterErrors(column, end, _read_errors(arrays.get("later_errors", ())))
+            case [[], []]:
+                return None
+        raise ValueError(_MALFORMED)
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -49,31 +61,21 @@ class Calibration:
         return self._predictor.predict(table, threads, True) * predictions**self.power * ends
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        later = self.later._asdict() if self.later else {}
         return {
             "errors": self.errors,
             "power": np.array([self.power]),
-            **{f"later_{name}": np.atleast_1d(value) for name, value in later.items()},
+            **(self.later.arrays() if self.later else {}),
             **self.spread.compact(),
         }
 
     @staticmethod
     def from_arrays(arrays: dict[str, NDArray[Any]], columns: int) -> "Calibration":
-        def values(*names: str) -> list[Any]:
-            return [np.asarray(arrays.get(name, ())).tolist() for name in names]
-
         spread = read_forest(arrays)
         if (spread.columns, spread.outputs) != (columns, 1):
             raise ValueError(_MALFORMED)
-        match values("later_column", "later_end"):
-            case [[int(column)], [float(end)]] if 0 <= column < columns:
-                later = LaterErrors(column, end, _read_errors(arrays.get("later_errors", ())))
-            case [[], []]:
-                later = None
-            case _:
-                raise ValueError(_MALFORMED)
-        match values("power"):
-            case [[float(power)]] if 0 <= power <= 1:
+        later = LaterErrors.from_arrays(arrays, columns)
+        match np.asarray(arrays.get("power", ())).tolist():
+            case [float(power)] if 0 <= power <= 1:
                 return Calibration(spread, _read_errors(arrays.get("errors", ())), power, later)
         raise ValueError("The model's interval calibration is incomplete.")
 

@@ -144,9 +144,7 @@ def read_fitted(header: dict[str, Any], arrays: dict[str, NDArray[Any]], start: 
                 calibration=calibration,
                 seed=seed,
                 seen=_read_seen(_from("seen", arrays)),
-                records=Records.from_arrays(
-                    _from("record", arrays), header.get("history", []), forest.outputs
-                ),
+                records=Records.from_arrays(_from("record", arrays), header.get("history", []), forest),
                 **copies,
             )
     raise ValueError("The model's fitted attributes are malformed.")

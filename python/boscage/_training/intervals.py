@@ -77,15 +77,18 @@ def calibrate(
         trainer = _fit_spread(job, blank, np.ones(1), None)
         errors, weights, when = (np.concatenate(job.peers.gather(each)) for each in (errors, weights, when))
 
-    count = min(max(len(errors) // _LEAST_PERIOD_ROWS, 1), _MOST_PERIODS)
-    periods = np.searchsorted(np.quantile(when, np.arange(1, count) / count), when)
-    by_period = [
-        _quantiles(errors[periods == each], weights[periods == each], len(errors))
-        for each in np.unique(periods)
-    ]
+    by_period = quantiles_by_period(errors, weights, when, len(errors))
     is_lower = np.arange(len(errors)) < len(errors) / 2
     errors = np.where(is_lower, np.min(by_period, axis=0), np.max(by_period, axis=0))
     return Calibration(trainer.forest(trainer.kept_rounds), errors, power)
+
+
+def quantiles_by_period(
+    errors: NDArray[np.float64], weights: NDArray[np.float64], times: NDArray[np.float64], count: int
+) -> list[NDArray[np.float64]]:
+    most = min(max(len(errors) // _LEAST_PERIOD_ROWS, 1), _MOST_PERIODS)
+    periods = np.searchsorted(np.quantile(times, np.arange(1, most) / most), times)
+    return [_quantiles(errors[periods == at], weights[periods == at], count) for at in np.unique(periods)]
 
 
 def _quantiles(errors: NDArray[np.float64], weights: NDArray[np.float64], count: int) -> NDArray[np.float64]:

@@ -14,6 +14,8 @@ from boscage._training.settings import is_auto
 from boscage._training.splits import requested_splits
 
 _FOLDS = 5
+# With more repeats than this leaves, and no copies found, new rows will repeat the training rows too.
+_LEAST_DISTINCT = 0.85
 
 
 def predict_out_of_fold(job: Job, outcome: Outcome, model: Model) -> NDArray[np.float64] | None:
@@ -53,8 +55,18 @@ def _on_training_rows(job: Job, model: Model) -> Job:
         job = replace(alone, seed=job.seed, kept=job.kept, id_columns=job.id_columns)
     elif model.start is not None:
         job = replace(job, parts=(replace(job.training, offsets=None),))
-    job = job.with_copies_grouped()
+    job = _with_stray_copies_grouped(job.with_copies_grouped())
     return job if model.start is None else start_from(model.start, job, True)
+
+
+def _with_stray_copies_grouped(job: Job) -> Job:
+    """Copies that are too few to mislead early stopping would each still be predicted from its twin."""
+    if job.training.groups is not None:
+        return job
+    hashes = job.problem.hash_rows([], job.loop.threads)
+    if not _LEAST_DISTINCT * len(hashes) <= len(np.unique(hashes)) < len(hashes):
+        return job
+    return replace(job, parts=(replace(job.training, groups=hashes),), id_columns=[])
 
 
 def with_weightless_rows(

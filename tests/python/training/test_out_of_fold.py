@@ -36,6 +36,14 @@ def test_they_know_nothing_of_noise_even_through_levels_or_copies(options, rng):
     assert abs(roc_auc_score(y, model.out_of_fold_[:, 1]) - 0.5) < 0.08
 
 
+def test_a_few_copies_are_not_predicted_from_their_twins(rng):
+    rows = np.r_[:1000, :60]
+    X, y = rng.normal(size=(1000, 4))[rows], rng.normal(size=1000)[rows]
+    model = BoscageRegressor(n_estimators=30, learning_rate=0.5, keep_out_of_fold=True).fit(X, y)
+    assert_array_equal(model.out_of_fold_[:60], model.out_of_fold_[1000:])
+    assert abs(np.corrcoef(model.out_of_fold_[:60], y[:60])[0, 1]) < 0.35
+
+
 def test_their_error_is_that_of_new_rows():
     X, y = regression(4000, noise=1)
     model = BoscageRegressor(keep_out_of_fold=True, effort=0).fit(X[:1500], y[:1500])
@@ -87,6 +95,18 @@ def test_sets_err_on_the_safe_side_if_the_model_beats_its_fold_models(options):
     X, y = classification(5, rows=8000, noise=1)
     sets = BoscageClassifier(**options).fit(X[:2000], y[:2000]).predict_set(X[2000:], 0.8)
     assert 0.8 < sets[np.arange(6000), y[2000:]].mean() < 0.88
+
+
+def test_sets_of_later_rows_allow_for_a_level_that_cannot_be_forecast(rng):
+    days, x = np.arange(2400) // 5, rng.normal(size=2400)
+    X = pd.DataFrame({"x": x, "when": pd.Timestamp("2020") + pd.to_timedelta(days, "D")})
+    y = np.digitize(x + 2 * (-1) ** (days // 6), [-1, 1])  # a cycle that no calendar field follows
+    model = pickle.loads(pickle.dumps(BoscageClassifier().fit(X[:1500:2], y[:1500:2])))
+    sets = model.predict_set(X)
+    is_covered = sets[np.arange(2400), y]
+    assert is_covered[1:1500:2].mean() == pytest.approx(0.9, abs=0.05)
+    assert is_covered[1500:].mean() > 0.85
+    assert sets[1500:].sum(1).mean() > 1.5 * sets[1:1500:2].sum(1).mean()
 
 
 def test_sets_need_enough_held_out_rows():
