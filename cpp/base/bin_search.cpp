@@ -56,9 +56,22 @@ BinGrid choose_grid(std::span<const double> edges) {
   return best;
 }
 
+bool lies_between_floats(double edge) {
+  return edge == kInfinity || static_cast<float>(edge) != static_cast<float>(std::nextafter(edge, HUGE_VAL));
+}
+
+std::vector<float> search_tree(std::span<const float> edges) {
+  constexpr std::size_t kSpare = 16;  // Kernels read whole vectors.
+  const int levels = std::bit_width(edges.size());
+  std::vector<float> tree((std::size_t{1} << levels) + kSpare, kInfinity);
+  for (std::size_t rank = 1; rank <= edges.size(); ++rank)
+    tree[((std::size_t{1} << levels) + rank) >> (std::countr_zero(rank) + 1)] = edges[rank - 1];
+  return tree;
+}
+
 // Row-major values are turned into columns a tile at a time. The odd line length avoids cache aliasing.
-constexpr std::size_t kTileRows = 256;
-constexpr std::size_t kTileColumns = 32;
+constexpr std::size_t kTileRows = 512;
+constexpr std::size_t kTileColumns = 16;
 constexpr std::size_t kTileLine = kTileRows + 16;
 
 template <class T>
@@ -101,7 +114,8 @@ std::size_t tile_width(const Table& table, std::span<const BinnedColumn> columns
 BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
     : edge_count_(static_cast<int>(edges.size())),
       missing_bin_(missing_bin),
-      edges_(edges.begin(), edges.end()) {
+      edges_(edges.begin(), edges.end()),
+      splits_as_floats_(std::ranges::all_of(edges, lies_between_floats)) {
   require(edges.size() <= kMaxEdges && std::ranges::is_sorted(edges),
           "byte bins need at most 255 sorted edges");
   if (edges.size() > kEdgesWithoutGrid) {
@@ -114,14 +128,30 @@ BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
   }
   float_edges_.resize(edges_.size());
   std::ranges::transform(edges_, float_edges_.begin(), round_down<float>);
+  float_tree_ = search_tree(std::span(float_edges_).first(edges.size()));
 }
 
 void BinSearch::find(const float* values, std::size_t count, std::uint8_t* bins) const {
-  const BinTables<float> tables{float_edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_};
+  const BinTables<float> tables{float_edges_.data(),
+                                edge_count_,
+                                missing_bin_,
+                                first_bins_.data(),
+                                grid_,
+                                float_tree_.data(),
+                                static_cast<int>(std::bit_width(static_cast<unsigned>(edge_count_)))};
   BOSCAGE_KERNEL(find_float_bins)(tables, values, count, bins);
 }
 
 void BinSearch::find(const double* values, std::size_t count, std::uint8_t* bins) const {
+  if (splits_as_floats_) {
+    alignas(64) float floats[kTileRows];
+    for (std::size_t done = 0; done < count; done += kTileRows) {
+      const std::size_t size = std::min(kTileRows, count - done);
+      BOSCAGE_KERNEL(round_to_floats)(values + done, size, floats);
+      find(floats, size, bins + done);
+    }
+    return;
+  }
   const BinTables<double> tables{edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_};
   BOSCAGE_KERNEL(find_double_bins)(tables, values, count, bins);
 }

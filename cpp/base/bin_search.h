@@ -30,6 +30,9 @@ struct BinTables {
   std::uint8_t missing_bin;
   const std::uint8_t* first_bins;  // by cell
   BinGrid grid;
+  // Only for floats: the edges as a complete search tree, whose level l starts at entry 2^l.
+  const T* tree = nullptr;
+  int levels = 0;
 };
 
 class BinSearch {
@@ -50,6 +53,8 @@ class BinSearch {
   std::vector<std::uint8_t> first_bins_;
   std::vector<double> edges_;       // followed by infinities, as far as a search can read
   std::vector<float> float_edges_;  // rounded down, which splits floats as the doubles do
+  std::vector<float> float_tree_;
+  bool splits_as_floats_;  // whether every double has the bin of the float nearest to it
 };
 
 struct BinnedColumn {
@@ -69,6 +74,9 @@ void find_float_bins(const BinTables<float>& tables, const float* values, std::s
 template <Isa>
 void find_double_bins(const BinTables<double>& tables, const double* values, std::size_t count,
                       std::uint8_t* bins);
+
+template <Isa>
+void round_to_floats(const double* values, std::size_t count, float* floats);
 
 // Copies `rows` values of type f32 or f64, `stride` bytes apart, from each start to a line of `out`.
 template <Isa>

@@ -1,6 +1,6 @@
 #include "base/bin_search.h"
 
-#include "base/simd_lanes.h"
+#include "base/simd_lookup.h"
 
 namespace boscage {
 namespace {
@@ -22,6 +22,42 @@ inline void count_edges(const BinTables<T>& tables, const T* values, std::uint8_
     for (int i = 0; i < kVectors; ++i) counts[i] -= x[i] > tables.edges[edge];
   }
   store(bins, to_bytes(counts));
+}
+
+// Up to this many levels, shuffles beat the grid.
+constexpr int kMostLevels = kVectorBytes == 64 ? 8 : kVectorBytes == 32 ? 6 : 0;
+
+constexpr int kTreeChunk = kVectorBytes == 64 ? 2 * kChunk : kChunk;
+constexpr int kTreeVectors = kTreeChunk / kLanes<float>;
+
+// All vectors go down a level together, since each step must wait for the one before.
+template <int Levels>
+[[gnu::always_inline]] inline void descend(const float* tree, const Floats* x, Ints* places) {
+  if constexpr (Levels > 1) descend<Levels - 1>(tree, x, places);
+  constexpr int kFirst = 1 << (Levels - 1);
+#pragma GCC unroll 8
+  for (int i = 0; i < kTreeVectors; ++i) {
+    const auto is_above =
+        x[i] > (Levels > 1 ? look_up<Levels - 1>(tree + kFirst, places[i]) : broadcast<Floats>(tree[1]));
+    const Ints left = places[i] + places[i];
+    places[i] = kVectorBytes == 64 ? (is_above ? left + 1 : left) : left - is_above;
+#ifdef __x86_64__
+    asm volatile("" : "+v"(places[i]));  // g++ would finish one vector before it began the next.
+#endif
+  }
+}
+
+template <int Levels>
+inline void search_tree(const BinTables<float>& tables, const float* values, std::uint8_t* __restrict bins) {
+  const Ints missing = Ints{} + static_cast<std::int8_t>(tables.missing_bin);
+  Floats x[kTreeVectors];
+  Ints places[kTreeVectors] = {};
+#pragma GCC unroll 8
+  for (int i = 0; i < kTreeVectors; ++i) x[i] = load<Floats>(values + i * kLanes<float>);
+  descend<Levels>(tables.tree, x, places);
+#pragma GCC unroll 8
+  for (int i = 0; i < kTreeVectors; ++i) places[i] = x[i] != x[i] ? missing : places[i];
+  for (int i = 0; i < kTreeVectors; i += 4) store(bins + i * kLanes<float>, to_bytes(places + i));
 }
 
 // Finds the cells with vectors, and bisects within them with scalars, since gathers are slow on many
@@ -54,13 +90,13 @@ inline void search_grid(const BinTables<T>& tables, const T* values, std::uint8_
   }
 }
 
-template <auto BinChunk, class T>
+template <auto BinChunk, int Chunk = kChunk, class T>
 [[gnu::flatten]] void in_chunks(const BinTables<T> tables, const T* values, std::size_t count,
-                                std::uint8_t* bins) {
-  for (; count >= kChunk; count -= kChunk, values += kChunk, bins += kChunk) BinChunk(tables, values, bins);
+                                std::uint8_t* __restrict bins) {
+  for (; count >= Chunk; count -= Chunk, values += Chunk, bins += Chunk) BinChunk(tables, values, bins);
   if (count == 0) return;
-  T last_values[kChunk] = {};
-  std::uint8_t last_bins[kChunk];
+  T last_values[Chunk] = {};
+  std::uint8_t last_bins[Chunk];
   __builtin_memcpy(last_values, values, count * sizeof(T));
   BinChunk(tables, last_values, last_bins);
   __builtin_memcpy(bins, last_bins, count);
@@ -149,9 +185,18 @@ void gather(const char* const* starts, std::size_t columns, std::ptrdiff_t strid
 template <Isa>
 void find_float_bins(const BinTables<float>& tables, const float* values, std::size_t count,
                      std::uint8_t* bins) {
-  find_bins(tables, values, count, bins);
+  if (tables.levels == 0 || tables.levels > kMostLevels) return find_bins(tables, values, count, bins);
+  with_bits<1, kMostLevels>(tables.levels, [&](auto levels) {
+    in_chunks<search_tree<levels()>, kTreeChunk>(tables, values, count, bins);
+  });
 }
 BOSCAGE_EMIT_KERNEL(find_float_bins);
+
+template <Isa>
+void round_to_floats(const double* values, std::size_t count, float* floats) {
+  for (std::size_t i = 0; i < count; ++i) floats[i] = static_cast<float>(values[i]);
+}
+BOSCAGE_EMIT_KERNEL(round_to_floats);
 
 template <Isa>
 void find_double_bins(const BinTables<double>& tables, const double* values, std::size_t count,

@@ -50,18 +50,6 @@ inline Bytes to_bytes(const Flags<double>* wide) {
 inline Longs widen_bytes(const std::uint8_t* bytes) {
   return (Longs)_mm512_maskz_cvtepu8_epi64(0xff, _mm_cvtsi64_si128(load<std::int64_t>(bytes)));
 }
-
-// Looks up each lane in a table of 2^Bits values, 16 or more, that is held in registers.
-template <int Bits>
-inline Doubles look_up(const Doubles* table, Longs places) {
-  if constexpr (Bits == 4) {
-    return (Doubles)_mm512_permutex2var_pd((__m512d)table[0], (__m512i)places, (__m512d)table[1]);
-  } else {
-    const Doubles low = look_up<Bits - 1>(table, places);
-    const Doubles high = look_up<Bits - 1>(table + (1 << (Bits - 4)), places);
-    return (places & (1 << (Bits - 1))) != 0 ? high : low;
-  }
-}
 #endif
 
 }  // namespace

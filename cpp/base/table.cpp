@@ -1,29 +1,10 @@
 #include "base/table.h"
 
 #include <algorithm>
-#include <cstring>
+
+#include "base/widen.h"
 
 namespace boscage {
-namespace {
-
-template <class T>
-void widen(const char* from, std::ptrdiff_t stride, std::size_t count, double* out) {
-  const auto copy = [&](std::ptrdiff_t step) {
-    for (std::size_t i = 0; i < count; ++i) {
-      T value;
-      std::memcpy(&value, from + static_cast<std::ptrdiff_t>(i) * step, sizeof(T));
-      out[i] = static_cast<double>(value);
-    }
-  };
-  // A constant step lets the compiler vectorise the contiguous case.
-  if (stride == sizeof(T)) {
-    copy(sizeof(T));
-  } else {
-    copy(stride);
-  }
-}
-
-}  // namespace
 
 std::int64_t Compressed::seek(std::size_t line, std::size_t index) const {
   return std::lower_bound(indices + starts[line], indices + starts[line + 1],
@@ -46,11 +27,7 @@ bool Compressed::is_well_formed(std::size_t lines, std::size_t length, std::int6
 }
 
 void Strided::read(std::size_t first, std::size_t count, double* out) const {
-  static constexpr decltype(&widen<float>) kReaders[] = {
-      widen<float>,         widen<double>,       widen<std::int8_t>,  widen<std::int16_t>,
-      widen<std::int32_t>,  widen<std::int64_t>, widen<std::uint8_t>, widen<std::uint16_t>,
-      widen<std::uint32_t>, widen<std::uint64_t>};
-  kReaders[static_cast<int>(type)](data + static_cast<std::ptrdiff_t>(first) * stride, stride, count, out);
+  BOSCAGE_KERNEL(widen_numbers)(type, data + static_cast<std::ptrdiff_t>(first) * stride, stride, count, out);
 }
 
 bool Table::is_row_major(Scalar type) const {

@@ -12,6 +12,26 @@ namespace {
 constexpr double kStepsInMedianLeaf = 24;
 // Under a link, scores have a scale of their own.
 constexpr double kStepUnderLink = 0x1p-11;
+// Half of a double's bits, which leaves the others for the number of steps in a score.
+constexpr int kStepBits = 26;
+
+// Drops the last bits of each base score, which its largest sum with the leaves could not hold anyway.
+std::vector<double> with_room_for(const std::vector<Tree>& trees, std::vector<double> scores) {
+  std::vector<double> bounds(scores.size());
+  for (const Tree& tree : trees) {
+    for (int k = 0; k < tree.width; ++k) {
+      double largest = 0;
+      for (std::size_t at = k; at < tree.values.size(); at += tree.width)
+        largest = std::max(largest, std::abs(tree.values[at]));
+      bounds[tree.output + k] += largest;
+    }
+  }
+  for (std::size_t k = 0; k < scores.size(); ++k) {
+    const double bound = bounds[k] + std::abs(scores[k]);
+    if (std::isfinite(bound)) scores[k] -= std::remainder(scores[k], std::nextafter(bound, HUGE_VAL) - bound);
+  }
+  return scores;
+}
 
 }  // namespace
 
@@ -19,7 +39,8 @@ Forest shifted(const Forest& forest, std::span<const double> constants) {
   require(constants.size() == forest.outputs(), "each output needs a constant");
   std::vector<double> scores = forest.base_scores();
   std::ranges::transform(scores, constants, scores.begin(), std::plus{});
-  return {forest.columns(), forest.features(), forest.trees(), std::move(scores), forest.link()};
+  return {forest.columns(), forest.features(), forest.trees(),
+          with_room_for(forest.trees(), std::move(scores)), forest.link()};
 }
 
 Forest rounded(const Forest& forest, std::int32_t first_round) {
@@ -40,7 +61,7 @@ Forest rounded(const Forest& forest, std::int32_t first_round) {
     std::ranges::transform(sizes, steps.begin(), [](std::vector<double>& own) {
       const auto middle = own.begin() + std::ssize(own) / 2;
       std::ranges::nth_element(own, middle);
-      return own.empty() ? 1 : *middle / kStepsInMedianLeaf;
+      return own.empty() ? 1 : round_to_bits(*middle / kStepsInMedianLeaf, kStepBits);
     });
   }
   for_each_value([&](std::size_t output, double& value) {
@@ -50,7 +71,9 @@ Forest rounded(const Forest& forest, std::int32_t first_round) {
   for (Tree& tree : added) {
     for (Node& node : tree.nodes) node.gain = round_to_bits(node.gain, 5);
   }
-  return {forest.columns(), forest.features(), std::move(trees), forest.base_scores(), forest.link()};
+  std::vector<double> scores =
+      first_round == 0 ? with_room_for(trees, forest.base_scores()) : forest.base_scores();
+  return {forest.columns(), forest.features(), std::move(trees), std::move(scores), forest.link()};
 }
 
 }  // namespace boscage

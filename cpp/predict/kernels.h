@@ -20,28 +20,33 @@ struct alignas(kMaskBytes) RowMask {
 template <Isa>
 bool masks_from_bins(const std::uint8_t* bins, int count, RowMask* masks);
 
-// Writes masks[k] = rows whose byte has bit k, for each of the eight.
+constexpr std::size_t kMostShuffledPlaces = 256;
+
+// Writes masks[8 * t + k] = rows whose byte in table t has bit k. Each table has `size` bytes: one for NaN,
+// one for each category code from 0, and one for all other values. kMostShuffledPlaces more may be read.
 template <Isa>
-void masks_from_bits(const std::uint8_t* bytes, RowMask* masks);
+void masks_from_codes(const double* codes, std::size_t rows, const std::uint8_t* tables, std::size_t count,
+                      std::size_t size, RowMask* masks);
 
 // The result of masks_from_bins, from masks[k] = rows that moved into or out of bin k + 1, all rows having
 // started in `usual_bin`.
 template <Isa>
 bool masks_from_moves(int usual_bin, int count, RowMask* masks);
 
-struct MaskPair {
-  std::uint32_t kept, removed;
+struct MaskDifference {
+  std::uint32_t result, kept, removed;
 };
 
-// Writes the rows of each pair's first mask that its second lacks.
+// Gives each result the rows of `kept` that `removed` lacks.
 template <Isa>
-void subtract_masks(const MaskPair* pairs, std::size_t count, const RowMask* masks, RowMask* out);
+void subtract_masks(const MaskDifference* differences, std::size_t count, RowMask* masks);
 
 // The mask that sends no row to the right.
 constexpr std::uint32_t kNever = 0;
 
 constexpr int kMaxTwigHeight = 4;
 constexpr int kMaxCodeBits = 16;
+constexpr int kLeastCountBits = 4;  // of the codes in a table of counts
 constexpr std::size_t kMaxGroupTrees = 24;
 constexpr int kSliceValues = 8;           // a cache line
 constexpr std::size_t kSpareValues = 64;  // may be read past the last tree's values
@@ -58,7 +63,7 @@ struct Cut {
 // padded with kNever to whole bytes of code.
 //
 // Leaf values are cut into slices of kSliceValues outputs, and each slice is a table by code. So a pass over
-// one slice of several trees stays in the first-level cache.
+// one slice of several trees stays in the first-level cache. Counts are laid out by group instead.
 struct PackedTree {
   bool symmetric = false;
   int path_bits = 0, code_bits = 0;
@@ -90,5 +95,20 @@ struct TreeBlock {
 
 template <Isa>
 void add_tree_group(const TreeBlock& block, const TreeGroup& group);
+
+// Leaves that are whole numbers of a unit are added as 16-bit counts, to 32-bit totals. A group's trees have
+// codes of one byte, and its sums fit 16 bits.
+//
+// By output, a shuffle looks up a vector of rows. The counts are [output][tree][low or high byte][code], with
+// 2^code_bits codes, and the totals are [output][row % 4][row / 4].
+template <Isa>
+void add_counts_by_output(const TreeBlock& block, const TreeGroup& group, const std::uint8_t* counts,
+                          std::int32_t* totals);
+
+// By row, a vector holds a slice of `span` outputs: 8, 16 or 32. The counts are [slice][tree][code][output],
+// and the totals are [slice][row][output].
+template <Isa>
+void add_counts_by_row(const TreeBlock& block, const TreeGroup& group, const std::uint8_t* counts, int span,
+                       std::int32_t* totals);
 
 }  // namespace boscage

@@ -11,9 +11,8 @@ inline Mask mask_of(const RowMask* masks, std::uint32_t condition) {
   return get(*reinterpret_cast<const RowMask*>(reinterpret_cast<const char*>(masks) + condition));
 }
 
-// Writes onward[i] = rows that end in twig i or a later one, and the bits of each row's twig number. Bit b is
-// the parity of the multiples of 2^b that the number has reached.
-inline void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* bits) {
+// Writes onward[i] = rows that end in twig i or a later one, as the scratch.
+inline void code_crown(const TreeBlock& block, const PackedTree& tree) {
   const std::uint32_t* const conditions = block.conditions + tree.first_condition;
   const Cut* const cuts = block.cuts + tree.first_cut;
   const RowMask* const masks = block.masks;
@@ -25,46 +24,54 @@ inline void code_crown(const TreeBlock& block, const PackedTree& tree, RowMask* 
     const Cut& cut = cuts[i];
     put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & mask_of(masks, conditions[i])));
   }
+}
+
+// Writes the bits of each row's twig number. Bit b is the parity of the multiples of 2^b that the number has
+// reached. The low bits come from a loop of fixed length, whose end the processor can foresee.
+inline void number_twigs(const RowMask* onward, std::size_t cuts, int bit_count, RowMask* bits) {
+  constexpr int kLowBits = 3;
   Mask parity = no_rows();
-  for (int bit = tree.code_bits - tree.path_bits - 1; bit >= 0; --bit) {
+  for (int bit = bit_count - 1; bit >= kLowBits; --bit) {
     const std::size_t step = std::size_t{1} << bit;
-    for (std::size_t twig = step; twig <= count; twig += 2 * step) parity = parity ^ get(onward[twig]);
+    for (std::size_t twig = step; twig < std::size_t{1} << bit_count; twig += 2 * step)
+      parity = parity ^ get(onward[lesser(twig, cuts + 1)]);
     put(bits[bit], parity);
+  }
+  Mask low[kLowBits] = {};
+  for (std::size_t first = 0; first < std::size_t{1} << bit_count; first += 1 << kLowBits) {
+#pragma GCC unroll 8
+    for (int twig = 1; twig < 1 << kLowBits; ++twig)
+      low[__builtin_ctz(twig)] = low[__builtin_ctz(twig)] ^ get(onward[lesser(first + twig, cuts + 1)]);
+  }
+#pragma GCC unroll 4
+  for (int bit = kLowBits - 1; bit >= 0; --bit) {
+    parity = parity ^ low[bit];
+    if (bit < bit_count) put(bits[bit], parity);
   }
 }
 
 template <int Height>
-[[gnu::always_inline]] inline void descend(Words here, const std::uint32_t* conditions,
-                                           const std::uint8_t* masks, Words* paths) {
-  const Words right = here & load<Words>(masks + *conditions);
-  paths[Height - 1] |= right;
+[[gnu::always_inline]] inline void descend(const Mask& here, const std::uint32_t* conditions,
+                                           const RowMask* masks, Mask* paths) {
+  const Mask right = here & mask_of(masks, *conditions);
+  paths[Height - 1] = paths[Height - 1] | right;
   if constexpr (Height > 1) {
     descend<Height - 1>(here ^ right, conditions + 1, masks, paths);
     descend<Height - 1>(right, conditions + (1 << (Height - 1)), masks, paths);
   }
 }
 
-// Adds the path bits of the twigs of this height and above. A twig never leaves the registers.
+// Adds the path bits of the twigs of this height and above. They never leave the registers.
 template <int Height>
-void code_twigs(const TreeBlock& block, const PackedTree& tree, const std::uint32_t* conditions,
-                const std::uint16_t* number, RowMask* bits) {
-  const auto* const masks = reinterpret_cast<const std::uint8_t*>(block.masks);
-  const RowMask* const onward = block.scratch;
+[[gnu::always_inline]] inline void code_twigs(const TreeBlock& block, const PackedTree& tree,
+                                              const std::uint32_t* conditions, const std::uint16_t* number,
+                                              Mask* paths) {
   for (const std::uint16_t* end = number + tree.twigs[Height - 1]; number != end;
        ++number, conditions += (1 << Height) - 1) {
-    const RowMask* const bounds = onward + *number;
-#pragma GCC unroll 1
-    for (std::size_t part = 0; part < kMaskBytes; part += kVectorBytes) {
-      Words paths[Height];
-      for (int bit = 0; bit < Height; ++bit) paths[bit] = load<Words>(bits[bit].bytes + part);
-      descend<Height>(load<Words>(bounds[0].bytes + part) ^ load<Words>(bounds[1].bytes + part), conditions,
-                      masks + part, paths);
-      for (int bit = 0; bit < Height; ++bit) store(bits[bit].bytes + part, paths[bit]);
-    }
+    const RowMask* const bounds = block.scratch + *number;
+    descend<Height>(get(bounds[0]) ^ get(bounds[1]), conditions, block.masks, paths);
   }
-  if constexpr (Height < kMaxTwigHeight) {
-    if (Height < tree.path_bits) code_twigs<Height + 1>(block, tree, conditions, number, bits);
-  }
+  if constexpr (Height < kMaxTwigHeight) code_twigs<Height + 1>(block, tree, conditions, number, paths);
 }
 
 // Writes a line of bytes for each byte that the tree's codes have.
@@ -80,8 +87,12 @@ void find_code_bytes(const TreeBlock& block, const PackedTree& tree, std::uint8_
   RowMask bits[8 * CodeBytes];
 #pragma GCC unroll 16
   for (RowMask& bit : bits) put(bit, no_rows());
-  code_crown(block, tree, bits + tree.path_bits);
-  code_twigs<1>(block, tree, conditions + tree.cuts, block.twig_numbers + tree.first_twig, bits);
+  code_crown(block, tree);
+  Mask paths[kMaxTwigHeight] = {};
+  code_twigs<1>(block, tree, conditions + tree.cuts, block.twig_numbers + tree.first_twig, paths);
+#pragma GCC unroll 4
+  for (int bit = 0; bit < kMaxTwigHeight; ++bit) put(bits[bit], paths[bit]);
+  number_twigs(block.scratch, tree.cuts, tree.code_bits - tree.path_bits, bits + tree.path_bits);
   for (int byte = 0; byte < CodeBytes; ++byte) transpose_bits(bits + 8 * byte, bytes + byte * kMaskRows);
 }
 

@@ -1,8 +1,11 @@
 #include "predict/mask_builder.h"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
+
+#include "base/team.h"
 
 namespace boscage {
 namespace {
@@ -12,11 +15,11 @@ constexpr std::size_t kMoveCost = 30;   // for each entry that the trees use
 constexpr std::size_t kSpreadCost = 3;  // for each column that they use
 
 constexpr std::size_t kMostSpreadColumns = 256;
-constexpr std::size_t kSpreadLine = kMaskRows + 16;  // The odd length avoids cache aliasing.
 
 }  // namespace
 
-MaskBuilder::MaskBuilder(Inputs inputs, const ConditionList& list) : inputs_(std::move(inputs)) {
+MaskBuilder::MaskBuilder(Inputs inputs, const ConditionList& list)
+    : inputs_(std::move(inputs)), reader_(inputs_), set_tables_(inputs_.size()) {
   std::vector<std::vector<std::uint32_t>> by_input(inputs_.size());
   for (std::uint32_t number = 1; number <= list.size(); ++number)
     by_input[inputs_.of(list[number].feature)].push_back(number);
@@ -34,15 +37,29 @@ MaskBuilder::MaskBuilder(Inputs inputs, const ConditionList& list) : inputs_(std
   }
   first_scans_.push_back(scans_.size());
   places_[1] = places_[0];
-  const Scan* scan = scans_.data();
+  std::vector<std::uint8_t> goes_right(shared_masks_);
+  for (std::uint32_t number = 1; number <= list.size(); ++number)
+    goes_right[places_[0][number]] |= list[number].missing_left == 0 ? 1 : 0;
+  Scan* scan = scans_.data();
   for (const std::vector<std::uint32_t>& numbers : by_input) {
     for (const std::uint32_t number : numbers) {
       if (!list[number].set.empty() || list[number].missing_left == 0) continue;
-      while (scan->missing_mask() < places_[0][number]) ++scan;
-      places_[1][number] = mask_count();
-      missing_left_.push_back({places_[0][number], scan->missing_mask()});
+      const std::uint32_t place = places_[0][number];
+      while (scan->missing_mask() < place) ++scan;
+      if (goes_right[place] != 0) places_[1][number] = mask_count();
+      (goes_right[place] != 0 ? both_ways_ : scan->only_left)
+          .push_back({places_[1][number], place, scan->missing_mask()});
     }
   }
+}
+
+bool MaskBuilder::Scan::build(const std::uint8_t* bins, RowMask* all_masks) const {
+  return finish(BOSCAGE_KERNEL(masks_from_bins)(bins, masks, all_masks + first_mask), all_masks);
+}
+
+bool MaskBuilder::Scan::finish(bool has_missing, RowMask* all_masks) const {
+  if (has_missing) BOSCAGE_KERNEL(subtract_masks)(only_left.data(), only_left.size(), all_masks);
+  return has_missing;
 }
 
 void MaskBuilder::add_scans(std::uint32_t input, std::span<const std::uint32_t> numbers,
@@ -67,25 +84,32 @@ void MaskBuilder::add_scans(std::uint32_t input, std::span<const std::uint32_t> 
 
 void MaskBuilder::add_set_tables(std::uint32_t input, std::span<const std::uint32_t> numbers,
                                  const ConditionList& list) {
-  for (std::size_t at = 0; at < numbers.size(); at += 8, shared_masks_ += 8) {
-    std::vector<std::uint8_t> goes_right(2, 0xff);
-    for (std::size_t bit = 0; bit < 8 && at + bit < numbers.size(); ++bit) {
-      const auto& condition = list[numbers[at + bit]];
-      const auto set = condition.set;
-      goes_right.resize(std::max(goes_right.size(), set.size() * 32 + 2), 0xff);
-      goes_right[0] ^= condition.missing_left << bit;
-      for (std::size_t code = 0; code < set.size() * 32; ++code) {
-        goes_right[code + 1] ^= (set[code / 32] >> code % 32 & 1) << bit;
-      }
-      places_[0][numbers[at + bit]] = shared_masks_ + bit;
+  std::size_t codes = 0;
+  for (const std::uint32_t number : numbers) {
+    const auto set = list[number].set;
+    for (std::size_t word = 0; word < set.size(); ++word) {
+      if (set[word] != 0) codes = std::max<std::size_t>(codes, word * 32 + std::bit_width(set[word]));
     }
-    set_tables_.push_back({input, shared_masks_, std::move(goes_right)});
   }
+  SetTables& sets = set_tables_[input];
+  sets = {shared_masks_, static_cast<std::uint32_t>(divide_up(numbers.size(), 8)),
+          static_cast<std::uint32_t>(codes + 2)};
+  sets.goes_right.resize(std::size_t{sets.tables} * sets.size + kMostShuffledPlaces, 0xff);
+  for (std::size_t at = 0; at < numbers.size(); ++at) {
+    const auto& condition = list[numbers[at]];
+    std::uint8_t* const table = &sets.goes_right[at / 8 * sets.size];
+    table[0] ^= condition.missing_left << at % 8;
+    for (std::size_t code = 0; code < std::min(condition.set.size() * 32, codes); ++code)
+      table[code + 1] ^= (condition.set[code / 32] >> code % 32 & 1) << at % 8;
+    places_[0][numbers[at]] = shared_masks_ + at;
+  }
+  shared_masks_ += 8 * sets.tables;
 }
 
 std::size_t MaskBuilder::spare_masks() const {
   const std::size_t columns = inputs_.columns().size();
-  return columns > kMostSpreadColumns ? 0 : (columns + 1) * kSpreadLine * sizeof(double) / kMaskBytes;
+  const std::size_t spread = columns > kMostSpreadColumns ? 0 : (columns + 1) * kBlockLine;
+  return std::max(spread, reader_.scratch_doubles()) * sizeof(double) / kMaskBytes;
 }
 
 bool MaskBuilder::build(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
@@ -93,11 +117,11 @@ bool MaskBuilder::build(const Table& table, std::size_t first, std::size_t count
   bool any_missing = table.layout == Table::Layout::sparse_rows
                          ? build_sparse_rows(table.sparse, first, count, masks)
                          : build_columns(table, inputs_.columns(), first, count, masks);
-  any_missing |= build_derived(table, first, count, masks);
-  build_sets(table, first, count, masks);
-  if (any_missing) {
-    BOSCAGE_KERNEL(subtract_masks)(missing_left_.data(), missing_left_.size(), masks, masks + shared_masks_);
-  }
+  reader_.read(table, first, count, reinterpret_cast<double*>(masks + mask_count()),
+               [&](std::uint32_t input, const double* values) {
+                 any_missing |= build_derived(input, values, count, masks);
+               });
+  if (any_missing) BOSCAGE_KERNEL(subtract_masks)(both_ways_.data(), both_ways_.size(), masks);
   return any_missing;
 }
 
@@ -106,15 +130,13 @@ bool MaskBuilder::build_columns(const Table& table, std::span<const std::uint32_
   constexpr std::size_t kBatch = 32;
   alignas(64) std::uint8_t bins[kBatch][kMaskRows];
   if (count < kMaskRows) std::memset(bins, 0, sizeof(bins));
-  const auto to_masks = BOSCAGE_KERNEL(masks_from_bins);
   bool any_missing = false;
   for (std::span<const Scan> scans = column_scans(); !scans.empty();) {
     const std::size_t size = std::min(kBatch, scans.size());
     BinnedColumn batch[kBatch];
     for (std::size_t i = 0; i < size; ++i) batch[i] = {columns[scans[i].input], &scans[i].search, bins[i]};
     bin_columns(table, {batch, size}, first, count);
-    for (std::size_t i = 0; i < size; ++i)
-      any_missing |= to_masks(bins[i], scans[i].masks, masks + scans[i].first_mask);
+    for (std::size_t i = 0; i < size; ++i) any_missing |= scans[i].build(bins[i], masks);
     scans = scans.subspan(size);
   }
   return any_missing;
@@ -144,13 +166,13 @@ bool MaskBuilder::build_by_spreading(const Compressed& matrix, std::size_t first
   std::vector<std::uint32_t> columns(spread.columns);
   for (std::uint32_t input = 0; input < spread.columns; ++input) {
     columns[input] = input;
-    spread.dense.push_back({reinterpret_cast<const char*>(cells + input * kSpreadLine), sizeof(T), kType});
-    std::fill_n(cells + input * kSpreadLine, count, static_cast<T>(matrix.absent));
+    spread.dense.push_back({reinterpret_cast<const char*>(cells + input * kBlockLine), sizeof(T), kType});
+    std::fill_n(cells + input * kBlockLine, count, static_cast<T>(matrix.absent));
   }
   const auto fill = [&](const auto& read) {
     for (std::size_t row = 0; row < count; ++row) {
       inputs_.for_leading_entries(matrix, first + row, [&](std::size_t input, std::int64_t at) {
-        cells[input * kSpreadLine + row] = read(at);
+        cells[input * kBlockLine + row] = read(at);
       });
     }
   };
@@ -184,41 +206,27 @@ bool MaskBuilder::build_by_moves(const Compressed& matrix, std::size_t first, st
   const auto to_masks = BOSCAGE_KERNEL(masks_from_moves);
   bool any_missing = false;
   for (const Scan& scan : scans)
-    any_missing |= to_masks(scan.absent_bin(matrix), scan.masks, masks + scan.first_mask);
+    any_missing |= scan.finish(to_masks(scan.absent_bin(matrix), scan.masks, masks + scan.first_mask), masks);
   return any_missing;
 }
 
-bool MaskBuilder::build_derived(const Table& table, std::size_t first, std::size_t count,
+bool MaskBuilder::build_derived(std::uint32_t input, const double* values, std::size_t count,
                                 RowMask* masks) const {
-  alignas(64) double values[kMaskRows];
-  alignas(64) std::uint8_t bins[kMaskRows] = {};
+  if (set_tables_[input].tables > 0) {
+    const SetTables& sets = set_tables_[input];
+    BOSCAGE_KERNEL(masks_from_codes)(values, count, sets.goes_right.data(), sets.tables, sets.size,
+                                     masks + sets.first_mask);
+    return false;
+  }
+  alignas(64) std::uint8_t bins[kMaskRows];
+  std::fill(bins + count, bins + kMaskRows, 0);
   bool any_missing = false;
-  for (std::size_t index = column_scans().size(); index < scans_.size(); ++index) {
+  for (std::uint32_t index = first_scans_[input]; index < first_scans_[input + 1]; ++index) {
     const Scan& scan = scans_[index];
-    if (index == first_scans_[scan.input]) inputs_.other(scan.input).read(table, first, count, values);
     scan.search.find(values, count, bins);
-    any_missing |= BOSCAGE_KERNEL(masks_from_bins)(bins, scan.masks, masks + scan.first_mask);
+    any_missing |= scan.build(bins, masks);
   }
   return any_missing;
-}
-
-void MaskBuilder::build_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const {
-  std::uint32_t entries[kMaskRows];
-  alignas(64) std::uint8_t bytes[kMaskRows] = {};
-  for (std::size_t index = 0; index < set_tables_.size(); ++index) {
-    const SetTable& sets = set_tables_[index];
-    if (index == 0 || sets.input != set_tables_[index - 1].input) {
-      double values[kMaskRows];
-      inputs_.other(sets.input).read(table, first, count, values);
-      std::transform(values, values + count, entries, [](double value) { return category_place(value, 1); });
-    }
-    const std::uint8_t* goes_right = sets.goes_right.data();
-    const std::size_t last = sets.goes_right.size() - 1;
-#pragma GCC unroll 4
-    for (std::size_t row = 0; row < count; ++row)
-      bytes[row] = goes_right[std::min<std::size_t>(entries[row], last)];
-    BOSCAGE_KERNEL(masks_from_bits)(bytes, masks + sets.first_mask);
-  }
 }
 
 }  // namespace boscage

@@ -7,6 +7,7 @@
 
 #include "base/bin_search.h"
 #include "predict/conditions.h"
+#include "predict/feature_reader.h"
 #include "predict/inputs.h"
 #include "predict/kernels.h"
 
@@ -17,7 +18,7 @@ class MaskBuilder {
  public:
   MaskBuilder(Inputs inputs, const ConditionList& list);
 
-  std::size_t mask_count() const { return shared_masks_ + missing_left_.size(); }
+  std::size_t mask_count() const { return shared_masks_ + both_ways_.size(); }
   // How many more masks `build` may overwrite.
   std::size_t spare_masks() const;
 
@@ -38,16 +39,21 @@ class MaskBuilder {
     int masks;
     int zero_bin;
     BinSearch search;
+    std::vector<MaskDifference> only_left{};  // for thresholds at which all splits send missing values left
 
     int absent_bin(const Compressed& matrix) const { return matrix.absent == 0 ? zero_bin : masks; }
     std::uint32_t missing_mask() const { return first_mask + masks - 1; }
+
+    // Each tells whether the block has missing values.
+    bool build(const std::uint8_t* bins, RowMask* all_masks) const;
+    bool finish(bool has_missing, RowMask* all_masks) const;
   };
 
-  // Eight category splits of one input, with a bit for each in a byte for each code. The first byte is for
-  // missing values, and the last for all codes past the sets.
-  struct SetTable {
-    std::uint32_t input, first_mask;
-    std::vector<std::uint8_t> goes_right;
+  // One input's category splits. Each eight have a table with a byte for each code, and a bit for each split.
+  // The first byte is for missing values, and the last for all codes past the sets.
+  struct SetTables {
+    std::uint32_t first_mask = 0, tables = 0, size = 0;
+    std::vector<std::uint8_t> goes_right{};
   };
 
   // `numbers` are one input's conditions, by rising threshold.
@@ -63,19 +69,20 @@ class MaskBuilder {
   bool build_by_spreading(const Compressed& matrix, std::size_t first, std::size_t count,
                           RowMask* masks) const;
   bool build_by_moves(const Compressed& matrix, std::size_t first, std::size_t count, RowMask* masks) const;
-  bool build_derived(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const;
-  void build_sets(const Table& table, std::size_t first, std::size_t count, RowMask* masks) const;
+  bool build_derived(std::uint32_t input, const double* values, std::size_t count, RowMask* masks) const;
 
   std::span<const Scan> column_scans() const {
     return {scans_.data(), first_scans_[inputs_.columns().size()]};
   }
 
   Inputs inputs_;
+  FeatureReader reader_;
   std::vector<Scan> scans_;
   std::vector<std::uint32_t> first_scans_;  // for each input, and then the end
-  std::vector<SetTable> set_tables_;
-  std::vector<MaskPair> missing_left_;
-  std::uint32_t shared_masks_ = kNever + 1;  // those of `missing_left_` come after these
+  std::vector<SetTables> set_tables_;       // by input
+  std::vector<MaskDifference>
+      both_ways_;  // for thresholds at which some splits send missing values left, and some right
+  std::uint32_t shared_masks_ = kNever + 1;  // those of `both_ways_` come after these
   std::vector<std::uint32_t> places_[2];
 };
 

@@ -1,3 +1,4 @@
+#include "base/simd_lookup.h"
 #include "predict/mask_simd.h"
 
 namespace boscage {
@@ -23,10 +24,42 @@ bool masks_from_bins(const std::uint8_t* bins, int count, RowMask* masks) {
 BOSCAGE_EMIT_KERNEL(masks_from_bins);
 
 template <Isa>
-void masks_from_bits(const std::uint8_t* bytes, RowMask* masks) {
-  transpose_bits(bytes, masks);
+void masks_from_codes(const double* codes, std::size_t rows, const std::uint8_t* tables, std::size_t count,
+                      std::size_t size, RowMask* masks) {
+  alignas(64) std::uint32_t places[kMaskRows];
+  const auto past = broadcast<Doubles>(lesser(static_cast<double>(size - 2), double{INT32_MAX}));
+  for_each_vector<kLanes<double>>(rows, [&](std::size_t row, auto lanes) {
+    const auto code = load<Doubles>(codes + row, lanes * sizeof(double));
+    const Doubles bounded = code != code ? Doubles{} - 1
+                            : code >= 0  ? lesser(code, past)
+                                         : past;  // NOLINT(misc-redundant-expression)
+    using Places = Vector<std::uint32_t, kLanes<double>>;
+    store(places + row, (Places) __builtin_convertvector(bounded, Vector<std::int32_t, kLanes<double>>) + 1);
+  });
+  for (std::size_t row = rows; row < kMaskRows; ++row) places[row] = 0;
+  alignas(64) std::uint8_t bytes[kMaskRows];
+  const auto for_each_table = [&](const auto& fill_bytes) {
+    for (std::size_t at = 0; at < count; ++at) {
+      fill_bytes(tables + at * size);
+      transpose_bits(bytes, masks + 8 * at);
+    }
+  };
+  if (kVectorBytes == 16 || size > kMostShuffledPlaces) {
+    return for_each_table([&](const std::uint8_t* table) {
+#pragma GCC unroll 4
+      for (std::size_t row = 0; row < kMaskRows; ++row) bytes[row] = table[places[row]];
+    });
+  }
+  alignas(64) std::uint8_t short_places[kMaskRows];
+  for (std::size_t row = 0; row < kMaskRows; ++row) short_places[row] = places[row];
+  with_bits<4, 8>(32 - __builtin_clz(size - 1), [&](auto bits) {
+    for_each_table([&](const std::uint8_t* table) {
+      for (std::size_t row = 0; row < kMaskRows; row += kVectorBytes)
+        store(bytes + row, look_up<bits()>(table, load<Bytes>(short_places + row)));
+    });
+  });
 }
-BOSCAGE_EMIT_KERNEL(masks_from_bits);
+BOSCAGE_EMIT_KERNEL(masks_from_codes);
 
 template <Isa>
 bool masks_from_moves(int usual_bin, int count, RowMask* masks) {
@@ -42,9 +75,9 @@ bool masks_from_moves(int usual_bin, int count, RowMask* masks) {
 BOSCAGE_EMIT_KERNEL(masks_from_moves);
 
 template <Isa>
-void subtract_masks(const MaskPair* pairs, std::size_t count, const RowMask* masks, RowMask* out) {
-  for (std::size_t i = 0; i < count; ++i)
-    put(out[i], get(masks[pairs[i].kept]) & ~get(masks[pairs[i].removed]));
+void subtract_masks(const MaskDifference* differences, std::size_t count, RowMask* masks) {
+  for (const MaskDifference* each = differences; each != differences + count; ++each)
+    put(masks[each->result], get(masks[each->kept]) & ~get(masks[each->removed]));
 }
 BOSCAGE_EMIT_KERNEL(subtract_masks);
 

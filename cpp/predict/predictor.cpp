@@ -45,8 +45,9 @@ struct Packs {
   std::size_t block_cost = 0;
 
   Packs(const Forest& forest, std::span<const Tree> trees) {
+    const LeafUnits units = trees.size() == forest.trees().size() ? find_leaf_units(forest) : LeafUnits{};
     while (!trees.empty()) {
-      const PackedTrees& pack = packs.emplace_back(forest, trees);
+      const PackedTrees& pack = packs.emplace_back(forest, trees, units);
       scratch_masks = std::max(scratch_masks, pack.scratch_masks());
       block_cost += pack.block_cost();
     }

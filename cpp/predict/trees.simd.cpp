@@ -1,7 +1,7 @@
 // Adds the values of a group's leaves to the scores.
 #include <type_traits>
 
-#include "base/simd_lanes.h"
+#include "base/simd_lookup.h"
 #include "predict/leaf_codes_simd.h"
 
 namespace boscage {
@@ -142,9 +142,9 @@ void add_from_registers(const Leaves<std::uint8_t>& leaves, const TreeBlock& blo
     for (std::size_t row = 0; row < rows; ++row) sums[row] = scores[row * outputs];
   }
   for (std::size_t tree = 0; tree < leaves.trees; ++tree) {
-    Doubles table[1 << (Bits - 3)];
-    for (int i = 0; i < 1 << (Bits - 3); ++i)
-      table[i] = load<Doubles>(leaves.values[tree] + i * kLanes<double>);
+    alignas(64) double table[1 << Bits];
+    for (int i = 0; i < 1 << Bits; i += kLanes<double>)
+      store(table + i, load<Doubles>(leaves.values[tree] + i));
     for (std::size_t row = 0; row < rows; row += kLanes<double>) {
       store(sums + row,
             load<Doubles>(sums + row) + look_up<Bits>(table, widen_bytes(leaves.codes[tree] + row)));

@@ -43,3 +43,25 @@ TEST(a_bin_counts_the_edges_below) {
     }
   }
 }
+
+// Such edges let doubles be binned as floats.
+TEST(edges_between_two_floats) {
+  Draws draws(1);
+  for (const int edge_count : {1, 2, 7, 8, 16, 33, 64, 129, 255}) {
+    std::vector<double> edges, values = {HUGE_VAL, -HUGE_VAL, 1e300, -1e300, 0.0, -0.0};
+    for (int i = 0; i < edge_count; ++i) {
+      const auto below = static_cast<float>(draws.uniform() - 0.5);
+      const double middle = (double{below} + std::nextafter(below, 1.0F)) / 2;
+      edges.push_back(static_cast<float>(middle) == below ? middle : std::nextafter(middle, -1));
+      values.insert(values.end(), {std::nextafter(middle, -1), middle, std::nextafter(middle, 1)});
+    }
+    std::ranges::sort(edges);
+    const BinSearch search(edges, 255);
+    check::for_each_isa([&] {
+      std::vector<std::uint8_t> bins(values.size());
+      search.find(values.data(), values.size(), bins.data());
+      for (std::size_t at = 0; at < values.size(); ++at)
+        CHECK(bins[at] == std::ranges::lower_bound(edges, values[at]) - edges.begin());
+    });
+  }
+}

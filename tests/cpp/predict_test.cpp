@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "check.h"
+#include "model/adjust.h"
 #include "predict/matrix_walker.h"
 #include "predict/packed_trees.h"
 #include "predict/predictor.h"
@@ -38,7 +39,7 @@ Scores predicted(const Predictor& predictor, const Table& table, int threads, bo
 Scores packed_scores(const Forest& forest, const Table& table) {
   Scores scores = base_scores(forest, table);
   for (std::span<const Tree> trees = forest.trees(); !trees.empty();) {
-    const PackedTrees pack(forest, trees);
+    const PackedTrees pack(forest, trees, find_leaf_units(forest));
     std::vector<RowMask> scratch(pack.scratch_masks());
     for (std::size_t row = 0; row < table.rows; row += kMaskRows) {
       pack.add(table, row, std::min(kMaskRows, table.rows - row), scratch.data(),
@@ -101,6 +102,31 @@ TEST(several_outputs) {
   for (const int outputs : {2, 3, 5, 7, 8, 9, 14, 17, 26}) {
     check_every_storage({.trees = 50, .outputs = outputs});
     check_every_storage({.trees = 30, .splits = 300, .outputs = outputs, .vector_leaves = true});
+  }
+}
+
+// With many steps the sums of a group, or single leaves, would overflow 16 bits.
+TEST(leaves_that_are_whole_steps) {
+  for (const int steps : {100, 5000, 32'767, 32'768})
+    check_every_storage({.trees = 60, .splits = 300, .most_steps = steps});
+  for (const int outputs : {2, 7, 13, 17, 40})
+    check_every_storage(
+        {.trees = 40, .splits = 140, .outputs = outputs, .vector_leaves = true, .most_steps = 3000});
+}
+
+TEST(units_hold_only_while_sums_are_exact) {
+  Draws draws(6);
+  const auto covered = [](const Forest& forest) {
+    return find_leaf_units(forest).end - forest.trees().data();
+  };
+  const auto stepped = random_forest({.most_steps = 100}, draws);
+  CHECK(covered(*stepped) == 18 && find_leaf_units(*stepped).units[0] == 3 * 0x1p-9);
+  for (const double base : {0.1, 0x1p60})
+    CHECK(covered({stepped->columns(), stepped->features(), stepped->trees(), {base}, Link::identity}) < 2);
+  for (const Link link : {Link::identity, Link::softmax}) {
+    const auto forest = random_forest({.outputs = 2, .vector_leaves = true}, draws, link);
+    CHECK(covered(*forest) < 2 && covered(rounded(*forest, 0)) == 20);
+    CHECK(covered(shifted(rounded(*forest, 0), std::vector{0.1, -123.4})) == 20);
   }
 }
 

@@ -49,6 +49,8 @@ struct ForestRecipe {
   int splits = 40;  // at most
   int outputs = 1;
   bool vector_leaves = false;
+  int most_steps =
+      0;  // If set, leaves are whole numbers of a step, up to this many, except in the last trees.
 };
 
 inline std::vector<Feature> random_features(const ForestRecipe& recipe, Draws& draws) {
@@ -75,6 +77,21 @@ inline std::vector<Feature> random_features(const ForestRecipe& recipe, Draws& d
     }
   }
   features.insert(features.end(), {single, pair});
+  std::ranges::reverse(pair.values);
+  Feature subset{FeatureKind::level_subset, {0}};
+  for (int code = 0; code < recipe.levels; code += 1 + draws.below(3)) subset.keys.push_back(code);
+  features.insert(features.end(), {pair, subset, {FeatureKind::pair_lookup, {1, 0}, 0.2}});
+  for (const int terms : {1, 4, 9}) {
+    Feature& sum = features.emplace_back(Feature{FeatureKind::weighted_sum});
+    for (int term = 0; term < terms; ++term) {
+      sum.columns.push_back(draws.below(recipe.columns));
+      sum.values.push_back(draws.uniform() - 0.5);
+    }
+  }
+  for (const double weight : {7.0, 11.0}) {
+    features.push_back(
+        {FeatureKind::row_lookup, {0, 1}, 0.3, {0, 3, 9, 14}, {0.1, weight, 0.1, 5, -1, 2, 0, 1}});
+  }
   return features;
 }
 
@@ -136,9 +153,16 @@ inline std::shared_ptr<const Forest> random_forest(const ForestRecipe& recipe, D
     Tree& tree = trees.emplace_back(random_tree(recipe, features, width, draws));
     tree.round = index / 3;
     tree.output = draws.below(recipe.outputs - width + 1);
+    if (recipe.most_steps == 0 || index + 2 >= recipe.trees) continue;
+    for (std::size_t at = 0; at < tree.values.size(); ++at) {
+      const double step = (3 + 2 * ((tree.output + at % width) % 4)) * 0x1p-9;
+      tree.values[at] =
+          step * (recipe.most_steps - draws.below(draws.chance(0.5) ? 2 : 2 * recipe.most_steps));
+    }
   }
   std::vector<double> base_scores(recipe.outputs);
-  for (double& score : base_scores) score = draws.uniform();
+  for (double& score : base_scores)
+    score = recipe.most_steps > 0 ? std::ldexp(draws.below(1 << 20), -20) : draws.uniform();
   return std::make_shared<Forest>(recipe.columns, features, std::move(trees), base_scores, link);
 }
 

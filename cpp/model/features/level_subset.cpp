@@ -3,12 +3,12 @@
 #include <functional>
 
 #include "base/require.h"
-#include "model/features/feature_type.h"
+#include "model/features/keyed.h"
 
 namespace boscage {
 namespace {
 
-class LevelSubset : public FeatureType {
+class LevelSubset : public KeyedType {
  public:
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 1 && !feature.keys.empty() && feature.keys.front() >= 0 &&
@@ -17,14 +17,16 @@ class LevelSubset : public FeatureType {
             "a subset of levels must list rising codes of one column");
   }
 
-  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
-            double* out) const override {
-    table.read(feature.columns[0], first, count, out);
-    std::transform(out, out + count, out, [&](double cell) {
-      const std::ptrdiff_t place = find_key(feature.keys, category_code(cell));
-      return static_cast<double>(place < 0 ? std::ssize(feature.keys) : place);
-    });
+  void read_keys(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+                 std::int64_t* keys) const override {
+    double cells[kMostRows];
+    table.read(feature.columns[0], first, count, cells);
+    std::transform(cells, cells + count, keys, category_code);
   }
+
+  std::span<const double> key_settings(const Feature&) const override { return {}; }
+
+  double value_at(const Feature&, std::size_t place) const override { return static_cast<double>(place); }
 
   std::string name_pattern(const Feature&) const override { return "{}"; }
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "base/require.h"
-#include "model/features/feature_type.h"
+#include "model/features/keyed.h"
 
 namespace boscage {
 namespace {
@@ -47,7 +47,7 @@ class Lookup : public FeatureType {
 };
 
 // The second column may be a number, which is then binned; see lookup.h.
-class PairLookup : public FeatureType {
+class PairLookup : public KeyedType {
  public:
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 2, "a lookup of pairs must read two columns");
@@ -59,16 +59,14 @@ class PairLookup : public FeatureType {
             "a feature's key is not a pair of codes");
   }
 
-  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
-            double* out) const override {
+  void read_keys(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+                 std::int64_t* keys) const override {
     const std::span<const double> edges = edges_of(feature);
-    table.read(feature.columns[0], first, count, out);
-    combine_with(table, feature.columns[1], first, count, out, [&](double cell, double other_cell) {
-      // With a code of -1 the key is negative, and so no pair's.
-      const std::ptrdiff_t at =
-          find_key(feature.keys, pair_key(category_code(cell), second_code(edges, other_cell)));
-      return at < 0 ? feature.fallback : feature.values[edges.size() + at];
-    });
+    double cells[2][kMostRows];
+    for (const int place : {0, 1}) table.read(feature.columns[place], first, count, cells[place]);
+    // With a code of -1 the key is negative, and so no pair's.
+    for (std::size_t row = 0; row < count; ++row)
+      keys[row] = pair_key(category_code(cells[0][row]), second_code(edges, cells[1][row]));
   }
 
   std::string name_pattern(const Feature&) const override { return "statistic({}, {})"; }

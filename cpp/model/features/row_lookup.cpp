@@ -5,12 +5,12 @@
 #include <functional>
 
 #include "base/require.h"
-#include "model/features/feature_type.h"
+#include "model/features/keyed.h"
 
 namespace boscage {
 namespace {
 
-class RowLookup : public FeatureType {
+class RowLookup : public KeyedType {
  public:
   void validate(const Feature& feature) const override {
     const std::size_t factors = 2 * feature.columns.size();
@@ -22,13 +22,11 @@ class RowLookup : public FeatureType {
     require(total < 0x1p60, "the weights of a row's key are out of range");
   }
 
-  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
-            double* out) const override {
-    read_row_keys(feature, table, first, count, out);
-    std::transform(out, out + count, out, [&](double key) {
-      const std::ptrdiff_t at = find_key(feature.keys, static_cast<std::int64_t>(key));
-      return at < 0 ? feature.fallback : feature.values[2 * feature.columns.size() + at];
-    });
+  void read_keys(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+                 std::int64_t* keys) const override {
+    double sums[kMostRows];
+    read_row_keys(feature, table, first, count, sums);
+    std::transform(sums, sums + count, keys, [](double sum) { return static_cast<std::int64_t>(sum); });
   }
 
   std::string name_pattern(const Feature& feature) const override {

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "base/require.h"
+#include "model/features/arithmetic.h"
 #include "model/features/feature_type.h"
 
 namespace boscage {
@@ -16,10 +17,16 @@ class WeightedSum : public FeatureType {
 
   void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
             double* out) const override {
-    std::fill_n(out, count, 0);
-    for (std::size_t at = 0; at < feature.columns.size(); ++at) {
-      combine_with(table, feature.columns[at], first, count, out,
-                   [weight = feature.values[at]](double sum, double cell) { return sum + cell * weight; });
+    alignas(64) double buffers[kMostTerms][kChunkRows];
+    for (std::size_t done = 0; done < count; done += kChunkRows) {
+      const std::size_t size = std::min(kChunkRows, count - done);
+      for (std::size_t at = 0; at < feature.columns.size(); at += kMostTerms) {
+        const std::size_t terms = std::min(kMostTerms, feature.columns.size() - at);
+        const double* cells[kMostTerms];
+        for (std::size_t term = 0; term < terms; ++term)
+          cells[term] = doubles_of(table, feature.columns[at + term], first + done, size, buffers[term]);
+        BOSCAGE_KERNEL(add_terms)(cells, &feature.values[at], terms, size, at == 0, out + done);
+      }
     }
   }
 

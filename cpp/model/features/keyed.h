@@ -1,0 +1,46 @@
+// A feature that makes a key of each row, and looks for it among its rising `keys`.
+#pragma once
+
+#include "model/features/feature_type.h"
+
+namespace boscage {
+
+class KeyedType : public FeatureType {
+ public:
+  static constexpr std::size_t kMostRows = 512;
+
+  // Writes the keys of `count` rows, at most kMostRows, from row `first`.
+  virtual void read_keys(const Feature&, const Table&, std::size_t first, std::size_t count,
+                         std::int64_t* keys) const = 0;
+
+  // The values that bear on the keys. Features of one kind that agree in these and in their columns make the
+  // same keys.
+  virtual std::span<const double> key_settings(const Feature& feature) const {
+    return std::span(feature.values).first(feature.values.size() - feature.keys.size());
+  }
+
+  // The value for the key at this place. The place after the last stands for all other keys.
+  virtual double value_at(const Feature& feature, std::size_t place) const {
+    const std::size_t settings = feature.values.size() - feature.keys.size();
+    return place < feature.keys.size() ? feature.values[settings + place] : feature.fallback;
+  }
+
+  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+            double* out) const final {
+    std::int64_t keys[kMostRows];
+    for (std::size_t done = 0; done < count; done += kMostRows) {
+      const std::size_t size = std::min(kMostRows, count - done);
+      read_keys(feature, table, first + done, size, keys);
+      for (std::size_t row = 0; row < size; ++row) {
+        const std::ptrdiff_t place = find_key(feature.keys, keys[row]);
+        keys[row] = place < 0 ? std::ssize(feature.keys) : place;
+      }
+      for (std::size_t row = 0; row < size; ++row) out[done + row] = value_at(feature, keys[row]);
+    }
+  }
+
+ protected:
+  ~KeyedType() = default;
+};
+
+}  // namespace boscage

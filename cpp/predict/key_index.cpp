@@ -1,0 +1,65 @@
+#include "predict/key_index.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/random.h"
+#include "base/require.h"
+
+namespace boscage {
+
+KeyIndex::KeyIndex(std::span<const std::int64_t> keys) : keys_(keys) {
+  require(keys.size() < 1U << 30, "a feature has too many keys");
+  // In a table that is under half full nearly every seed works.
+  for (std::uint32_t place = 0, tries = 0; place < keys.size(); ++tries) {
+    seed_ = RandomKey(tries).bits();
+    slots_.assign(keys.size() * 5 / 2 + 8, UINT32_MAX);
+    for (place = 0; place < keys.size() && insert(place);) ++place;
+  }
+  std::ranges::replace(slots_, UINT32_MAX, 0);
+}
+
+std::uint64_t KeyIndex::hash(std::int64_t key) const {
+  std::uint64_t bits = (key ^ seed_) * 0x9e3779b97f4a7c15;
+  bits = (bits ^ bits >> 32) * 0xd6e8feb86659fd93;
+  return bits ^ bits >> 32;
+}
+
+// A key takes its slot, and the one that was there moves to its other slot.
+bool KeyIndex::insert(std::uint32_t place) {
+  constexpr int kMostMoves = 500;
+  std::uint32_t at = UINT32_MAX;
+  for (int move = 0; move < kMostMoves && place != UINT32_MAX; ++move) {
+    const std::uint64_t bits = hash(keys_[place]);
+    at = slot(bits, slot(bits, 0) == at ? 1 : 0);
+    std::swap(place, slots_[at]);
+  }
+  return place == UINT32_MAX;
+}
+
+void KeyIndex::find(const std::int64_t* wanted, std::size_t count, std::uint32_t* places) const {
+  const auto absent = static_cast<std::uint32_t>(keys_.size());
+  if (absent == 0) {
+    std::fill_n(places, count, absent);
+    return;
+  }
+  // Two short loops keep more cache misses under way than one long one.
+  constexpr std::size_t kChunk = 256;
+  std::uint32_t guesses[kChunk][2];
+  for (std::size_t done = 0; done < count; done += kChunk) {
+    const std::size_t size = std::min(kChunk, count - done);
+    for (std::size_t row = 0; row < size; ++row) {
+      const std::uint64_t bits = hash(wanted[done + row]);
+      for (const int choice : {0, 1}) guesses[row][choice] = slots_[slot(bits, choice)];
+    }
+    for (std::size_t row = 0; row < size; ++row) {
+      const auto checked = [&](std::uint32_t place) {
+        return place | -static_cast<std::uint32_t>(keys_[place] != wanted[done + row]);
+      };
+      // A wrong guess has become all ones.
+      places[done + row] = std::min(checked(guesses[row][0]) & checked(guesses[row][1]), absent);
+    }
+  }
+}
+
+}  // namespace boscage
