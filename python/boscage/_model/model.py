@@ -33,6 +33,10 @@ class Model:
     def predictor(self) -> _core.Predictor:
         return _core.Predictor(self.forest)
 
+    @cached_property
+    def _used_columns(self) -> frozenset[int]:
+        return frozenset(column for feature in self.forest.features for column in feature.columns)
+
     def alone(self, purpose: str) -> "Model":
         """This model, if its trees are all there is to it."""
         if self.start is not None:
@@ -46,11 +50,8 @@ class Model:
     ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
         X = X if self.start is None else open_table(X).data  # a stream can be read only once
-        table = (
-            self.schema.table(X, False, thread_count(n_jobs))
-            if self.schema.contents
-            else self.schema.table(X)
-        )
+        threads = thread_count(n_jobs) if self.schema.contents else 1
+        table = self.schema.table(X, False, threads, self._used_columns)
         return self.table_scores(table, X, n_jobs, inverse_link, offset)
 
     def table_scores(

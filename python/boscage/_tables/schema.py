@@ -1,6 +1,6 @@
 """What a model knows of its columns, and the way from the user's data to a table for the core."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
@@ -115,7 +115,10 @@ class Schema:
         arrays = for_columns(learn_and_encode, range(count), keys)
         return Schema(columns, keys, named), _core.Table.from_columns(arrays)
 
-    def table(self, X: Any, for_training: bool = False, threads: int = 1) -> _core.Table:
+    def table(
+        self, X: Any, for_training: bool = False, threads: int = 1, used: Collection[int] | None = None
+    ) -> _core.Table:
+        """Columns of numbers that are not among the `used` may be left as NaN."""
         is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
         if is_plain and not for_training:
             return _from_matrix(X)
@@ -126,7 +129,9 @@ class Schema:
         is_scipy = isinstance(source, SparseSource)
         if is_scipy:
             self._check_sparse(for_training)
-        matrix = None if self._converted else source.matrix()
+        # Visiting a column takes about four times as long as copying it with all the others.
+        by_column = source.copies_matrix and used is not None and len(used) * 4 < len(self.columns)
+        matrix = None if self._converted or by_column else source.matrix()
         if isinstance(matrix, np.ndarray):
             if order is None:
                 return _from_matrix(native(matrix))
@@ -137,15 +142,24 @@ class Schema:
             compressed = compress(matrix if order is None else matrix.tocsc()[:, order], by_rows)
             # A sparse frame says itself that its absent entries are zero.
             return sparse_table(compressed, is_scipy and self.absent_is_missing)
-        if source.shape[0] == 1 and not for_training:
+        if source.shape[0] == 1 and not for_training and not by_column:
             return self._one_row(source, order)
         places = range(len(self.columns)) if order is None else order
         coded = {at: self.vector(source, at).coded() for at in self.contents}
 
-        def encode(at: int) -> Any:
-            return self.columns[at].encode(coded[at] if at in coded else source.column(places[at]))
+        table = _from_matrix(np.broadcast_to(np.nan, source.shape))
 
-        table = _core.Table.from_columns(for_columns(encode, range(len(places)), self._keys))
+        def encode(at: int) -> None:
+            vector = coded[at] if at in coded else source.column(places[at])
+            table.set_cells(at, self.columns[at].encode(vector))
+
+        read: Iterable[int] = range(len(places))
+        if used is not None and len(used) < len(places):
+            doubtful = set(source.doubtful_columns())
+            if order is not None:
+                doubtful = {at for at, place in enumerate(order) if place in doubtful}
+            read = sorted({*used, *self._converted, *doubtful})
+        for_columns(encode, read, self._keys)
         for at, vector in coded.items():
             with self.blaming(at):
                 self.columns[at].attach(table, at, vector.values, vector.codes, threads)

@@ -57,9 +57,16 @@ class Coded:
         results[occurs] = convert(list(compress(self.values, occurs.tolist())))
         return results.take(self.codes)
 
+    def look_up(self, convert: Callable[[list[Any]], Any], dtype: type) -> NDArray[Any]:
+        """`map_all` for a `convert` without side effects. It may then see values that no row holds."""
+        if len(self.values) * 100 < len(self.codes):  # Finding those that occur would take longer.
+            with suppress(TypeError, ValueError):
+                return np.array(convert(self.values), dtype).take(self.codes)
+        return self.map_all(convert, dtype)
+
     def _occurs(self) -> NDArray[np.bool_]:
         occurs = np.zeros(len(self.values), bool)
-        occurs[self.codes] = True
+        occurs[self.codes.astype(np.intp, copy=False)] = True
         return occurs
 
 
@@ -170,13 +177,13 @@ def from_dictionary(
     else:
         positions = np.arange(size)
     categories = take(positions).coded()
-    places = np.concatenate([categories.codes, [-1]], dtype=np.int32)
+    values = [*map(categories.values.__getitem__, categories.codes.tolist()), None]
 
     def order() -> list[Any]:
         every = take(np.arange(size)).coded()
         return [every.values[code] for code in every.codes.tolist()]
 
-    return Coded([*categories.values, None], places[codes], True, order if ordered else None)
+    return Coded(values, codes, True, order if ordered else None)
 
 
 def common_order(orders: Sequence[Sequence[Any]]) -> list[Any]:

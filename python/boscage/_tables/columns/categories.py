@@ -79,7 +79,14 @@ class Categories(Column):
         return replace(self, levels=tuple(dict.fromkeys((*self.levels, *new))))
 
     def encode(self, vector: Vector) -> NDArray[Any]:
-        return vector.coded().map(self.encode_value, np.int32)
+        return vector.coded().look_up(self._encode_values, np.int32)
+
+    def _encode_values(self, values: list[Any]) -> list[float]:
+        known = self._codes
+        return [
+            known[value] if type(value) in (str, int) and value in known else self.encode_value(value)
+            for value in values
+        ]
 
     def encode_value(self, value: Any) -> float:
         cell = value if type(value) is str else to_cell(value)

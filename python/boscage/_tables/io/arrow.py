@@ -24,6 +24,8 @@ from boscage._tables.vectors import (
 
 
 class ArrowSource(Source):
+    copies_matrix = True
+
     def labels(self) -> list[Any]:
         return self.data.schema.names
 
@@ -39,6 +41,12 @@ class ArrowSource(Source):
         if matrix.dtype == np.float16:  # older versions of pyarrow turn its nulls into zeros
             return None
         return None if matrix.dtype == np.float64 and may_be_rounded(matrix) else matrix
+
+    def doubtful_columns(self) -> list[int]:
+        import pyarrow as pa
+
+        numeric = range(pa.uint8().id, pa.float64().id + 1)
+        return [at for at, dtype in enumerate(self.data.schema.types) if dtype.id not in numeric]
 
     def column(self, position: int) -> Vector:
         return from_arrow(self.data.column(position))

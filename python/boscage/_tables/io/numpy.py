@@ -1,6 +1,6 @@
 """numpy arrays and lists of rows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ _SHORT_ROWS, _SHORT_CELLS = 4096, 2**23
 
 class Source:
     """A numpy array, and the base of the other sources."""
+
+    copies_matrix = False
 
     def __init__(self, data: Any) -> None:
         self.data = data
@@ -33,6 +35,10 @@ class Source:
         """All of the table as one numeric array or sparse matrix, if it is held as one or is quick to copy."""
         data = self.data
         return data if type(data) is np.ndarray and data.dtype.kind in "biuf" else None
+
+    def doubtful_columns(self) -> Iterable[int]:
+        """The positions of all columns whose type does not show at a glance that they hold numbers."""
+        return range(self.shape[1])
 
     def column(self, position: int) -> Vector:
         return from_array(self.data[:, position])

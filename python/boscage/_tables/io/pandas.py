@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,23 +12,16 @@ from boscage._tables.cells import ZONED_DATETIME, zone_name
 from boscage._tables.io import pandas_internals
 from boscage._tables.io.arrow import from_arrow, is_packed, unpacked
 from boscage._tables.io.numpy import Source
-from boscage._tables.vectors import Plain, Vector, from_array, from_dictionary
+from boscage._tables.vectors import Coded, Plain, Vector, from_array, from_dictionary
 
 
 class PandasSource(Source):
-    """A short frame is a request that someone waits for, and only that is read through `pandas_internals`."""
-
     def labels(self) -> list[Any]:
-        return pandas_internals.to_list(self.data.columns) if self.is_short else self.data.columns.tolist()
+        return pandas_internals.to_list(self.data.columns)
 
     def matrix(self) -> Any:
         frame = self.data
-        if self.is_short:
-            array = pandas_internals.only_array(frame)
-        else:  # Two conversions share their memory only if neither is a copy.
-            head = frame.iloc[:1]
-            is_view = head.dtypes.nunique() == 1 and np.may_share_memory(head.to_numpy(), head.to_numpy())
-            array = frame.to_numpy() if is_view and isinstance(head.dtypes.iloc[0], np.dtype) else None
+        array = pandas_internals.only_array(frame)
         if array is not None:
             return array if array.dtype.kind in "biuf" else None
         if (
@@ -41,9 +34,11 @@ class PandasSource(Source):
 
     @cached_property
     def _arrays(self) -> list[Any]:
-        if self.is_short:
-            return pandas_internals.column_arrays(self.data)
-        return [_array_of(series) for _, series in self.data.items()]
+        return pandas_internals.column_arrays(self.data)
+
+    def doubtful_columns(self) -> list[int]:
+        arrays = enumerate(self._arrays)
+        return [at for at, array in arrays if type(array) is not np.ndarray or array.dtype.kind not in "biuf"]
 
     def column(self, position: int) -> Vector:
         return from_pandas(self._arrays[position])
@@ -73,6 +68,14 @@ def _array_of(series: Any) -> Any:
     return series.to_numpy() if isinstance(series.dtype, np.dtype) else series.array
 
 
+def _rows(index: Any, positions: NDArray[np.intp]) -> Vector:
+    """The positions rise, and the values are distinct."""
+    array = index.array if len(positions) == len(index) else index.array[positions]
+    if pandas_internals.holds_arrow_text(array):
+        return Coded(array.__arrow_array__().to_pylist(), np.arange(len(positions)))
+    return from_pandas(array)
+
+
 def from_pandas(array: Any) -> Vector:
     """Reads a Series or an Index, or the array behind one."""
     if isinstance(array, np.ndarray):
@@ -86,9 +89,7 @@ def from_pandas(array: Any) -> Vector:
         categories = array.categories
         if isinstance(categories, pd.MultiIndex):
             categories = categories.to_flat_index()
-        return from_dictionary(
-            lambda at: from_pandas(categories.array[at]), len(categories), array.codes, dtype.ordered
-        )
+        return from_dictionary(partial(_rows, categories), len(categories), array.codes, dtype.ordered)
     if isinstance(array, pd.arrays.ArrowExtensionArray):
         return from_arrow(array.__arrow_array__())
     if isinstance(dtype, pd.DatetimeTZDtype):

@@ -44,15 +44,15 @@ def _first(array: Any) -> Any:
         if position < 0:
             return None
         array = array.dtype.categories._values
-    if _holds_arrow_text(array):
+    if holds_arrow_text(array):
         return array.__arrow_array__()[position].as_py()
     return array[position]
 
 
 def to_list(index: Any) -> list[Any]:
     array = index._values
-    return array.__arrow_array__().to_pylist() if _holds_arrow_text(array) else index.tolist()
+    return array.__arrow_array__().to_pylist() if holds_arrow_text(array) else index.tolist()
 
 
-def _holds_arrow_text(array: Any) -> bool:
+def holds_arrow_text(array: Any) -> bool:
     return type(array).__name__ == "ArrowStringArray"

@@ -20,6 +20,8 @@ from boscage._tables.vectors import FEW_ROWS, Coded, Plain, Vector, from_array, 
 
 
 class PolarsSource(Source):
+    copies_matrix = True
+
     def labels(self) -> list[Any]:
         return self.data.columns
 
@@ -31,6 +33,11 @@ class PolarsSource(Source):
             return None
         # The frame's own to_numpy runs on polars' threads, and waits for them forever in a forked child.
         return np.array([column.to_numpy() for column in self.data.get_columns()]).T
+
+    def doubtful_columns(self) -> list[int]:
+        kinds = list(map(type, self.data.dtypes))
+        doubtful = {kind for kind in set(kinds) if not kind.is_numeric()}
+        return [at for at, kind in enumerate(kinds) if kind in doubtful] if doubtful else []
 
     def column(self, position: int) -> Vector:
         return from_polars(self.data.to_series(position))
