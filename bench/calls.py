@@ -27,13 +27,14 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
-from bench import datasets
+from bench import column_kinds, datasets
 from bench.libraries import LIBRARIES
 from bench.measure import timings
 from bench.targets import markdown
 from bench.workloads import Workload
 
 ROWS, COLUMNS, TREES = 5_000, 12, 50
+KIND_ROWS = 2_000
 WIDE_ROWS, WIDE_COLUMNS = 500, 100
 SMALL_JOB = Workload("calls", 1_000, COLUMNS, classes=0, depth=5, threads=1)
 # A call is flagged if it grows more than this, or takes that many times as long as on an array.
@@ -74,6 +75,12 @@ CATEGORY_FORMS: dict[str, Form] = {
     "pandas object": partial(_strings, dtype=object),
     "polars string": lambda frame: pl.from_pandas(_strings(frame)),
     "pyarrow string": lambda frame: _arrow(_strings(frame)),
+}
+KIND_FORMS: dict[str, Form] = {
+    "pandas": pd.DataFrame.copy,
+    "polars": pl.from_pandas,
+    "pyarrow": _arrow,
+    "dicts": lambda frame: frame.to_dict("records"),
 }
 
 
@@ -135,6 +142,15 @@ def column_calls(sample: Sample, form: Form) -> Calls:
     yield "shap_values, one row", partial(model.shap_values, row)
 
 
+def kind_calls(sample: Sample, form: Form) -> Calls:
+    X, tenth, row = (form(sample.frame[:rows]) for rows in (None, len(sample.y) // 10, 1))
+    model = BoscageRegressor(n_estimators=5, random_state=0)
+    yield "fit, 5 trees", partial(model.fit, X, sample.y)
+    yield "predict", partial(model.predict, X)
+    yield "predict, one row", partial(model.predict, row[0] if isinstance(row, list) else row)
+    yield "shap_values, 1/10 of the rows", partial(model.shap_values, tenth)
+
+
 def model_calls(sample: Sample, trees: int, path: Path) -> Calls:
     X, row = sample.frame, sample.frame[:1]
     model = sample.estimator(BoscageRegressor, n_estimators=trees).fit(X, sample.y)
@@ -188,7 +204,7 @@ def report(title: str, columns: dict[str, Callable[[int], Calls]], are_forms: bo
         for column, (usual, large) in times.items():
             growth, ratio = large[name] / usual[name], large[name] / on_array
             faults = [f"grows {growth:.0f}x"] if growth > MOST_GROWTH else []
-            faults += [f"{ratio:.0f}x an array's time"] if are_forms and ratio > MOST_RATIO else []
+            faults += [f"{ratio:.0f}x the first form's time"] if are_forms and ratio > MOST_RATIO else []
             is_flagged = bool(faults) and large[name] > NEGLIGIBLE_SECONDS
             rows[-1].append(f"{large[name] * 1e3:,.2f} ({growth:.1f}x){' !' * is_flagged}")
             flags += [f"{title}: {name} on {column}: {', '.join(faults)}"] * is_flagged
@@ -220,6 +236,19 @@ def by_columns() -> list[str]:
     return report(f"{WIDE_COLUMNS * 10:,} columns", columns, are_forms=True)
 
 
+def by_kinds(only: list[str] | None) -> list[str]:
+    """A table of three numeric columns and one of each kind. Its forms are held against pandas."""
+    flags = []
+    for kind in only or column_kinds.KINDS:
+        samples = {size: Sample(*column_kinds.make(kind, KIND_ROWS * size)) for size in (1, 10)}
+        columns = {
+            name: lambda size, form=form, samples=samples: kind_calls(samples[size], form)
+            for name, form in KIND_FORMS.items()
+        }
+        flags += report(f"{kind.capitalize()}, {KIND_ROWS * 10:,} rows", columns, are_forms=True)
+    return flags
+
+
 def by_trees(path: Path) -> list[str]:
     kinds = {"numbers": "normal", "categories": "categories"}
     samples = {name: Sample.make(kind, ROWS, COLUMNS) for name, kind in kinds.items()}
@@ -246,14 +275,21 @@ def import_seconds() -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--threads", type=int, default=1)
-    with threadpool_limits(parser.parse_args().threads), tempfile.TemporaryDirectory() as directory:
-        flags = [
-            *by_rows("Numbers", "normal", NUMBER_FORMS),
-            *by_rows("Categories", "categories", CATEGORY_FORMS),
-            *by_columns(),
-            *by_trees(Path(directory) / "model.boscage"),
-            *at_defaults(),
-        ]
+    parser.add_argument("--only", choices=["rows", "columns", "kinds", "trees", "defaults"])
+    parser.add_argument("--kinds", nargs="+", choices=list(column_kinds.KINDS))
+    arguments = parser.parse_args()
+    with threadpool_limits(arguments.threads), tempfile.TemporaryDirectory() as directory:
+        parts = {
+            "rows": lambda: (
+                by_rows("Numbers", "normal", NUMBER_FORMS)
+                + by_rows("Categories", "categories", CATEGORY_FORMS)
+            ),
+            "columns": by_columns,
+            "kinds": partial(by_kinds, arguments.kinds),
+            "trees": partial(by_trees, Path(directory) / "model.boscage"),
+            "defaults": at_defaults,
+        }
+        flags = [flag for name, part in parts.items() if arguments.only in (None, name) for flag in part()]
     print(
         "Importing takes {:.2f} s for sklearn.base, and {:.2f} s more for boscage.\n".format(
             *import_seconds()
