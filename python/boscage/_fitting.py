@@ -3,6 +3,7 @@
 from numbers import Integral
 
 from boscage._auto.forecast import fit_forecast
+from boscage._auto.idle_calendars import without_idle_calendars
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
@@ -42,6 +43,7 @@ def fit_job(job: Job) -> Fitted:
         job = start_from(start, job, holds_out)
 
     with job.loop.fitting(job.first_round, total):
+        job = without_idle_calendars(job) if total is None else job
         outcome = fit_automatically(job) if total is None else fit_textbook(job)
         forecast = fit_forecast(job, outcome) if total is None else None
         if forecast:

@@ -25,6 +25,9 @@ from boscage._training.members import Member, Outcome, TrainingSets, combine, lo
 from boscage._training.settings import is_auto
 
 _TRIAL_PACE = 2
+# A forecast's errors are too large for more rounds at a lower rate to repay their cost.
+_AMPLE_ROUNDS = 500
+_LEAST_ERRORS_FOR_SKEW = 40
 # The share by which the loss on the latest rows may rise when they are forecast, for one model to serve.
 _TOLERANCE = 0.02
 # Until it has come round a few times, a field may only stand in for the time itself.
@@ -84,8 +87,10 @@ class Forecast:
         spread = _core.switch_forests(usual.spread, later.spread, timeline.column, timeline.end, 0, [])
         # The level may move either way from the forecast, whichever way it moved in the trial.
         shift = np.median(later.errors) - np.median(usual.errors)
-        errors = np.sort(np.append(later.errors[::2], later.errors[1::2] - 2 * shift))
-        return replace(usual, spread=spread, later=LaterErrors(timeline.column, timeline.end, errors))
+        errors = np.append(later.errors[::2], later.errors[1::2] - 2 * shift)
+        if len(errors) < _LEAST_ERRORS_FOR_SKEW:
+            errors = np.append(later.errors, -later.errors)
+        return replace(usual, spread=spread, later=LaterErrors(timeline.column, timeline.end, np.sort(errors)))
 
     def own_class(self) -> LaterErrors | None:
         """What the trial gave the latest rows for their own class."""
@@ -122,7 +127,8 @@ def fit_forecast(job: Job, usual: Outcome) -> Forecast | None:
     best = int(np.argmin(losses))
 
     chosen, careful = prepare(candidates[best], is_trial=False), styles(job, make_plan(job).member_pace)
-    schedule = schedule_after(job, [trials[best]], careful[0]["learning_rate"])
+    distance = trials[best].trainer.kept_rounds * trials[best].styles[0]["learning_rate"]
+    schedule = schedule_after(job, [trials[best]], max(careful[0]["learning_rate"], distance / _AMPLE_ROUNDS))
     member = make_member(chosen, TrainingSets(chosen)[None], [style | schedule for style in careful], None)
     job.loop.run([member.trainer])
     if not member.trainer.is_finished:

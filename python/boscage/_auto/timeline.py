@@ -12,12 +12,12 @@ from boscage._training.settings import is_auto
 from boscage._training.splits import HELD_OUT, TRAINS, Roles
 
 _SAMPLE_ROWS = 4000
-_LEAST_ROWS = 40
+_LEAST_ROWS = 24
 _LEAST_TIMES = 5
 _LATEST_SHARE = 0.2
-# Enough to calibrate a 90% interval.
-_LEAST_LATEST_ROWS = 20
-# A column drifts if the means of this many periods explain this share of the variance of its ranks.
+# Their errors, taken with both signs, are enough for a 90% interval.
+_LEAST_LATEST_ROWS = 10
+# A column drifts if this many periods explain this share of it.
 _DRIFT_PERIODS = 12
 _DRIFT_SHARE = 0.3
 
@@ -40,7 +40,7 @@ class Timeline:
 
 def find_timeline(job: Job) -> Timeline | None:
     """None if no column of dates has enough rows and times to hold out the latest."""
-    samples = {at: _sample(job, at) for at in date_columns(job.schema)}
+    samples = {at: sample_of(job, at) for at in date_columns(job.schema)}
     rising = {at: np.sort(times[~np.isnan(times)]) for at, times in samples.items()}
     usable = [
         at
@@ -49,8 +49,14 @@ def find_timeline(job: Job) -> Timeline | None:
     ]
     if not usable:
         return None
-    # Other dates come before the event, as a birth does, or trail off after it, as deadlines do.
-    column = max(usable, key=lambda at: (not _trails_off(rising[at]), np.median(rising[at])))
+    targets, most = _sample(job, job.training.targets[0]), max(map(len, rising.values()))
+
+    def likeness_to_event(at: int) -> tuple[bool, bool, bool, float]:
+        """Other dates are often missing, trail off as deadlines do, say nothing of the target, or come earlier."""
+        moves_target = _drift(targets, samples[at]) > 2 * _DRIFT_PERIODS / len(rising[at])
+        return len(rising[at]) > 0.8 * most, not _trails_off(rising[at]), moves_target, np.median(rising[at])
+
+    column = max(usable, key=likeness_to_event)
     low, high = np.quantile(rising[column], [0.01, 0.99])
 
     def without_strays(times: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -68,20 +74,24 @@ def find_timeline(job: Job) -> Timeline | None:
     drifting = tuple(
         at
         for at, levels in enumerate(job.schema.level_counts)
-        if at != column and not levels and _drifts(_sample(job, at), samples[column])
+        if at != column and not levels and _drift(sample_of(job, at), samples[column]) > _DRIFT_SHARE
     )
     return Timeline(
         column, times, sample, float(np.min(ends)), float(earlier[-1]), float(np.max(ends)), drifting
     )
 
 
-def _sample(job: Job, column: int) -> NDArray[np.float64]:
-    """A column's values in some rows, which are the same however the rows are shared among workers."""
+def sample_of(job: Job, column: int) -> NDArray[np.float64]:
+    return _sample(job, job.tables[0].column(column))
+
+
+def _sample(job: Job, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The values of some rows, which are the same however the rows are shared among workers."""
     runs = job.training.runs or ((len(job.training), 0),)
     numbers = np.concatenate([np.arange(first, first + length) for length, first in runs])
     # Steps of the golden ratio keep time with no cycle in the order of the rows.
     is_chosen = numbers * 0.6180339887498949 % 1 < _SAMPLE_ROWS / job.rows
-    chosen = np.array([numbers[is_chosen], job.tables[0].column(column)[is_chosen]])
+    chosen = np.array([numbers[is_chosen], values[is_chosen]])
     numbers, values = np.concatenate(job.peers.gather(chosen), axis=1)
     return values[np.argsort(numbers)]
 
@@ -92,11 +102,11 @@ def _trails_off(rising: NDArray[np.float64]) -> bool:
     return bool(last - late > (late - middle) / 5)
 
 
-def _drifts(values: NDArray[np.float64], times: NDArray[np.float64]) -> bool:
+def _drift(values: NDArray[np.float64], times: NDArray[np.float64]) -> float:
+    """The share of the variance of the values' ranks that periods explain, beyond what they would by chance."""
     values, times = values[~np.isnan(times)], times[~np.isnan(times)]
     ranks = rankdata(np.nan_to_num(values, nan=-np.inf))
     ranks -= ranks.mean()
     periods = (rankdata(times, "min") - 1).astype(np.intp) * _DRIFT_PERIODS // len(times)
     explained = np.sum(np.bincount(periods, ranks) ** 2 / np.maximum(np.bincount(periods), 1))
-    by_chance = _DRIFT_PERIODS / len(times)
-    return bool(explained > (_DRIFT_SHARE + by_chance) * np.sum(ranks**2))
+    return float(explained / (np.sum(ranks**2) or 1) - _DRIFT_PERIODS / len(times))

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from boscage._auto.periods import Periods, Values, with_offsets
 from boscage._auto.timeline import Timeline
@@ -63,8 +64,8 @@ def find_trend(periods: Periods, timeline: Timeline) -> Trend:
             for line in [_line(times[first:], levels[first:])]
         ]
         by_output.append(max(found, default=(0, timeline.start, 0, 0, 0))[1:])
-    since, *slopes = np.transpose(by_output)
-    earlier, overall, onward = steady(np.array(slopes, np.float64))
+    since, *each_slope = np.transpose(by_output)
+    earlier, overall, onward = steady(np.array(each_slope, np.float64))
     rest = periods.levels - overall * (np.maximum(times[:, None], since) - timeline.end)
     wanders = len(times) >= _LEAST_WANDERING_PERIODS and _memory(rest - rest.mean(0)) > _WANDERING_MEMORY
     return Trend(since, earlier, overall, onward, replace(periods, levels=rest) if wanders else None)
@@ -92,15 +93,23 @@ def _slopes(times: Values, levels: Values, cut: float) -> tuple[float, float, fl
 def _onward(times: Values, levels: Values, latest: int, slope: float) -> float:
     """The latest periods may slow a trend down to a halt, or speed it up to twice its slope."""
     levels = levels / slope
-    windows = [slice(-max(latest // part, 2), None) for part in (1, 2, 4)]
-    paces = np.array([_line(times[each], levels[each]).slope for each in windows])
-    errors = _scatter(levels) / np.array(
-        [np.linalg.norm(times[each] - times[each].mean()) for each in windows]
-    )
-    pace = min(paces[0], 2) if paces[0] > 1 + _EVIDENCE * errors[0] else 1
-    if (paces < pace - _EVIDENCE * errors).any():
-        pace = max(paces.min(), 0)
-    return float(slope * pace)
+    pace = _line(times[-latest:], levels[-latest:]).slope
+    error = _scatter(levels) / np.linalg.norm(times[-latest:] - times[-latest:].mean())
+    pace = min(pace, 2) if pace > 1 + _EVIDENCE * error else min(pace + error, 1)
+    # A halt in the last few periods counts if so few have never been anywhere near as slow.
+    for count in (max(latest // 2, 2), max(latest // 4, 2)):
+        windows = (sliding_window_view(each, count) for each in (times, levels))
+        paces = [_line(*window).slope for window in zip(*windows, strict=True)]
+        if paces[-1] < 1 - _EVIDENCE * np.std(paces[: max(len(paces) - latest, 2)]):
+            pace = min(pace, paces[-1])
+    return float(slope * max(pace, 0) * _beyond_chance(times, levels))
+
+
+def _beyond_chance(times: Values, levels: Values) -> float:
+    """The share of a slope of 1 to keep, since a level that wanders at random also ends up somewhere else."""
+    lag, rest = max(len(times) // 8, 2), levels - times
+    step_variance = (np.var(rest[lag:] - rest[:-lag]) - np.var(np.diff(rest))) / (lag - 1)
+    return float(np.clip(1 - 2 * step_variance * len(times) / np.ptp(times) ** 2, 0, 1))
 
 
 def _line(times: Values, levels: Values) -> _Line:

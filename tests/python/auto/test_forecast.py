@@ -106,6 +106,8 @@ def test_the_event_is_found_among_other_dates_and_strays(rng):
     X, y, truth = series(DAYS)
     days = pd.to_timedelta(rng.integers(7000, 25_000, len(X)), "D")
     X = X.assign(born=X["when"] - days, due=X["when"] + pd.to_timedelta(rng.exponential(900, len(X)), "D"))
+    X["expires"] = pd.Timestamp("2025") + pd.to_timedelta(rng.integers(1500, size=len(X)), "D")
+    X["returned"] = (X["when"] + pd.Timedelta("30D")).where(rng.random(len(X)) < 0.2)
     X.loc[3, "when"], X.loc[4, "when"], X.loc[5, "when"] = pd.Timestamp("2099"), pd.Timestamp("1900"), pd.NaT
     model = BoscageRegressor().fit(X[KNOWN], y[KNOWN])
     assert model.recipe_[-1]["column"] == "when"
@@ -113,14 +115,42 @@ def test_the_event_is_found_among_other_dates_and_strays(rng):
 
 
 def test_a_birth_date_does_no_harm(rng):
-    age, x = rng.normal(45, 12, 3000), rng.normal(size=3000)
-    truth = np.abs(age - 50) / 5 + x
-    y, born = truth + rng.normal(size=3000), pd.Timestamp("2024") - pd.to_timedelta((age * 365).round(), "D")
-    by_date, by_age = (
-        rmse(BoscageRegressor().fit(X[:1500], y[:1500]).predict(X[1500:]), y[1500:])
-        for X in (pd.DataFrame({"born": born, "x": x}), pd.DataFrame({"age": age, "x": x}))
-    )
-    assert by_date < 1.02 * by_age
+    ratios = []
+    for _ in range(5):
+        age, x = rng.normal(45, 12, 3000), rng.normal(size=3000)
+        y = np.abs(age - 50) / 5 + x + rng.normal(size=3000)
+        born = pd.Timestamp("2024") - pd.to_timedelta((age * 365).round(), "D")
+        by_date, by_age = (
+            rmse(BoscageRegressor().fit(X[:250], y[:250]).predict(X[250:]), y[250:])
+            for X in (pd.DataFrame({"born": born, "x": x}), pd.DataFrame({"age": age, "x": x}))
+        )
+        ratios.append(by_date / by_age)
+    assert np.mean(ratios) < 1.015
+
+
+@pytest.mark.parametrize(("months", "swing"), [(30, 0), (300, 40)])
+def test_months_of_a_trend_and_decades_of_seasons(months, swing, rng):
+    X = pd.DataFrame({"when": pd.date_range("1990", periods=months + 12, freq="MS")})
+    truth = 10 * np.arange(len(X)) + swing * (X["when"].dt.month == 12).to_numpy()
+    model = BoscageRegressor().fit(X[:months], (truth + rng.normal(0, 5, len(X)))[:months])
+    assert rmse(model.predict(X[months:]), truth[months:]) < 8
+    assert (np.diff(model.predict_interval(X[months:])) < 60).all()
+
+
+def test_seasons_that_grow_do_not_halt_a_trend(rng):
+    months = np.arange(144)
+    X = pd.DataFrame({"when": pd.date_range("1990", periods=144, freq="MS")})
+    y = (100 + 2.5 * months) * (1 + 0.2 * np.sin(months / 6 * np.pi)) + rng.normal(0, 3, 144)
+    assert BoscageRegressor().fit(X[:120], y[:120]).recipe_[-1]["trend_per_day"][0] > 1.25 / 30
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_in_time_order_need_no_warning_if_they_have_their_time(rng):
+    X = pd.DataFrame(rng.normal(size=(len(DAYS), 3)).cumsum(0)).add_prefix("walk")
+    y = np.convolve(rng.normal(size=len(DAYS) + 9), np.ones(10), "valid")
+    with pytest.warns(UserWarning, match="time order"):
+        BoscageRegressor(learning_rate=0.5).fit(X, y)
+    assert has_two_models(BoscageRegressor(learning_rate=0.5).fit(X.assign(when=series(0)[0]["when"]), y))
 
 
 def test_one_model_serves_when_only_the_calendar_counts():
