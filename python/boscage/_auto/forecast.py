@@ -90,7 +90,9 @@ class Forecast:
         errors = np.append(later.errors[::2], later.errors[1::2] - 2 * shift)
         if len(errors) < _LEAST_ERRORS_FOR_SKEW:
             errors = np.append(later.errors, -later.errors)
-        return replace(usual, spread=spread, later=LaterErrors(timeline.column, timeline.end, np.sort(errors)))
+        return replace(
+            usual, spread=spread, later=LaterErrors(timeline.column, timeline.end, np.sort(errors))
+        )
 
     def own_class(self) -> LaterErrors | None:
         """What the trial gave the latest rows for their own class."""

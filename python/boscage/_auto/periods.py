@@ -1,6 +1,7 @@
 """The level of the raw scores in each period of the training range, apart from other columns and seasons."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -74,27 +75,27 @@ def with_offsets(job: Job, more: Values) -> Job:
 
 def _levels(timeless: Job, periods: Values, count: int) -> Values:
     """A model of the periods and a short one of the other columns each fit what the other leaves."""
-    threads, table = timeless.loop.threads, _core.Table.from_columns([periods])
+    objective, loop = timeless.objective, timeless.loop
+    if objective.loss == "quantile":
+        # The gradients of a far quantile tell only the few periods beyond it from the rest.
+        objective = replace(objective, loss_parameters=(0.5,) * objective.outputs)
+
+    def fit(schema: Schema, table: _core.Table, offsets: Values | None, **settings: Any) -> _core.Predictor:
+        parameters = Parameters(vector_leaves=objective.outputs > 1, **settings)
+        job = job_of_tables(
+            parameters, objective, schema, timeless.parts, (table,), loop, peers=timeless.peers
+        )
+        job = replace(job, hidden=timeless.hidden if schema is timeless.schema else ())
+        job = job if offsets is None else with_offsets(job, offsets)
+        trainer = make_member(job, TrainingSets(job)[None], [values_of(job, {})], None).trainer
+        loop.run_aside(trainer)
+        return _core.Predictor(trainer.forest(trainer.rounds))
+
     schema, every_period = Schema.learn(np.arange(count, dtype=np.float64)[:, None])
-    by_period = job_of_tables(
-        Parameters(),
-        timeless.objective,
-        schema,
-        timeless.parts,
-        (table,),
-        timeless.loop,
-        peers=timeless.peers,
+    table, others = _core.Table.from_columns([periods]), timeless.tables[0]
+    fit_periods = partial(fit, schema, table, n_estimators=10, learning_rate=0.5, max_depth=None)
+    rough = fit_periods(None).predict(table, loop.threads, False)
+    short = fit(
+        timeless.schema, others, rough, n_estimators=25, learning_rate=0.3, max_depth=4, min_samples_leaf=30
     )
-    of_periods = {"n_estimators": 10, "learning_rate": 0.5, "max_depth": None}
-    rough = _boost(by_period, **of_periods).predict(table, threads, False)
-    others = _boost(
-        with_offsets(timeless, rough), n_estimators=25, learning_rate=0.3, max_depth=4, min_samples_leaf=30
-    ).predict(timeless.tables[0], threads, False)
-    return _boost(with_offsets(by_period, others), **of_periods).predict(every_period, 1, False)
-
-
-def _boost(job: Job, **settings: Any) -> _core.Predictor:
-    job = replace(job, parameters=Parameters(vector_leaves=job.objective.outputs > 1, **settings))
-    trainer = make_member(job, TrainingSets(job)[None], [values_of(job, {})], None).trainer
-    job.loop.run_aside(trainer)
-    return _core.Predictor(trainer.forest(trainer.rounds))
+    return fit_periods(short.predict(others, loop.threads, False)).predict(every_period, 1, False)

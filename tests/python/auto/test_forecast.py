@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from boscage import BoscageClassifier, BoscageRegressor, _core
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import expit
+from scipy.special import expit, ndtri
 from sklearn.model_selection import TimeSeriesSplit
 
 DAYS = np.arange(1000)
@@ -195,10 +195,11 @@ def test_counts_grow_by_a_factor_beside_an_offset(rng):
     assert rmse(np.log(model.predict(X[LATER], offset=exposure[LATER])), np.log(mean[LATER])) < 0.08
 
 
-def test_quantiles_follow_a_trend():
+@pytest.mark.parametrize("alpha", [0.95, [0.1, 0.9]])
+def test_quantiles_follow_a_trend(alpha):
     X, y, truth = series(DAYS)
-    model = BoscageRegressor(loss="quantile", alpha=[0.1, 0.9]).fit(X[KNOWN], y[KNOWN])
-    assert rmse(model.predict(X[LATER]), truth[LATER, None] + [-1.28 * NOISE, 1.28 * NOISE]) < 1.5 * NOISE
+    model = BoscageRegressor(loss="quantile", alpha=alpha, learning_rate=0.2).fit(X[KNOWN], y[KNOWN])
+    assert rmse(model.predict(X[LATER]), np.add.outer(truth[LATER], NOISE * ndtri(alpha))) < NOISE
 
 
 @pytest.mark.parametrize("classes", [2, 3])

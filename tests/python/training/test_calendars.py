@@ -113,7 +113,9 @@ def kinds(model):
     return {feature.kind for feature in model._model.forest.features}
 
 
-@pytest.mark.parametrize("parameters", [{"calendar_features": False}, {"own_columns_only": True}, {"monotonic_cst": {"when": 1}}])
+@pytest.mark.parametrize(
+    "parameters", [{"calendar_features": False}, {"own_columns_only": True}, {"monotonic_cst": {"when": 1}}]
+)
 def test_what_turns_it_off(parameters):
     model = BoscageRegressor(n_estimators=5, **parameters).fit(*opening_hours())
     assert kinds(model) == {_core.FeatureKind.numeric}
