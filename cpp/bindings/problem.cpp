@@ -123,11 +123,14 @@ Array<std::int64_t> row_hashes(const Problem& problem, const std::vector<std::in
   return to_numpy(hashes);
 }
 
-py::object copies_in(const Problem& problem, bool has_classes, int threads) {
+py::object copies_in(const Problem& problem, bool has_classes, const std::vector<Columns>& keys, int threads) {
   const std::span targets(problem.targets.data(), problem.targets.size());
   std::optional<Copies> copies;
-  without_gil(threads, [&](Team& team) { copies = find_copies(team, *problem.data, targets, has_classes); });
-  return copies ? py::object(py::make_tuple(to_numpy(copies->groups), copies->id_columns)) : py::none();
+  without_gil(threads, [&](Team& team) {
+    copies = find_copies(team, *problem.data, targets, has_classes, keys);
+  });
+  if (!copies) return py::none();
+  return py::make_tuple(to_numpy(copies->groups), copies->id_columns, copies->key);
 }
 
 }  // namespace

@@ -6,9 +6,10 @@
 
 #include "base/fixed_point.h"
 #include "base/random.h"
+#include "base/round_to_bits.h"
 #include "boost/levels.h"
 #include "boost/trend.h"
-#include "data/value_sort.h"
+#include "model/features/feature_type.h"
 #include "model/features/row_lookup.h"
 
 namespace boscage {
@@ -18,36 +19,62 @@ namespace {
 constexpr std::size_t kMostEntries = 200'000;
 constexpr std::int32_t kStepsEachWay = 127;
 
-// Each distinct row is a level.
-Levels row_levels(const Dataset& data, std::vector<std::int32_t> columns, std::size_t most) {
-  Levels levels{{FeatureKind::row_lookup, std::move(columns), kStepsEachWay}};
-  Feature& table = levels.table;
-  std::vector<double> cells(data.rows());
-  for (const std::int32_t column : table.columns) {
-    for (const Block& block : data.blocks())
-      block.table->read(column, block.table_row, block.rows, &cells[block.first]);
-    double largest = 0;
-    for (const double cell : cells)
-      largest = std::isfinite(cell) ? std::max(largest, std::abs(cell)) : largest;
-    table.values.insert(table.values.end(),
-                        {scale_to_bits(largest, 0), (1 + RandomKey(column).uniform()) * 0x1p48});
+// A `row_lookup` without its table.
+Feature key_of_rows(const Dataset& data, std::vector<std::int32_t> columns) {
+  std::vector<double> largest(columns.size()), cells(kBlockRows);
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    for (const Block& block : data.blocks()) {
+      block.table->read(columns[at], block.table_row, block.rows, cells.data());
+      for (const double cell : std::span(cells).first(block.rows))
+        if (std::isfinite(cell)) largest[at] = std::max(largest[at], std::abs(cell));
+    }
   }
+  data.communicator().merge(largest, std::ranges::max);
+  Feature key{FeatureKind::row_lookup, std::move(columns), kStepsEachWay};
+  for (std::size_t at = 0; at < largest.size(); ++at)
+    key.values.insert(key.values.end(),
+                      {scale_to_bits(largest[at], 0), (1 + RandomKey(key.columns[at]).uniform()) * 0x1p48});
+  return key;
+}
+
+// Each distinct key of all workers is a level.
+Levels row_levels(const Dataset& data, Feature key, std::size_t most) {
+  std::vector<double> keys(data.rows());
   for (const Block& block : data.blocks())
-    read_row_keys(table, *block.table, block.table_row, block.rows, &cells[block.first]);
-  const std::vector<std::uint32_t> order = sorted_order(cells);
-  std::vector<std::span<const std::uint32_t>> runs;
-  for (auto first = order.begin(); first != order.end(); first += std::ssize(runs.back()))
-    runs.emplace_back(
-        first, std::find_if(first, order.end(), [&](auto row) { return cells[row] != cells[*first]; }));
-  for (std::size_t fewest = 2; runs.size() > most; fewest += 1 + fewest / 4)
-    std::erase_if(runs, [&](const auto& run) { return run.size() < fewest; });
-  levels.count = runs.size();
-  levels.of_row.assign(data.rows(), runs.size());
-  for (const auto& run : runs) {
-    for (const std::uint32_t row : run) levels.of_row[row] = table.keys.size();
-    table.keys.push_back(static_cast<std::int64_t>(cells[run[0]]));
+    read_row_keys(key, *block.table, block.table_row, block.rows, &keys[block.first]);
+  std::vector<double> all = data.communicator().gather(keys);
+  std::ranges::sort(all);
+  std::vector<std::pair<double, std::size_t>> counts;
+  for (const double each : all) {
+    if (counts.empty() || each != counts.back().first) counts.emplace_back(each, 0);
+    ++counts.back().second;
+  }
+  for (std::size_t fewest = 2; counts.size() > most; fewest += 1 + fewest / 4)
+    std::erase_if(counts, [&](const auto& each) { return each.second < fewest; });
+  Levels levels{std::move(key), counts.size()};
+  for (const auto& each : counts) levels.table.keys.push_back(static_cast<std::int64_t>(each.first));
+  for (const double own : keys) {
+    const std::ptrdiff_t at = find_key(levels.table.keys, static_cast<std::int64_t>(own));
+    levels.of_row.push_back(at < 0 ? levels.count : at);
   }
   return levels;
+}
+
+// Weighted sums of value(row) for each of `count` places, over all workers, whatever their order.
+template <class Value>
+std::vector<double> sum_by(const Dataset& data, std::span<const std::uint32_t> places, std::size_t count,
+                           const Value& value) {
+  std::vector<double> largest{0};
+  for (std::size_t row = 0; row < data.rows(); ++row) largest[0] = std::max(largest[0], std::abs(value(row)));
+  data.communicator().merge(largest, std::ranges::max);
+  const FixedPoint grid(largest[0] * data.training_weight(), false);
+  std::vector<std::int64_t> sums(count);
+  for (std::size_t row = 0; row < data.rows(); ++row)
+    sums[places[row]] += grid.encode(value(row), data.weight(row));
+  data.communicator().all_reduce(sums);
+  std::vector<double> decoded(count);
+  std::ranges::transform(sums, decoded.begin(), [&](std::int64_t sum) { return grid.decode(sum); });
+  return decoded;
 }
 
 // Newton's method for a step for each level and output, with a ridge of `prior` typical rows. Leaves `rows`
@@ -62,25 +89,29 @@ std::vector<double> fit_steps(Team& team, const Loss& loss, const Levels& levels
   rows.reset(team, zeros, moved.data());
   std::vector<double> ridges;
   for (std::size_t output = 0; output < outputs; ++output)
-    ridges.push_back(prior * rows.mass(output).hessian / static_cast<double>(data.rows()) + 1e-12);
+    ridges.push_back(
+        prior * round_to_bits(rows.mass(output).hessian / static_cast<double>(data.training_rows()), 8) +
+        1e-12);
   for (int pass = 0; pass < (loss.has_constant_hessian() ? 1 : 6); ++pass) {
     for (std::size_t output = 0; output < outputs; ++output) {
-      std::vector<double> pulls(levels.count + 1);
-      std::vector<double> hessians(levels.count + 1, ridges[output]);
+      const auto sum_of_training_rows = [&](const auto& value) {
+        return sum_by(data, levels.of_row, levels.count + 1, [&](std::size_t row) -> double {
+          return role_of(rows.roles(), row) == kTrains ? value(row) : 0;
+        });
+      };
+      const Gradient* const gradients = rows.gradients(output);
       const double unit = loss.gradient_unit(output);
-      for (std::size_t row = 0; row < data.rows(); ++row) {
-        if (role_of(rows.roles(), row) != kTrains) continue;
-        const auto [first, second] = rows.gradients(output)[row];
+      const std::vector<double> pulls = sum_of_training_rows([&](std::size_t row) {
         // A sign says nothing of how far to go.
-        const double pull = loss.refits_leaves()
-                                ? loss.targets()[output * data.rows() + row] - rows.scores(output)[row]
-                                : -first * unit;
-        pulls[levels.of_row[row]] += data.weight(row) * pull;
-        hessians[levels.of_row[row]] += data.weight(row) * second;
-      }
+        return loss.refits_leaves() ? loss.targets()[output * data.rows() + row] - rows.scores(output)[row]
+                                    : -gradients[row].first * unit;
+      });
+      const std::vector<double> hessians =
+          sum_of_training_rows([&](std::size_t row) { return gradients[row].second; });
       for (std::size_t level = 0; level < levels.count; ++level) {
         double& step = steps[level * outputs + output];
-        const double change = loss.clip_step((pulls[level] - ridges[output] * step) / hessians[level]);
+        const double change =
+            loss.clip_step((pulls[level] - ridges[output] * step) / (hessians[level] + ridges[output]));
         step += loss.has_constant_hessian() ? change : std::clamp(change, -1.0, 1.0);
       }
     }
@@ -94,12 +125,14 @@ std::vector<double> fit_steps(Team& team, const Loss& loss, const Levels& levels
 // The ridge under which some rows best predict their other copies, or 0 if no memory does better.
 double choose_prior(Team& team, const Loss& loss, const Levels& levels, std::span<const double> scores) {
   constexpr double kPriors[] = {1e9, 16, 4, 2, 1, 0.5, 0.25, 0.1, 0.01};
-  const std::size_t count = loss.data().rows();
+  const Dataset& data = loss.data();
   std::vector<double> losses(std::size(kPriors));
-  std::vector<std::uint8_t> roles(count);
-  for (std::uint32_t fold = 0; fold < (count < 20'000 ? 4 : 1); ++fold) {
-    for (std::size_t row = 0; row < count; ++row)
-      roles[row] = RandomKey(row).below(4) == fold ? kHeldOut : kTrains;
+  std::vector<std::uint8_t> roles(data.rows());
+  for (std::uint32_t fold = 0; fold < (data.training_rows() < 20'000 ? 4 : 1); ++fold) {
+    for (const Block& block : data.blocks()) {
+      for (std::size_t at = 0; at < block.rows; ++at)
+        roles[block.first + at] = RandomKey(block.first_id + at).below(4) == fold ? kHeldOut : kTrains;
+    }
     RowState rows(team, loss, roles.data());
     for (std::size_t at = 0; at < losses.size(); ++at) {
       fit_steps(team, loss, levels, scores, kPriors[at], rows);
@@ -107,15 +140,16 @@ double choose_prior(Team& team, const Loss& loss, const Levels& levels, std::spa
     }
   }
   const auto best = std::ranges::min_element(losses);
-  return *best < 0.995 * losses[0] ? kPriors[best - losses.begin()] : 0;
+  return *best < losses[0] - 0.005 * std::abs(losses[0]) ? kPriors[best - losses.begin()] : 0;
 }
 
 }  // namespace
 
 Forest with_row_memory(Team& team, const Loss& loss, const Forest& forest, std::span<const double> scores,
                        std::vector<std::int32_t> columns) {
+  const Dataset& data = loss.data();
   const std::size_t outputs = loss.outputs();
-  const Levels levels = row_levels(loss.data(), std::move(columns), kMostEntries / outputs);
+  const Levels levels = row_levels(data, key_of_rows(data, std::move(columns)), kMostEntries / outputs);
   const double prior = choose_prior(team, loss, levels, scores);
   if (prior == 0) return forest;
   RowState rows(team, loss, nullptr);
@@ -137,12 +171,14 @@ Forest with_row_memory(Team& team, const Loss& loss, const Forest& forest, std::
     Feature& table = features.emplace_back(levels.table);
     for (std::size_t level = 0; level < levels.count; ++level)
       table.values.push_back(static_cast<double>(stair_of(level)));
-    std::vector<double> weights(2 * kStepsEachWay + 1), heights(weights.size()), edges(weights.size() - 1);
-    for (std::size_t row = 0; row < levels.of_row.size(); ++row) {
-      const std::size_t stair = stair_of(levels.of_row[row]);
-      weights[stair] += loss.data().weight(row);
-      heights[stair] += loss.data().weight(row) * steps[levels.of_row[row] * outputs + output];
-    }
+    std::vector<std::uint32_t> stairs(data.rows());
+    std::ranges::transform(levels.of_row, stairs.begin(), stair_of);
+    std::vector<double> edges(2 * kStepsEachWay);
+    const std::vector<double> weights =
+        sum_by(data, stairs, edges.size() + 1, [](std::size_t) { return 1.0; });
+    std::vector<double> heights = sum_by(data, stairs, weights.size(), [&](std::size_t row) {
+      return steps[levels.of_row[row] * outputs + output];
+    });
     std::ranges::transform(heights, weights, heights.begin(),
                            [](double sum, double weight) { return weight > 0 ? sum / weight : 0; });
     heights[kStepsEachWay] = 0;

@@ -46,7 +46,8 @@ struct LossKind {
   StartRule start = StartRule::search;
   // Whether the second derivative is 1 in every row.
   bool has_constant_hessian = false;
-  // The loss, and the gradient, grow as these powers of the unit. With 0, the unit is 1.
+  // The loss, and the gradient, grow as these powers of the unit. With 0, the unit is 1,
+  // except that each of several deviances is divided by a unit of its own.
   int loss_power = 0;
   int gradient_power = 0;
 };

@@ -23,6 +23,10 @@ struct Point {
   double per_unit;
 
   Floats residual() const { return narrow((score - y) * per_unit); }
+  Terms in_units(const Terms& terms) const {
+    const auto factor = static_cast<float>(per_unit);
+    return {terms.loss * factor, terms.first * factor, terms.second * factor};
+  }
 };
 
 constexpr Floats kOne = Floats{} + 1.0F;
@@ -63,7 +67,7 @@ Terms poisson(const Point& at) {
   const Floats y = narrow(at.y);
   const Floats mean = exponential(narrow(at.score));
   const Floats excess = log_excess(y, at);
-  return {2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean};
+  return at.in_units({2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean});
 }
 
 Terms gamma(const Point& at) {
@@ -80,7 +84,7 @@ Terms tweedie(const Point& at) {
   const Floats pull = y * exponential(a * score);
   const Floats push = exponential(b * score);
   const Floats best = y > 0 ? exponential(b * (log_excess(y, at) + score)) * (1 / (a * b)) : Floats{};
-  return {2.0F * (best - pull * (1 / a) + push * (1 / b)), push - pull, b * push - a * pull};
+  return at.in_units({2.0F * (best - pull * (1 / a) + push * (1 / b)), push - pull, b * push - a * pull});
 }
 
 // log(1 + exp(x)), its slope and its curvature, each precise in both tails.

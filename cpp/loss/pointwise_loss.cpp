@@ -5,6 +5,7 @@
 
 #include "base/fixed_point.h"
 #include "base/require.h"
+#include "base/round_to_bits.h"
 #include "data/target_summary.h"
 
 namespace boscage {
@@ -48,6 +49,14 @@ PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings
  units_(outputs(), 1) {
   parameters_.resize(outputs(), parameters_.empty() ? 0.5 : parameters_.back());
   require(!refits_leaves() || data.communicator().is_alone(), "this loss needs all rows on one machine");
+  for (std::size_t output = 0; link() == Link::log && outputs() > 1 && output < outputs(); ++output) {
+    // A deviance grows with the size of a typical event. Dividing by that keeps each target to its share.
+    const std::span values = targets.subspan(output * data.rows(), data.rows());
+    std::vector<double> events(data.rows());
+    std::ranges::transform(values, events.begin(), [](double value) { return value > 0 ? 1 : 0; });
+    const double size = summarise_target(team, data, values.data()).mean / summarise_target(team, data, events.data()).mean;
+    units_[output] = settings.name == "tweedie" ? round_to_bits(std::pow(size, 2 - parameters_[output]), 8) : size;
+  }
   if (kind().loss_power == 0) return;
   for (std::size_t output = 0; output < outputs(); ++output) {
     const double* const values = targets.data() + output * data.rows();

@@ -40,7 +40,7 @@ def fit_job(job: Job) -> Fitted:
         job = job.with_copies_grouped()
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:
-        job = start_from(start, job, holds_out)
+        job = start_from(start, job, holds_out and not earlier)
 
     with job.loop.fitting(job.first_round, total):
         job = without_idle_calendars(job) if total is None else job

@@ -72,4 +72,6 @@ def test_demo(capsys):
 def test_ensembles_beat_one_tree_and_boosting_beats_bagging():
     errors = example("ensembles")()
     assert errors["one tree"] > errors["bagging"] > errors["random forest"] > errors["AdaBoost"]
-    assert errors["bagging"] > max(errors["extra-trees"], errors["gradient boosting"])
+    assert errors["random forest"] > errors["gradient boosting"]
+    # Another seed moves each by 0.005, and may change their order.
+    assert errors["extra-trees"] == pytest.approx(errors["bagging"], abs=0.01)

@@ -10,16 +10,15 @@ from boscage import _core
 from boscage._core import Link
 from boscage._training.job import Job
 from boscage._training.members import Outcome
-from boscage._training.peers import ALONE, steady
+from boscage._training.peers import steady
 from boscage._training.settings import is_auto
 
 _LEAST_EVENTS = 10
-_MOST_REMEMBERED_COLUMNS = 256
 
 
 def finish(job: Job, outcome: Outcome) -> Outcome:
     outcome = replace(outcome, forest=outcome.forest.rounded(job.first_round))
-    if job.earlier or job.loop.is_stopped:
+    if job.loop.is_stopped or (job.earlier and outcome.forest.rounds == job.first_round):
         return outcome
     if job.objective.predicts_mean:
         shifts = _balancing_shifts(job, outcome, slice(None), _training_scores(job, outcome.forest))
@@ -29,10 +28,10 @@ def finish(job: Job, outcome: Outcome) -> Outcome:
         outcome = _shifted(
             outcome, _balancing_shifts(job, outcome, outcome.held_out, outcome.held_out_scores)
         )
-    if columns := _columns_to_remember(job):
+    if job.row_key:
         scores = _training_scores(job, outcome.forest)
-        forest = _core.with_row_memory(job.problem, outcome.forest, scores, columns, job.loop.threads)
-        outcome = replace(outcome, forest=forest)
+        forest = _core.with_row_memory(job.problem, outcome.forest, scores, job.row_key, job.loop.threads)
+        outcome = replace(outcome, forest=forest, spares_held_out=False)
     return outcome
 
 
@@ -70,20 +69,8 @@ def _has_fair_events(job: Job, outcome: Outcome) -> bool:
     """Only folds that were dealt by class have the whole table's rate, and only with enough of each class."""
     objective, parameters = job.objective, job.parameters
     is_dealt = is_auto(parameters.cv) and job.training.groups is None and not job.has_validation_set
-    if not (is_dealt and objective.loss == "log_loss" and objective.has_classes and parameters.init is None):
+    starts_afresh = parameters.init is None and not job.earlier
+    if not (is_dealt and starts_afresh and objective.loss == "log_loss" and objective.has_classes):
         return False
     counts = np.bincount(job.training.targets[0, outcome.held_out].astype(np.intp), minlength=2)
     return bool(np.sum(job.peers.gather(counts), axis=0).min() >= _LEAST_EVENTS)
-
-
-def _columns_to_remember(job: Job) -> list[int]:
-    """A lookup of whole rows is a feature of many columns, and obeys no constraint."""
-    if job.parameters.own_columns_only:
-        return []
-    count = len(job.schema.columns)
-    is_allowed = (
-        job.parameters.pair_features and job.parameters.max_depth != 1 and not any(job.constraints.values())
-    )
-    if job.id_columns is None or job.has_validation_set or job.peers is not ALONE or not is_allowed:
-        return []
-    return sorted({*range(count)} - {*job.id_columns}) if count <= _MOST_REMEMBERED_COLUMNS else []

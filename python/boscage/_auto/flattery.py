@@ -64,7 +64,8 @@ _SUSPICIONS = (
         _runs_of_rows,
         lambda random, grouped: 1 - grouped < 0.4 * (1 - random),
         "The rows of X seem to be in time order, and each is much like the next. If new rows will come later, "
-        "pass cv=TimeSeriesSplit(), or add the time as a column.",
+        "pass cv=TimeSeriesSplit(), or add the time as a column. If neighbours share a subject and new rows "
+        "will have others, pass it as groups=.",
     ),
     _Suspicion(
         _neighbourhoods,
@@ -96,7 +97,7 @@ def warn_if_flattered(job: Job, fold_model: Member) -> None:
             warnings.warn(
                 f"Random hold-outs flatter this model: on them its loss is {random:.0%} of a constant's, but "
                 f"{grouped:.0%} on rows held out with their neighbours. {suspicion.message}",
-                stacklevel=6,
+                stacklevel=8,
             )
             return
 

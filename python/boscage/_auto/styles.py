@@ -134,7 +134,7 @@ def _penalty_unit(job: Job) -> float:
     """About the Hessian of one typical row, or under a log link of one event."""
     training, objective = job.training, job.objective
     unit = 1.0 if training.weights is None else float(np.median(training.weights))
-    if objective.link == Link.log and objective.event_column == 0:
+    if objective.link == Link.log and objective.event_column == 0 and objective.outputs == 1:
         positive = training.targets[training.targets > 0]
         unit *= float(np.median(positive) if positive.size else 1) ** (2 - (objective.variance_power or 1))
     return float(steady(np.median(job.peers.gather(unit))))

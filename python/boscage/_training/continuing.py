@@ -37,9 +37,11 @@ def seen_after(job: Job, outcome: Outcome, holds_out: bool) -> Seen | None:
     if not (is_known and (is_saved or (holds_out and job.peers is ALONE))):
         return None
     hashes = _hashes(job)
-    spared = (
-        outcome.held_out if outcome.spares_held_out and not job.has_validation_set else outcome.held_out[:0]
+    # An estimator given as `init` has trained on all rows.
+    is_spared = outcome.spares_held_out and not (
+        job.has_validation_set or hasattr(job.parameters.init, "fit")
     )
+    spared = outcome.held_out if is_spared else outcome.held_out[:0]
     trained = np.concatenate(job.peers.gather(np.delete(hashes, spared)))
     if is_saved:
         trained = np.union1d(trained, before.hashes if before else trained[:0])

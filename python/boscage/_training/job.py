@@ -18,8 +18,10 @@ from boscage._training.loop import Loop
 from boscage._training.objective import Objective
 from boscage._training.peers import ALONE, Peers, steady
 from boscage._training.rows import Rows
-from boscage._training.settings import seed_of
+from boscage._training.settings import is_auto, seed_of
 from boscage._training.texts import Shares, read_contents, shares_of_copies
+
+_MOST_REMEMBERED_COLUMNS = 256
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Job:
     has_validation_set: bool
     # If the groups are copies, the columns in which those differ all the same.
     id_columns: list[int] | None = None
+    row_key: tuple[int, ...] = ()  # the columns by which the model may then remember rows
     # Numeric columns that trees may not split on, except by their calendar.
     hidden: tuple[int, ...] = ()
 
@@ -72,10 +75,24 @@ class Job:
         """Rows that are copies of each other then share every fold, as the user's groups do."""
         if self.training.groups is not None:
             return self
-        if (copies := self.problem.find_copies(self.objective.has_classes, self.loop.threads)) is None:
+        copies = self.problem.find_copies(self.objective.has_classes, _row_keys(self), self.loop.threads)
+        if copies is None:
             return self
-        training = replace(self.training, groups=copies[0][: len(self.training)])
-        return replace(self, parts=(training, *self.parts[1:]), id_columns=copies[1])
+        groups, id_columns, key = copies
+        parts = (replace(self.training, groups=groups[: len(self.training)]), *self.parts[1:])
+        return replace(self, parts=parts, id_columns=id_columns, row_key=tuple(key))
+
+
+def _row_keys(job: Job) -> list[list[int]]:
+    """The sets of columns that a lookup of whole rows may use. It joins them all, and obeys no constraint."""
+    parameters, counts = job.parameters, job.schema.level_counts
+    is_limited = parameters.own_columns_only or parameters.max_depth == 1 or any(job.constraints.values())
+    is_wanted = is_auto(parameters.n_estimators) and parameters.pair_features and not job.has_validation_set
+    if is_limited or not is_wanted or len(counts) > _MOST_REMEMBERED_COLUMNS:
+        return []
+    readable = [at for at in range(len(counts)) if at not in job.schema.contents]
+    # The model must keep every level of these columns, so names and addresses are the last resort.
+    return [[at for at in readable if _core.has_few_levels(counts[at], job.rows)], readable]
 
 
 def _joined(parts: tuple[Rows, ...], name: str, fill: float = 0) -> Any:

@@ -110,11 +110,11 @@ class Objective:
     def _nearly_right(self, targets: Columns) -> NDArray[np.float64]:
         """Predictions, as rows by outputs, that are within the range of any link."""
         if self.link == Link.softmax:
-            return 0.9 * (np.arange(self.outputs) == targets.T) + 0.1 / self.outputs
+            return 0.999 * (np.arange(self.outputs) == targets.T) + 0.001 / self.outputs
         values = (targets if self.decode is None else self.decode(targets))[: self.outputs].T
         if self.predicts_risk:
             values = 1 + values.max() - values
-        return 0.9 * values + 0.1 * values.mean(0)
+        return 0.999 * values + 0.001 * values.mean(0)
 
     def _as_given(self, targets: Columns) -> NDArray[Any]:
         """Targets for the user's own code, with classes as their positions in `classes_`."""

@@ -130,7 +130,8 @@ def test_probabilities_are_calibrated(rng):
 def test_groups_do_not_leak_into_stopping(cv, rng):
     groups = np.arange(2000) // 10
     X, y = rng.normal(size=(200, 4))[groups] + rng.normal(0, 0.01, (2000, 4)), rng.normal(size=200)[groups]
-    assert BoscageRegressor(effort=0).fit(X, y).validation_score_[-1] < 0.3 * y.var()
+    with pytest.warns(UserWarning, match="groups="):
+        assert BoscageRegressor(effort=0).fit(X, y).validation_score_[-1] < 0.3 * y.var()
     assert BoscageRegressor(cv=cv).fit(X, y, groups=groups).validation_score_[-1] > 0.85 * y.var()
 
 
@@ -154,7 +155,7 @@ def test_time_ordered_splits_stop_on_the_future_and_then_use_all_rows():
 
 
 @pytest.mark.parametrize("share", [0.02, 0.3, 0.8])
-def test_a_stopped_fit_falls_back_on_its_scouts(share):
+def test_a_stopped_fit_falls_back_on_its_fold_models(share):
     X, y = regression()
     seen = []
     whole = BoscageRegressor().fit(X, y, callbacks=seen.append)

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 from clusters import cluster_of
 from numpy.testing import assert_allclose, assert_array_equal
+from repeats import patients, remembers_rows
 from samples import assert_same_model, regression
 from texts import listings, reviews
 
@@ -83,8 +84,9 @@ def test_partitions_agree_on_spellings(client):
         }
     )
     y = pd.Series(step + np.random.default_rng(0).normal(size=600))
-    fitted = boscage.dask.BoscageRegressor(n_estimators=3).fit(*spread(client, [150, 400], X, y))
-    local = boscage.BoscageRegressor(n_estimators=3).fit(X, y)
+    options = {"n_estimators": 3, "text_features": None}
+    fitted = boscage.dask.BoscageRegressor(**options).fit(*spread(client, [150, 400], X, y))
+    local = boscage.BoscageRegressor(**options).fit(X, y)
     assert [each["kind"] for each in fitted.columns_] == [
         "datetime",
         "numeric",
@@ -359,3 +361,26 @@ def test_copies_of_a_text_on_several_workers_count_once(client):
     alone = boscage.BoscageClassifier(n_estimators=5).fit(X, y)
     assert_array_equal(fitted.to_local().predict_proba(X), alone.predict_proba(X))
     assert fitted.columns_ == alone.columns_
+
+
+@pytest.mark.parametrize("is_rounded", [False, True])
+def test_copies_on_different_workers_get_the_model_of_one_machine(client, is_rounded, rng):
+    """Rounded rows are also equal by chance, and so must not be remembered."""
+    X, _ = patients(200, rng)
+    X = X.round() if is_rounded else X
+    y, at = np.exp(X["age"] / 2 + rng.normal(0, 0.5, 200)), np.tile(np.arange(200), 2)
+    X, y = X.iloc[at].reset_index(drop=True), y.iloc[at].reset_index(drop=True)
+    options = {"effort": 0, "learning_rate": 0.5, "n_iter_no_change": 2, "max_depth": 2, "random_state": 0}
+    fitted = boscage.dask.BoscageRegressor(**options).fit(*spread(client, [170], X, y))
+    assert_same_model(fitted, boscage.BoscageRegressor(**options).fit(X, y))
+    assert remembers_rows(fitted) != is_rounded
+    assert fitted.predict(X).sum() == pytest.approx(y.sum(), rel=1e-3)
+
+
+def test_a_warm_start_is_not_judged_on_rows_that_another_worker_trained_on(client, rng):
+    X, y = pd.DataFrame(rng.normal(size=(400, 3))), pd.Series(rng.normal(size=400))
+    model = boscage.dask.BoscageRegressor(n_estimators=4, learning_rate=1.0, max_depth=7, warm_start=True)
+    model.fit(*spread(client, [200], X, y)).set_params(n_estimators=6, n_iter_no_change=1, max_depth=2)
+    low, high = model.fit(*spread(client, [150], X[::-1], y[::-1])).predict_interval(X).T
+    assert model.score(X, y) > 0.7
+    assert np.mean(high - low) > 2.6  # 90% of the noise spans 3.3
