@@ -70,7 +70,7 @@ def embeddings(fold: int, has_peers: bool) -> None:
         plain, y, is_test = (
             embed(frame[column].tolist()),
             frame["target"].to_numpy(),
-            frame["fold"].to_numpy() == fold,
+            np.arange(EMBEDDED_ROWS) % 3 == fold,
         )
         packed = pd.DataFrame({"vector": list(plain)})
         ours = partial(tool["make_model"], "boscage", entry, None, {})
