@@ -50,8 +50,7 @@ class Model:
     ) -> NDArray[np.float64]:
         """Shape (rows, outputs)."""
         X = X if self.start is None else open_table(X).data  # a stream can be read only once
-        threads = thread_count(n_jobs) if self.schema.contents else 1
-        table = self.schema.table(X, False, threads, self._used_columns)
+        table = self.schema.table(X, False, lambda: thread_count(n_jobs), self._used_columns)
         return self.table_scores(table, X, n_jobs, inverse_link, offset)
 
     def table_scores(

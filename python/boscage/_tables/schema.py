@@ -116,9 +116,16 @@ class Schema:
         return Schema(columns, keys, named), _core.Table.from_columns(arrays)
 
     def table(
-        self, X: Any, for_training: bool = False, threads: int = 1, used: Collection[int] | None = None
+        self,
+        X: Any,
+        for_training: bool = False,
+        threads: Callable[[], int] = lambda: 1,
+        used: Collection[int] | None = None,
     ) -> _core.Table:
-        """Columns of numbers that are not among the `used` may be left as NaN."""
+        """Columns of numbers that are not among the `used` may be left as NaN.
+
+        `threads` is called only for several rows of text, since counting them takes as long as reading one.
+        """
         is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
         if is_plain and not for_training:
             return _from_matrix(X)
@@ -162,7 +169,7 @@ class Schema:
         for_columns(encode, read, self._keys)
         for at, vector in coded.items():
             with self.blaming(at):
-                self.columns[at].attach(table, at, vector.values, vector.codes, threads)
+                self.columns[at].attach(table, at, vector.values, vector.codes, threads())
         return table
 
     def vector(self, source: Source, position: int) -> Vector:
