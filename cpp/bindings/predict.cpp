@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "base/natural_log.h"
 #include "base/require.h"
 #include "bindings/bindings.h"
 #include "predict/predictor.h"
@@ -54,6 +55,7 @@ void bind_predict(py::module_& module) {
     return scores;
   });
   module.def("invert_link", &inverted);
+  module.def("natural_log", py::vectorize(natural_log));
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<std::shared_ptr<Forest>>(), py::arg().none(false))
       .def("predict", &predict)

@@ -5,6 +5,8 @@
 #include <functional>
 #include <utility>
 
+#include "base/natural_log.h"
+
 namespace boscage {
 namespace {
 
@@ -30,7 +32,7 @@ double relative_gap(double beyond, double near, double far) {
   const double linear = (near - beyond) / (far - near);
   const bool shrinks = near > 0 ? beyond >= 0 && 2 * beyond < near : beyond <= 0 && 2 * beyond > near;
   return shrinks && far / near > 1
-             ? std::max(linear, std::log(std::abs(near / beyond)) / std::log(far / near))
+             ? std::max(linear, natural_log(std::abs(near / beyond)) / natural_log(far / near))
              : linear;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/buffer.h"
+#include "base/natural_log.h"
 #include "base/require.h"
 #include "data/value_sort.h"
 
@@ -48,7 +49,7 @@ double CoxLoss::evaluate_role(Role role, const ModelRows& rows) const {
       const double share = 1 / at_risk[begin];
       first += events * share;
       second += events * share * share;
-      loss += events * std::log(at_risk[begin]);
+      loss += events * natural_log(at_risk[begin]);
     }
     for (std::size_t at = begin; at < end && role == kTrains; ++at) {
       const double expected = hazards[at] * first;

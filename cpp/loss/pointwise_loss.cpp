@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/fixed_point.h"
+#include "base/natural_log.h"
 #include "base/require.h"
 #include "base/round_to_bits.h"
 #include "data/target_summary.h"
@@ -19,10 +20,10 @@ constexpr std::size_t kThresholdRows = 50'000;
 
 double score_of_mean(Link link, double mean) {
   if (link == Link::identity || link == Link::sorted) return mean;
-  if (link == Link::log) return std::log(std::max(mean, 1e-25));
-  if (link == Link::softmax) return std::log(std::max(mean, kLeastShare));
+  if (link == Link::log) return natural_log(std::max(mean, 1e-25));
+  if (link == Link::softmax) return natural_log(std::max(mean, kLeastShare));
   const double share = std::clamp(mean, kLeastShare, 1 - kLeastShare);
-  return std::log(share / (1 - share)) * (link == Link::half_logit ? 0.5 : 1);
+  return natural_log(share / (1 - share)) * (link == Link::half_logit ? 0.5 : 1);
 }
 
 std::size_t registry_index(const std::string& name) {
@@ -46,7 +47,7 @@ PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings
     : Loss(data, targets, settings.outputs, link_of(settings)),
       index_(registry_index(settings.name)),
       parameters_(settings.parameters),
- units_(outputs(), 1) {
+      units_(outputs(), 1) {
   parameters_.resize(outputs(), parameters_.empty() ? 0.5 : parameters_.back());
   require(!refits_leaves() || data.communicator().is_alone(), "this loss needs all rows on one machine");
   for (std::size_t output = 0; link() == Link::log && outputs() > 1 && output < outputs(); ++output) {

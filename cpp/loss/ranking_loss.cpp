@@ -5,6 +5,7 @@
 #include <functional>
 #include <numeric>
 
+#include "base/natural_log.h"
 #include "base/random.h"
 #include "base/require.h"
 #include "data/value_sort.h"
@@ -40,7 +41,7 @@ RankingLoss::RankingLoss(const Dataset& data, std::span<const double> targets, d
     for (std::size_t at = 1; at < rows.size(); ++at)
       std::swap(rows[at], rows[RandomKey(first)[at].below(at + 1)]);
     while (discounts_.size() < rows.size() + kRankingPadding) {
-      discounts_.push_back(static_cast<float>(1 / std::log2(static_cast<double>(discounts_.size() + 2))));
+      discounts_.push_back(static_cast<float>(1 / binary_log(static_cast<double>(discounts_.size() + 2))));
     }
     double weight = 0;
     for (const std::uint32_t row : rows) {
@@ -87,7 +88,7 @@ double RankingLoss::evaluate_query(const Query& query, const ModelRows& model, S
                                    scores.data(), first.data(), second.data()}) /
         query.ideal_for_pairs;
     // Queries with many misplaced pairs count for more, but less than in proportion.
-    scale = static_cast<float>((pull > 0 ? std::log2(1 + pull) / pull : 1) / query.ideal_for_pairs);
+    scale = static_cast<float>((pull > 0 ? binary_log(1 + pull) / pull : 1) / query.ideal_for_pairs);
   }
   for (std::size_t rank = 0; rank < count; ++rank)
     model.gradients[rows[order[rank]]] = {first[rank] * scale, second[rank] * scale};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/natural_log.h"
 #include "base/random.h"
 #include "check.h"
 #include "loss/loss_kind.h"
@@ -84,4 +85,14 @@ TEST(a_weighted_quantile_is_found_as_by_sorting) {
                      return (below += item.weight) >= level * total;
                    })->value);
   }
+}
+
+TEST(our_logarithm_agrees_with_the_c_library) {
+  for (int exponent = -1070; exponent < 1024; ++exponent) {
+    const double fraction = RandomKey(1)[exponent].uniform();
+    for (const double value : {std::ldexp(1 + fraction, exponent), 2 * fraction, 1 - 1e-9 * fraction}) {
+      CHECK_NEAR(natural_log(value), std::log(value), 0x1p-51 * std::abs(std::log(value)));
+    }
+  }
+  CHECK(natural_log(1) == 0 && natural_log(0) == -INFINITY && std::isnan(natural_log(-1)));
 }

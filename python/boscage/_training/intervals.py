@@ -70,7 +70,8 @@ def calibrate(
         is_measured = (rng.permutation(len(distinct)) % 2 == 0)[group_of_row]
         sizes = np.abs(errors) / (np.abs(errors).mean() or 1.0) + 0.05
         trainer = _fit_spread(job, table, sizes, is_measured.view(np.uint8))
-        errors, weights = errors[is_measured] / np.exp(trainer.held_out_scores()[:, 0]), weights[is_measured]
+        spreads = _core.invert_link(Link.log, trainer.held_out_scores())[:, 0]
+        errors, weights = errors[is_measured] / spreads, weights[is_measured]
         when = when[is_measured]
     else:
         blank = job.schema.table(job.schema.blank_row())
@@ -93,7 +94,7 @@ def quantiles_by_period(
 
 def _quantiles(errors: NDArray[np.float64], weights: NDArray[np.float64], count: int) -> NDArray[np.float64]:
     """Evenly spaced ones. Weights stand for repeated rows."""
-    order = np.argsort(errors)
+    order = np.argsort(errors, kind="stable")
     total = np.cumsum(weights[order])
     return errors[order[np.searchsorted(total, (np.arange(count) + 0.5) / count * total[-1])]]
 

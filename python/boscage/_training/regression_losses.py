@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from boscage._core import Link
+from boscage._core import Link, natural_log
 from boscage._tables.targets import numeric_target
 from boscage._training.objective import Columns, Objective, accept, as_columns, link_of_custom
 
@@ -70,7 +70,7 @@ def _log_times(y: Any, name: str) -> Columns:
         raise ValueError(
             f"With loss='aft', the times in {name} must be positive; row {(times <= 0).argmax()} is not."
         )
-    return np.stack([np.log(times), events])
+    return np.stack([natural_log(times), events])
 
 
 def _times(log_times: Columns) -> Columns:
