@@ -1,9 +1,10 @@
 #include "boost/trainer.h"
 
 #include <algorithm>
-#include <barrier>
+#include <condition_variable>
 #include <cstring>
 #include <future>
+#include <mutex>
 
 #include "check.h"
 #include "model/forest_arrays.h"
@@ -86,10 +87,29 @@ std::string bytes_of(const Forest& forest) {
   return bytes;
 }
 
+// With MinGW's GCC 12, threads can sleep forever in std::barrier.
+class Barrier {
+ public:
+  explicit Barrier(std::size_t threads) : threads_(threads) {}
+
+  void arrive_and_wait() {
+    std::unique_lock lock(mutex_);
+    const std::size_t phase = arrivals_++ / threads_;
+    arrived_.notify_all();
+    arrived_.wait(lock, [&] { return arrivals_ / threads_ > phase; });
+  }
+
+ private:
+  std::size_t threads_;
+  std::size_t arrivals_ = 0;
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+};
+
 // Workers that are threads of this process.
 class Neighbour final : public Communicator {
  public:
-  Neighbour(std::vector<std::string>& board, std::barrier<>& meeting, std::size_t rank)
+  Neighbour(std::vector<std::string>& board, Barrier& meeting, std::size_t rank)
       : board_(board), meeting_(meeting), rank_(rank) {}
 
   bool is_alone() const override { return false; }
@@ -111,7 +131,7 @@ class Neighbour final : public Communicator {
 
  private:
   std::vector<std::string>& board_;
-  std::barrier<>& meeting_;
+  Barrier& meeting_;
   std::size_t rank_;
 };
 
@@ -134,7 +154,7 @@ TEST(any_workers_give_one_model) {
   for (const Job& job : varied_jobs()) {
     if (job.plan.max_bins == 0 || job.loss == "absolute_error") continue;
     std::vector<std::string> board(3);
-    std::barrier<> meeting(3);
+    Barrier meeting(3);
     std::vector<std::future<Fit>> workers;
     workers.reserve(3);
     for (std::size_t rank = 0; rank < 3; ++rank) {

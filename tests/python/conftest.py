@@ -10,6 +10,15 @@ os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--isa", choices=_core.Isa.__members__, default="avx512", help="the widest to use")
+
+
+@pytest.fixture(autouse=True)
+def _limit_isa(request):
+    _core.limit_isa(_core.Isa.__members__[request.config.option.isa])
+
+
 @pytest.fixture
 def shared_data():
     if not SHARED_DATA.is_dir():
@@ -32,5 +41,4 @@ def each_isa():
             if _core.active_isa() == isa:
                 yield isa
 
-    yield switch
-    _core.limit_isa(_core.Isa.avx512)
+    return switch

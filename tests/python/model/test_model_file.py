@@ -171,6 +171,7 @@ def test_large_files_are_refused_unread(tmp_path):
     path.unlink()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no umask, and links need privileges")
 def test_writing_follows_the_umask_then_keeps_permissions_and_links(tmp_path):
     path, link, plain = tmp_path / ("m" * 255), tmp_path / "link", tmp_path / "plain"
     plain.touch()
@@ -203,7 +204,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
 def test_errors_name_the_users_path(tmp_path):
     for use in lambda path: write(path, b""), read:
-        with pytest.raises(FileNotFoundError, match="absent/model"):
+        with pytest.raises(FileNotFoundError, match=r"absent[/\\]+model"):
             use(tmp_path / "absent" / "model")
         with pytest.raises(OSError, match=tmp_path.name):
             use(tmp_path)

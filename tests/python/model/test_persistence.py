@@ -105,6 +105,7 @@ def test_a_compressed_file_and_a_text_file(classifier, tmp_path):
             call(io.StringIO())
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows cannot open a directory")
 def test_the_directory_is_synced_after_the_rename(classifier, tmp_path, monkeypatch):
     synced, path = [], tmp_path / "model"
     monkeypatch.setattr(
