@@ -6,7 +6,9 @@ option(BOSCAGE_PYTHON "Build the Python module" OFF)
 option(BOSCAGE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BOSCAGE_SIMULATE_CORES "Replace threads by the simulation that bench/cores.py runs" OFF)
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
+if(MSVC)
+  message(FATAL_ERROR "Visual C++ cannot compile Boscage. Install a wheel: docs/installing.md says how to get one.")
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   message(FATAL_ERROR "Boscage needs g++ 12 or clang 14, or newer. Set CXX to one of them.")
 endif()
 
@@ -27,8 +29,22 @@ if(BOSCAGE_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=address,undefined)
 endif()
+# On Windows, GCC spills AVX registers to a stack that it has not aligned for them (GCC bug 54412).
+if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  add_compile_options(-Wa,-muse-unaligned-vector-move)
+endif()
 include_directories(cpp)
-find_package(OpenMP REQUIRED)
+
+if(APPLE)
+  # Apple's compiler comes without OpenMP, and Homebrew keeps its own off the search path.
+  list(APPEND CMAKE_PREFIX_PATH "$ENV{HOMEBREW_PREFIX}/opt/libomp" /opt/homebrew/opt/libomp)
+endif()
+find_package(OpenMP)
+if(NOT OpenMP_FOUND)
+  message(FATAL_ERROR "Boscage needs OpenMP. Get it, and then install again:\n"
+                      "  macOS:            brew install libomp\n"
+                      "  clang on Debian:  apt install libomp-dev")
+endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/*.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS cpp/*.simd.cpp)
@@ -65,6 +81,9 @@ if(BOSCAGE_PYTHON)
   pybind11_add_module(_core NO_EXTRAS ${bindings})
   target_compile_options(_core PRIVATE -O1)  # Glue only, and the slowest part to compile.
   target_link_libraries(_core PRIVATE boscage)
+  if(APPLE)
+    set_target_properties(_core PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)  # where OpenMP was found
+  endif()
   install(TARGETS _core DESTINATION boscage)
 endif()
 

@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation
 CPP_FILES = $(shell find cpp tests/cpp -name '*.cpp' -o -name '*.h')
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test test-convert lint format sanitize bench clean
+.PHONY: demo test test-convert lint format sanitize bench windows-wheel windows linux linux-arm macos native clean
 
 $(BIN)/ninja:
 	$(PYTHON) -m venv $(VENV)
@@ -63,6 +63,29 @@ bench: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release '.[dask,onnx]' polars
 	-xargs -n 1 $(BIN)/pip install --quiet < bench/requirements.txt
 	$(BIN)/python -m bench.$(BENCH) $(ARGS)
+
+# Wheels for other systems, built and tested on Debian for x86-64. See docs/installing.md.
+$(BIN)/delvewheel: | $(BIN)/ninja
+	$(BIN)/pip install --quiet uv auditwheel patchelf delvewheel
+
+windows-wheel: $(BIN)/delvewheel
+	platforms/windows-wheel.sh
+
+windows: windows-wheel native
+	platforms/windows.sh
+
+linux: native $(BIN)/delvewheel
+	platforms/linux.sh x86_64
+
+linux-arm: native $(BIN)/delvewheel
+	platforms/linux.sh aarch64
+
+macos: $(BIN)/ninja
+	platforms/macos.sh
+
+# What the other systems' results are compared with.
+native: $(BIN)/ninja
+	$(INSTALL) -Cbuild-dir=build/release . pandas
 
 clean:
 	rm -rf build $(VENV)
