@@ -17,7 +17,8 @@ constexpr int kStoredBits = 10;
 // Levels must differ by this many standard errors more than chance would make them.
 constexpr double kLeastEvidence = 2;
 constexpr std::int64_t kLeastSubsetRows = 12;
-constexpr std::size_t kMostSubsets = 8;
+// A subset costs as much as any feature, so those after the first must hold this share of the rows.
+constexpr double kLeastSubsetShare = 0.1;
 
 struct Sums {
   double gradient = 0;
@@ -87,7 +88,7 @@ std::optional<double> estimate_prior(const FoldSums& sums, std::size_t levels, d
   if (!(shared > kLeastEvidence * std::sqrt(chance))) return std::nullopt;
   const double variance = shared / shared_unit;
   const double noise = (own - variance * own_unit) / cells;
-  return std::clamp(noise / variance, 0.5 * row_hessian, 50 * row_hessian);
+  return std::clamp(noise / variance, 0.5 * row_hessian, 4 * row_hessian);
 }
 
 // The loss's own best step for each level without each fold, and last without none.
@@ -174,11 +175,14 @@ std::vector<TrainingFeature> level_subsets(std::int32_t column, std::span<const 
   }
   std::ranges::stable_sort(codes, std::greater{}, [&](std::int64_t code) { return rows[code]; });
   constexpr std::size_t kSize = kMaxSetLevels - 1;
-  std::vector<TrainingFeature> made(std::min(divide_up(codes.size(), kSize), kMostSubsets));
-  for (std::size_t at = 0; at < made.size(); ++at) {
-    const auto own = std::span(codes).subspan(at * kSize, std::min(kSize, codes.size() - at * kSize));
+  const auto least = kLeastSubsetShare * static_cast<double>(std::reduce(rows.begin(), rows.end()));
+  std::vector<TrainingFeature> made;
+  for (std::size_t first = 0; first < codes.size(); first += kSize) {
+    const auto own = std::span(codes).subspan(first, std::min(kSize, codes.size() - first));
+    // The last may be short, and is judged as if it were full.
+    if (first > 0 && static_cast<double>(rows[own[own.size() / 2]] * kSize) < least) break;
     std::ranges::sort(own);
-    made[at].feature = {FeatureKind::level_subset, {column}, 0, {own.begin(), own.end()}};
+    made.push_back({{FeatureKind::level_subset, {column}, 0, {own.begin(), own.end()}}});
   }
   return made;
 }

@@ -16,6 +16,7 @@ namespace {
 
 // Past this, a column has one statistic for each response and not two.
 constexpr std::size_t kMostResponsesTwice = 8;
+constexpr double kPilotRows = 20'000;
 
 void append(std::vector<TrainingFeature>& to, std::vector<TrainingFeature> from) {
   std::ranges::move(from, std::back_inserter(to));
@@ -26,6 +27,7 @@ void append(std::vector<TrainingFeature>& to, std::vector<TrainingFeature> from)
 void boost_pilot(Team& team, const FeatureSet& features, const Loss& loss, RowState& rows) {
   BoostSettings settings;
   settings.learning_rate = 0.4;
+  settings.subsample = std::min(kPilotRows / static_cast<double>(loss.data().training_rows()), 1.0);
   settings.vector_leaves = true;
   settings.styles[0].max_depth = 4;
   settings.styles[0].min_samples_leaf = 30;

@@ -82,9 +82,10 @@ std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
       } else if (sample.lowest <= sample.highest) {
         // Pairs are many, and on few rows the search over their bins would cost more than all the rest.
         const auto most = static_cast<std::size_t>(max_bins);
-        const std::size_t count = !feature.type().combines_numbers()
-                                      ? most
-                                      : std::min(most, std::max<std::size_t>(data.training_rows() / 45, 24));
+        const std::size_t count =
+            !feature.type().combines_numbers()
+                ? most
+                : std::min(most, std::clamp<std::size_t>(data.training_rows() / 45, 24, 64));
         std::vector<ValueGroup> groups = group_values(sample, count);
         rounding[index].join(groups);
         bins.edges = cut(groups, count, rounding[index]);

@@ -8,11 +8,14 @@
 #include "base/fixed_point.h"
 #include "base/random.h"
 #include "data/value_counts.h"
+#include "model/features/feature_type.h"
 
 namespace boscage {
 namespace {
 
 constexpr std::int64_t kSampleSize = 131072;
+// Computed features have few bins, and are binned anew for each stage of boosting.
+constexpr std::int64_t kComputedSampleSize = 2048;
 
 struct Census {
   std::int64_t nonzero_rows = 0;  // missing ones included
@@ -29,9 +32,9 @@ struct Census {
   }
 
   // One row in 2^halvings is sampled.
-  int halvings() const {
+  int halvings(std::int64_t sample_size) const {
     const std::int64_t values = std::max<std::int64_t>(nonzero_rows - missing_rows, 1);
-    return std::bit_width(static_cast<std::uint64_t>((values - 1) / kSampleSize));
+    return std::bit_width(static_cast<std::uint64_t>((values - 1) / sample_size));
   }
 };
 
@@ -60,8 +63,8 @@ class Sampler {
   std::vector<ValueSample::Chunk> draw(const Block& block, const std::vector<Census>& census) const {
     // For each number of halvings in use, the rows that survive that many.
     std::map<int, std::vector<std::uint32_t>> survivors;
-    for (const Census& counted : census) {
-      const auto [entry, is_new] = survivors.try_emplace(counted.halvings());
+    for (std::size_t at = 0; at < census.size(); ++at) {
+      const auto [entry, is_new] = survivors.try_emplace(halvings_of(at, census[at]));
       for (std::uint32_t row = 0; is_new && entry->first > 0 && row < block.rows; ++row) {
         if (std::countl_zero(RandomKey()[block.first_id + row].bits()) >= entry->first)
           entry->second.push_back(row);
@@ -77,7 +80,7 @@ class Sampler {
         if (data_.is_weighted()) weights[count] = weight_of(block, run.row(i));
         count += static_cast<std::size_t>(std::abs(run.values[i]) > 0);
       };
-      const int halvings = census[at].halvings();
+      const int halvings = halvings_of(at, census[at]);
       const std::vector<std::uint32_t>& rows = survivors.at(halvings);
       if (halvings == 0) {
         for (std::size_t i = 0; i < run.count; ++i) take(i);
@@ -101,7 +104,7 @@ class Sampler {
     return drawn;
   }
 
-  ValueSample assemble(std::vector<ValueSample::Chunk> chunks, const Census& census) const {
+  ValueSample assemble(std::size_t at, std::vector<ValueSample::Chunk> chunks, const Census& census) const {
     if (Communicator& communicator = data_.communicator(); !communicator.is_alone()) {
       ValueSample::Chunk own;
       for (const auto& [values, weights] : chunks) {
@@ -112,7 +115,7 @@ class Sampler {
     }
     const auto rows = static_cast<std::int64_t>(data_.training_rows());
     if (census.nonzero_rows < rows)
-      chunks.push_back({{0}, {(census.weight - census.nonzero_weight) >> census.halvings()}});
+      chunks.push_back({{0}, {(census.weight - census.nonzero_weight) >> halvings_of(at, census)}});
     if (census.lowest <= census.highest) chunks.push_back({{census.lowest, census.highest}, {1, 1}});
     return {std::move(chunks),
             grid_.encode(1, 1),
@@ -123,6 +126,11 @@ class Sampler {
   }
 
  private:
+  int halvings_of(std::size_t at, const Census& census) const {
+    const bool is_computed = features_[chosen_[at]].feature.type().combines_numbers();
+    return census.halvings(is_computed ? kComputedSampleSize : kSampleSize);
+  }
+
   std::int64_t weight_of(const Block& block, std::size_t row) const {
     return grid_.encode(1, data_.weight(block.first + row));
   }
@@ -164,7 +172,7 @@ void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFe
     std::vector<ValueSample::Chunk> chunks;
     chunks.reserve(drawn.size() + 2);
     for (auto& block : drawn) chunks.push_back(std::move(block[at]));
-    use(chosen[at], sampler.assemble(std::move(chunks), census[at]));
+    use(chosen[at], sampler.assemble(at, std::move(chunks), census[at]));
   });
 }
 

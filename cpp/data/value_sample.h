@@ -11,8 +11,8 @@
 
 namespace boscage {
 
-// Up to about 131,072 of a feature's non-zero values, its extremes, and one entry for all its zeros.
-// Sampling the non-zeros alone keeps the rare values of a sparse column.
+// Up to about 131,072 of a feature's non-zero values (fewer of a computed one's), its extremes, and one entry
+// for all its zeros. Sampling the non-zeros alone keeps the rare values of a sparse column.
 struct ValueSample {
   struct Chunk {
     std::vector<double> values;

@@ -31,11 +31,17 @@ class KeyedType : public FeatureType {
     for (std::size_t done = 0; done < count; done += kMostRows) {
       const std::size_t size = std::min(kMostRows, count - done);
       read_keys(feature, table, first + done, size, keys);
-      for (std::size_t row = 0; row < size; ++row) {
-        const std::ptrdiff_t place = find_key(feature.keys, keys[row]);
-        keys[row] = place < 0 ? std::ssize(feature.keys) : place;
+      // A binary search of all rows in step, so that none waits for another.
+      const std::span<const std::int64_t> known = feature.keys;
+      std::uint32_t places[kMostRows]{};
+      for (std::size_t left = known.size(); left > 1; left -= left / 2) {
+        for (std::size_t row = 0; row < size; ++row)
+          places[row] += static_cast<std::uint32_t>(known[places[row] + left / 2] <= keys[row]) * (left / 2);
       }
-      for (std::size_t row = 0; row < size; ++row) out[done + row] = value_at(feature, keys[row]);
+      for (std::size_t row = 0; row < size; ++row) {
+        const bool is_known = !known.empty() && known[places[row]] == keys[row];
+        out[done + row] = value_at(feature, is_known ? places[row] : known.size());
+      }
     }
   }
 

@@ -24,6 +24,7 @@ from boscage._training.settings import is_auto
 
 # With fewer levels than this, each has rows enough to speak for itself.
 _LEAST_LEVELS = 64
+_ROWS_ENOUGH = 20
 # Short strings that tend to recur are names or codes, of which one earlier row is worth remembering.
 _LEAST_RECURRENCE = 0.3
 _LONGEST_NAME = 56
@@ -83,6 +84,11 @@ class _Survey:
         """The texts that may be stored whole."""
         return {"", *compress(self.texts, self.rows >= _core.LEAST_ROWS), *self.rare_names()}
 
+    def is_category(self) -> bool:
+        """Whether nearly all rows are of levels with rows enough to speak for themselves."""
+        few = self.rows[self.rows < _ROWS_ENOUGH].sum()
+        return bool(20 * few < self.rows.sum() - self.rows.max()) and self.levels().issuperset(self.texts)
+
     def cut(self) -> Cut:
         most = max(_MOST_CHARACTERS_FOR_GRAMS, _LONGEST_MEAN_FOR_GRAMS * len(self.texts))
         return Cut.grams if sum(map(len, self.texts)) <= most else Cut.words
@@ -125,6 +131,8 @@ def read_contents(
             earlier = with_levels(earlier, lambda _, met=survey: sorted(met.levels() - {""}), at)  # type: ignore[misc]
             column = earlier.model.schema.columns[at]
         elif isinstance(column, Categories):
+            if at not in forced and survey.is_category():
+                continue
             column = _without_rare_levels(column, survey)
         assert isinstance(column, Text | Tags)
         blank = NO_TAGS if isinstance(column, Tags) else Tokens(survey.cut(), is_declared=at in forced)
