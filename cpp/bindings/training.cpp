@@ -76,6 +76,7 @@ void bind_training(py::module_& module) {
       .def(py::init(&make_trainer), py::keep_alive<1, 2>(), py::keep_alive<1, 5>())
       .def("forest", [](const Trainer& trainer,
                         std::size_t rounds) { return std::make_shared<Forest>(trainer.forest(rounds)); })
+      .def("take_advice", &Trainer::take_advice)
       .def("go_on_to", &Trainer::go_on_to)
       .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
       .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })

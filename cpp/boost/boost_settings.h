@@ -21,8 +21,12 @@ struct BoostSettings {
   bool linear_start = false;
   bool pair_features = false;
   bool category_pairs = false;
-  std::int32_t derived_features = 32;  // how many a stage has
+  std::int32_t derived_features = 32;         // how many a stage has
+  std::int32_t most_derived_features = 1000;  // about how many a model has
   std::int32_t stage_rounds = 16;
+  // A column with 1 / focus_columns of the recent gain is always searched, and others less often. 0 searches
+  // all.
+  std::int32_t focus_columns = 0;
   std::int32_t n_iter_no_change = 0;  // 0 never stops early
   double tol = 0;
   std::uint64_t seed = 0;
@@ -34,7 +38,8 @@ struct BoostSettings {
     BOSCAGE_FIELD(vector_leaves), BOSCAGE_FIELD(starts_from_zero), BOSCAGE_FIELD(n_iter_no_change);
     BOSCAGE_FIELD(gradient_sampling), BOSCAGE_FIELD(trees_per_round), BOSCAGE_FIELD(tol), BOSCAGE_FIELD(seed);
     BOSCAGE_FIELD(linear_start), BOSCAGE_FIELD(pair_features), BOSCAGE_FIELD(category_pairs);
-    BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(stage_rounds), BOSCAGE_FIELD(learning_rates);
+    BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(most_derived_features), BOSCAGE_FIELD(focus_columns),
+        BOSCAGE_FIELD(learning_rates);
   }
 };
 

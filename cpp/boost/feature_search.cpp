@@ -14,6 +14,11 @@ namespace {
 
 constexpr std::size_t kMostSummedColumns = 6;
 constexpr std::size_t kMostKeptStatisticBytes = std::size_t{1} << 27;
+// What is left of a credit after one more stage.
+constexpr double kColumnMemory = 0.7;
+constexpr double kFeatureMemory = 0.5;
+// A column may be of use only beside another, or only later, so this share of the search ignores the credit.
+constexpr double kBlindShare = 0.1;
 
 bool is_derived(const Feature& feature) {
   return feature.kind == FeatureKind::pair_lookup || feature.type().combines_numbers();
@@ -37,9 +42,10 @@ bool FeatureSearch::ByShell::operator()(const Feature& a, const Feature& b) cons
 
 FeatureSearch::FeatureSearch(const TrainingSet& set, const BoostSettings& settings)
     : set_(set), settings_(settings), pairs_levels_(settings.category_pairs && !set.many_levels().empty()) {
-  if (!settings.pair_features && !pairs_levels_) return;
+  const bool derives = settings.pair_features || pairs_levels_;
+  if (derives || settings.focus_columns > 0) column_credit_.resize(set.data().columns());
+  if (!derives) return;
   feature_of_.assign(set.data().columns(), -1);
-  column_credit_.resize(set.data().columns());
   partners_ = set.many_levels();
   const std::vector<std::int8_t>& directions = settings.styles[0].monotonic_cst;
   for (const std::int32_t index : set.features().usable()) {
@@ -65,8 +71,8 @@ void FeatureSearch::credit(std::span<const Tree> trees, const std::vector<Featur
     }
   }
   // Whole numbers, so that the order of the features does not matter.
-  for (double& credit : column_credit_) credit = std::floor(credit * 0.7);
-  for (auto& [shell, credit] : credit_) credit = std::floor(credit * 0.5);
+  for (double& credit : column_credit_) credit = std::floor(credit * kColumnMemory);
+  for (auto& [shell, credit] : credit_) credit = std::floor(credit * kFeatureMemory);
   for (const auto& [index, share] : shares) {
     const Feature& feature = features[index];
     for (const std::int32_t column : feature.columns)
@@ -75,12 +81,33 @@ void FeatureSearch::credit(std::span<const Tree> trees, const std::vector<Featur
   }
 }
 
+void FeatureSearch::adopt(const Forest& adviser) {
+  credit(adviser.trees(), adviser.features());
+  const std::vector<const Feature*> best = ranked();
+  const auto kept = static_cast<std::size_t>(settings_.most_derived_features / 2);
+  for (std::size_t at = kept; at < best.size(); ++at) credit_.erase(credit_.find(*best[at]));
+  // The whole model has the say of one stage.
+  const double scale = settings_.stage_rounds / std::max<double>(adviser.trees().size(), 1);
+  for (double& credit : column_credit_) credit = std::floor(credit * scale);
+  for (auto& [shell, credit] : credit_) credit = std::floor(credit * scale);
+}
+
+std::vector<float> FeatureSearch::chances() const {
+  const double total = std::reduce(column_credit_.begin(), column_credit_.end());
+  if (settings_.focus_columns == 0 || total == 0) return {};
+  const std::vector<Feature>& features = set_.features().features();
+  const double least =
+      std::max(kBlindShare, 0.25 * settings_.focus_columns / static_cast<double>(features.size()));
+  std::vector<float> chances(features.size());
+  std::ranges::transform(features, chances.begin(), [&](const Feature& feature) {
+    return least + settings_.focus_columns * column_credit_[feature.columns[0]] / total;
+  });
+  return chances;
+}
+
 std::int32_t FeatureSearch::draw_column(std::span<const std::int32_t> among, RandomKey key) const {
-  // One draw in several ignores the credit: a column may be of use only beside another.
-  const bool is_blind = key[0].uniform() < 0.1;
-  const auto weight = [&](std::int32_t column) {
-    return is_blind ? 1 : std::pow(1 + column_credit_[column], 1);
-  };
+  const bool is_blind = key[0].uniform() < kBlindShare;
+  const auto weight = [&](std::int32_t column) { return is_blind ? 1 : 1 + column_credit_[column]; };
   double left = 0;
   for (const std::int32_t column : among) left += weight(column);
   left *= key[1].uniform();
@@ -92,7 +119,8 @@ Feature FeatureSearch::draw_arithmetic(RandomKey key) const {
   constexpr FeatureKind kKinds[] = {FeatureKind::sum, FeatureKind::difference, FeatureKind::product,
                                     FeatureKind::ratio};
   const auto [low, high] = std::minmax({draw_column(numeric_, key[0]), draw_column(numeric_, key[1])});
-  return {kKinds[key[2].below(settings_.vector_leaves && 0 ? 2 : 4)], {low, high}};
+  // Many classes are parted by slanted borders, which sums draw best.
+  return {kKinds[key[2].below(settings_.vector_leaves ? 2 : 4)], {low, high}};
 }
 
 // Adds a column, either in its own unit or with as much spread as the sum's first.
@@ -129,28 +157,39 @@ Feature FeatureSearch::draw_level_pair(RandomKey key) const {
   return pair;
 }
 
+// The derived features that trees have used and that may be used again, best first.
+std::vector<const Feature*> FeatureSearch::ranked() const {
+  std::vector<std::pair<double, const Feature*>> entries;
+  for (const auto& [shell, credit] : credit_) {
+    const auto is_partner = [&](std::int32_t column) { return feature_of_[column] >= 0; };
+    if (shell.kind == FeatureKind::pair_lookup
+            ? pairs_levels_
+            : numeric_.size() > 1 && std::ranges::all_of(shell.columns, is_partner))
+      entries.emplace_back(credit, &shell);
+  }
+  std::ranges::stable_sort(entries, std::greater{}, [](const auto& entry) { return entry.first; });
+  std::vector<const Feature*> shells(entries.size());
+  std::ranges::transform(entries, shells.begin(), [](const auto& entry) { return entry.second; });
+  return shells;
+}
+
 std::vector<Feature> FeatureSearch::choose(RandomKey key) const {
   const auto count = static_cast<std::size_t>(settings_.derived_features);
-  std::vector<std::pair<double, const Feature*>> ranked;
-  for (const auto& [shell, credit] : credit_) {
-    if (shell.kind == FeatureKind::pair_lookup ? pairs_levels_ : numeric_.size() > 1)
-      ranked.emplace_back(credit, &shell);
-  }
-  std::ranges::stable_sort(ranked, std::greater{}, [](const auto& entry) { return entry.first; });
+  const std::vector<const Feature*> known = ranked();
+  const std::size_t kept = std::min(count / 2, known.size());
   std::vector<Feature> chosen;
-  for (std::size_t at = 0; at < std::min<std::size_t>(count * 0.5, ranked.size()); ++at)
-    chosen.push_back(*ranked[at].second);
-  const std::size_t kept = chosen.size();
+  for (std::size_t at = 0; at < kept; ++at) chosen.push_back(*known[at]);
 
   const auto total = [&](const std::vector<std::int32_t>& columns) {
     return std::accumulate(columns.begin(), columns.end(), 0.0,
                            [&](double sum, std::int32_t column) { return sum + 1 + column_credit_[column]; });
   };
-  const double for_levels = pairs_levels_ ? total(set_.many_levels()) * 1 : 0;
+  const double for_levels = pairs_levels_ ? total(set_.many_levels()) : 0;
   const double for_numbers = numeric_.size() > 1 ? total(numeric_) : 0;
   const auto draw = [&](RandomKey own) {
-    // Each derived feature slows prediction, so a model that has many takes its new ones from among them.
-    if (static_cast<double>(ranked.size()) >= 1000) return *ranked[own[0].below(ranked.size())].second;
+    // Each derived feature slows prediction, so the more a model has, the likelier it is to take one again.
+    if (own[4].below(settings_.most_derived_features) < known.size())
+      return *known[own[5].below(known.size())];
     if (own[0].uniform() * (for_levels + for_numbers) < for_levels) return draw_level_pair(own[1]);
     if (kept > 0 && own[2].uniform() < 0.5) {
       const Feature& parent = chosen[own[3].below(kept)];

@@ -31,6 +31,10 @@ Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, con
   least_badness_ = progress_badness_ = held_out_.judge(team) * (held_out_.higher_is_better() ? -1 : 1);
 }
 
+void Trainer::take_advice(const Forest& adviser) {
+  if (search_.has_stages()) search_.adopt(adviser);
+}
+
 // A warm start first catches up on the stages of the earlier model.
 void Trainer::begin_stage(Team& team, std::int32_t round) {
   past_stages_.add(features().features(), std::exchange(trees_, {}));
@@ -40,6 +44,8 @@ void Trainer::begin_stage(Team& team, std::int32_t round) {
   };
   for (; stage_ < round / settings_.stage_rounds; ++stage_)
     search_.credit({start_of(stage_), start_of(stage_ + 1)}, past_stages_.features());
+  fitter_.focus(search_.chances());
+  if (!search_.has_candidates()) return;
   std::vector<TrainingFeature> derived = search_.features_for(team, stage_);
   const auto count = static_cast<std::int32_t>(derived.size());
   stage_features_.emplace(set_.features()).add(team, std::move(derived));
@@ -48,7 +54,7 @@ void Trainer::begin_stage(Team& team, std::int32_t round) {
 
 void Trainer::boost(Team& team) {
   const std::int32_t round = first_round_ + static_cast<std::int32_t>(rounds());
-  if (search_.has_candidates() && (rounds() == 0 || round % settings_.stage_rounds == 0))
+  if (search_.has_stages() && (rounds() == 0 || round % settings_.stage_rounds == 0))
     begin_stage(team, round);
   std::vector<Tree> trees = fitter_.fit_round(team, round);
   if (rows_.weights().held_out > 0) held_out_metrics_.push_back(held_out_.judge(team));

@@ -20,6 +20,8 @@ class Trainer {
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
 
+  // Before the first round: starts the search for features where another model of the table ended it.
+  void take_advice(const Forest& adviser);
   void boost(Team& team);
   bool is_finished() const { return rounds_left() == 0; }
   // Unless the held-out metric improves again.

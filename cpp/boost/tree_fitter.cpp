@@ -50,6 +50,10 @@ void TreeFitter::use(const FeatureSet& features, std::int32_t derived) {
   for (TreeSettings& style : styles_) style.derived_features = derived;
 }
 
+void TreeFitter::focus(const std::vector<float>& chances) {
+  for (TreeSettings& style : styles_) style.chances = chances;
+}
+
 std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
   style_ = &styles_[round % styles_.size()];
   rate_ = round < std::ssize(settings_.learning_rates) ? settings_.learning_rates[round]

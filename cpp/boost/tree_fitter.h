@@ -17,6 +17,7 @@ class TreeFitter {
 
   // Later rounds split on these, of which the last `derived` are derived ones.
   void use(const FeatureSet& features, std::int32_t derived);
+  void focus(const std::vector<float>& chances);
 
   // Leaves `rows` evaluated at the new scores.
   std::vector<Tree> fit_round(Team& team, std::int32_t round);

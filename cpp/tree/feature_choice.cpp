@@ -36,8 +36,14 @@ FeatureChoice::FeatureChoice(const TreeSettings& settings, const std::vector<Fea
   std::vector<std::int32_t> derived(std::ranges::lower_bound(tree_features_, first_derived),
                                     tree_features_.end());
   tree_features_.resize(tree_features_.size() - derived.size());
-  const std::size_t per_tree = share_of(first_derived + empty_columns, settings.colsample_bytree);
+  std::size_t per_tree = share_of(first_derived + empty_columns, settings.colsample_bytree);
   draw(tree_features_, per_tree, key);
+  if (!settings.chances.empty() && !tree_features_.empty()) {
+    const RandomKey own = key[features.size() + 1];
+    const auto is_dropped = [&](std::int32_t at) { return own[at].uniform() >= settings.chances[at]; };
+    if (!std::ranges::all_of(tree_features_, is_dropped)) std::erase_if(tree_features_, is_dropped);
+    per_tree = tree_features_.size();
+  }
   draw(derived, std::ceil(settings.derived_share * static_cast<double>(derived.size())),
        key[features.size()]);
   // Rounded down, as in scikit-learn. The margin keeps a count whole that was given as a share.

@@ -24,6 +24,8 @@ struct TreeSettings {
   // The last features of the list are derived ones, of which a tree gets this share on top of that.
   std::int32_t derived_features = 0;
   double derived_share = 1;
+  // By feature, if there are any: the chance that a tree keeps one that it has drawn.
+  std::vector<float> chances{};
   double max_features = 1;  // a fraction of the tree's features
   bool symmetric = false;
   bool random_thresholds = false;

@@ -332,7 +332,9 @@ class Parameters:
         "Whether a column of dates also gives its hour, weekday, day, month and so on, in its own time zone.",
     )
     max_time: float | None = parameter(
-        None, [_positive, None], "Seconds after which `fit` keeps what it has."
+        None,
+        [_positive, None],
+        "Seconds that `fit` may take. An automatic fit plans the best model that they allow.",
     )
     n_jobs: int | None = parameter(
         None,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,21 +13,10 @@ from boscage._training.job import Job
 from boscage._training.settings import is_auto
 from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
 
-
-class _Size(NamedTuple):
-    most_rows: float
-    folds_dealt: int
-    folds_used: int
-    members: int
-
-
-_SIZES = (
-    _Size(10_000, 5, 5, 1),
-    _Size(60_000, 5, 2, 1),
-    _Size(200_000, 10, 1, 1),
-    _Size(500_000, 10, 1, 0),
-    _Size(math.inf, 20, 1, 0),
-)
+# Past this many rows, the twentieth that a fold model holds out is not worth another model.
+_MOST_REFITTED_ROWS = 400_000
+# A table counts as larger once it has more columns or outputs than these.
+_USUAL_COLUMNS, _USUAL_OUTPUTS = 50, 20
 _LEAST_EVIDENCE = 300
 
 
@@ -46,8 +35,10 @@ def make_plan(job: Job) -> Plan:
     parameters = job.parameters
     # A model that is to be continued spares its held-out rows, so that they can judge the next fit too.
     effort = 0 if parameters.warm_start and not job.earlier else int(parameters.effort)
-    size = next(size for size in _SIZES if job.rows <= size.most_rows * max(effort, 1) ** 2)
-    members = size.members if effort else 0
+    size = _size(job) / max(effort, 1) ** 2
+    members = round((2 if size <= 60_000 else 1) * effort**1.5)
+    if job.rows > _MOST_REFITTED_ROWS * effort**2:
+        members = 0
     # Where a few groups or weights are all the evidence, an average of fold models is the safer guess.
     would_refit = members > 0 and not job.has_validation_set
     if would_refit and _independent_rows(job) < min(_LEAST_EVIDENCE, job.rows / 3):
@@ -57,7 +48,9 @@ def make_plan(job: Job) -> Plan:
         # Its fold models train on all rows already.
         splits, members = [None], 0
     elif is_auto(parameters.cv) and is_auto(parameters.validation_fraction):
-        splits = folds(job, size.folds_dealt, size.folds_used if effort else 1)
+        splits = folds(
+            job, min(max(job.rows // 20_000, 5), 20), min(math.ceil(40_000 / size), 5) if effort else 1
+        )
     else:
         splits = requested_splits(job, parameters.cv, parameters.validation_fraction)
         if not (is_auto(parameters.cv) or isinstance(parameters.cv, Integral)) and _leave_rows_out(splits):
@@ -68,10 +61,20 @@ def make_plan(job: Job) -> Plan:
     if job.earlier:
         splits = splits[:1]
     if not effort:
-        return Plan(splits, members, 2, 2)
+        return Plan(splits, members, float(np.clip(2 * (size / 10_000) ** 0.3, 2, 4)), 2)
+    # The work grows more slowly than the table does.
+    pace = 0.38 * max(size / 20_000, 1) ** 0.3 / effort**0.5
+    if not (members and splits):
+        # The fold models are the model, and have the time that members would have had.
+        return Plan(splits, members, max(0.62 * pace, 0.6 / effort**0.5), pace)
     # Fold models that only advise can hurry, and leave the time to the members.
-    pace = effort**-0.5
-    return Plan(splits, members, 2 * pace if members and splits else pace, 0.7 * pace)
+    return Plan(splits, members, 2 / effort**0.5, pace * min(members, 2))
+
+
+def _size(job: Job) -> float:
+    """The rows of an ordinary table that would cost as much. Most columns of a wide one are seldom searched."""
+    columns, outputs = len(job.schema.columns) / _USUAL_COLUMNS, job.objective.outputs / _USUAL_OUTPUTS
+    return job.rows * max(columns, 1) ** 0.5 * max(outputs, 1)
 
 
 def _independent_rows(job: Job) -> float:

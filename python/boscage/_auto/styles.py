@@ -16,49 +16,57 @@ from boscage._training.settings import is_auto
 _WIDE_COLUMNS = 500
 # Each output has trend trees of its own.
 _MOST_TREND_OUTPUTS = 10
+# Prediction is quickest where a leaf's number fits a byte.
+_MOST_DEPTH = 8
+# Columns with less than one part in this many of the recent gain are searched less often.
+_FOCUS_COLUMNS = 100
 
 
 def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     """Each style's parameters, with the user's own in force. `pace` scales the rate."""
     parameters, columns = job.parameters, len(job.schema.columns)
-    shares_trees = _shares_trees(job)
-    penalty = _penalty_unit(job) * (0.3 if shares_trees else 1)
+    is_quick, is_wide, shares_trees = not parameters.effort, columns > _WIDE_COLUMNS, _shares_trees(job)
+    # Deep trees on many rows, and long steps most of all, would otherwise chase a few rows each.
+    penalty_rows = np.clip((job.rows / (6_000 if is_quick else 15_000)) ** 1.3, 1, 30)
+    penalty = float(steady(penalty_rows)) * _penalty_unit(job) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1
-    is_wide = columns > _WIDE_COLUMNS
     # Stumps ask for an additive model.
-    has_pairs = parameters.effort > 0 and parameters.max_depth != 1 and not is_wide
-    common = _schedule(job, pace, shares_trees) | _row_sampling(job)
+    has_pairs = not (is_quick or is_wide) and parameters.max_depth != 1
+    samples_columns = is_auto(parameters.colsample_bytree) and is_auto(parameters.max_features)
+    common = _schedule(job, pace, shares_trees) | _row_sampling(job, shares_trees)
     common |= {
         "vector_leaves": shares_trees,
         "l2_regularization": penalty,
         "min_samples_leaf": max(leaf_rows, min(5, job.rows // 100)),
         "pair_features": has_pairs,
         "category_pairs": has_pairs,
-        "linear_start": parameters.effort > 0 and not is_wide and _may_start_linear(job),
-        "derived_features": 32,
-        "stage_rounds": 16,
+        "linear_start": not (is_quick or is_wide) and _may_start_linear(job),
+        "derived_features": 48 if shares_trees else 32,
+        "focus_columns": _FOCUS_COLUMNS if samples_columns else 0,
     }
 
     # Where the user samples columns one way, the other way is off.
     samples_splits = is_auto(parameters.colsample_bytree) and columns > 2
     by_split: dict[str, Any] = {"max_features": math.ceil(columns / 2) / columns if samples_splits else None}
-    by_split["derived_share"] = 0.0
-    by_tree: dict[str, Any] = {"derived_share": 0.5}
+    by_split["derived_share"] = 0.5 if shares_trees else 0.0
+    by_tree: dict[str, Any] = {"derived_share": by_split["derived_share"] + 0.5}
     if is_auto(parameters.max_features):
         by_tree["colsample_bytree"] = min(max(0.3, 5 / columns), 0.8)
     symmetric: dict[str, Any] = {"l2_regularization": 2 * penalty}
     if _may_be_symmetric(parameters) and not is_wide:
         symmetric |= {"symmetric": True, "min_samples_leaf": leaf_rows}
 
-    depth = int(np.clip(math.log2(job.rows) - 7.5, 6, 9))
+    depth = int(np.clip(math.log2(job.rows) / 2 - 1, 6, _MOST_DEPTH))
     chosen = [
         by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
         by_tree | symmetric | {"max_depth": depth if shares_trees else depth - 1},
         by_split | symmetric | {"max_depth": depth},
-        by_tree | (symmetric if shares_trees else {}) | {"random_thresholds": True, "max_depth": depth + 1},
+        by_tree | symmetric | {"random_thresholds": True, "max_depth": min(depth + 1, _MOST_DEPTH)},
     ]
-    return [values_of(job, common | style) for style in (chosen if parameters.effort else chosen[:1])]
+    if is_quick or is_wide:
+        chosen = [chosen[0] if is_wide else chosen[2] | {"max_depth": min(depth, 7) + shares_trees}]
+    return [values_of(job, common | style) for style in chosen]
 
 
 def _shares_trees(job: Job) -> bool:
@@ -73,7 +81,7 @@ def _schedule(job: Job, pace: float, shares_trees: bool) -> dict[str, Any]:
     parameters = job.parameters
     rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * pace
     # A shared tree serves each class only in part.
-    rate = min(rate * (2.5 if shares_trees else 1), 0.3)
+    rate = min(rate * (2.5 if shares_trees else 1), 0.3 if shares_trees else 0.45)
     if not is_auto(parameters.learning_rate):
         rate = float(parameters.learning_rate)
     step = min(rate, 0.1)
@@ -82,19 +90,22 @@ def _schedule(job: Job, pace: float, shares_trees: bool) -> dict[str, Any]:
     return {
         "learning_rate": rate,
         "n_estimators": job.first_round + int(min(250 / step, 20_000)),
-        "n_iter_no_change": int(min(2.5 / step, 500)) + 10,
+        "n_iter_no_change": int(min(2.5 / (step if parameters.effort else rate), 500))
+        + (10 if parameters.effort else 4),
         "tol": 1e-4 * _entropy(job) if needs_tolerance else 0.0,
     }
 
 
-def _row_sampling(job: Job) -> dict[str, Any]:
+def _row_sampling(job: Job, shares_trees: bool) -> dict[str, Any]:
     parameters = job.parameters
     least = 0 if is_auto(parameters.min_samples_leaf) else float(parameters.min_samples_leaf)
     if max(least if least < 1 else least / job.rows, parameters.min_weight_fraction_leaf) > 0.05:
         # A sample would leave too few rows for the leaves that the user asks for.
         return {"subsample": 1.0}
     if is_auto(parameters.subsample) and not job.problem.refits_leaves and job.rows >= 200:
-        return {"subsample": 0.55, "gradient_sampling": True}
+        ample_rows = 10_000 if not (parameters.effort or shares_trees) else 100_000
+        share = np.clip(0.55 * (ample_rows / job.rows) ** 0.38, 0.1, 0.55)
+        return {"subsample": round(float(share), 2), "gradient_sampling": True}
     return {"subsample": 0.8}
 
 

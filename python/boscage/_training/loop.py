@@ -69,6 +69,9 @@ class Loop:
                 stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, self._on_interrupt))
             yield
 
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def _on_interrupt(self, *_: object) -> None:
         if self.is_interrupted or not self._has_model:
             raise KeyboardInterrupt
@@ -104,7 +107,7 @@ class Loop:
                 self._bar.show([trainer], phase)
 
     def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
-        seconds = min(_SLICE_SECONDS, self._deadline - time.monotonic())
+        seconds = min(_SLICE_SECONDS, self.seconds_left())
         _core.advance(trainers, rounds, seconds, side_by_side, self.threads)
         self.is_stopped |= time.monotonic() >= self._deadline
 

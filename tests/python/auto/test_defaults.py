@@ -1,5 +1,7 @@
 """The automatic defaults are sound on awkward data, and obey the user."""
 
+import time
+
 import boscage
 import numpy as np
 import pandas as pd
@@ -154,7 +156,7 @@ def test_time_ordered_splits_stop_on_the_future_and_then_use_all_rows():
     )
 
 
-@pytest.mark.parametrize("share", [0.02, 0.3, 0.8])
+@pytest.mark.parametrize("share", [0.04, 0.3, 0.8])
 def test_a_stopped_fit_falls_back_on_its_fold_models(share):
     X, y = regression()
     seen = []
@@ -215,3 +217,40 @@ def test_a_wide_sparse_table_learns_without_symmetric_trees(rng):
     model = BoscageRegressor().fit(X[:600], y[:600])
     assert model.score(X[600:], y[600:]) > 0.6
     assert not any(member["symmetric"] for member in model.recipe_)
+
+
+def test_a_time_limit_gives_a_whole_model_with_longer_steps(monkeypatch):
+    X, y = regression(rows=6000)
+    rounds_done = []
+    # A round takes one second, so that the test does not depend on the machine.
+    monkeypatch.setattr(time, "monotonic", lambda: len(rounds_done))
+
+    def fit(**limit):
+        rounds_done.clear()
+        return BoscageRegressor(**limit).fit(X[:2000], y[:2000], callbacks=rounds_done.append)
+
+    usual = fit()
+    assert_same_model(fit(max_time=1e6), usual)
+    hasty = fit(max_time=400)
+    assert len(rounds_done) <= 400
+    assert hasty.recipe_[0]["n_iter_no_change"] is None
+    assert hasty.recipe_[0]["learning_rate"] > 1.5 * usual.recipe_[0]["learning_rate"]
+    assert error(hasty, X[2000:], y[2000:]) < 1.3 * error(usual, X[2000:], y[2000:])
+
+
+def test_more_effort_lowers_the_error():
+    X, y = regression(rows=5000)
+    errors = [error(BoscageRegressor(effort=at).fit(X[:500], y[:500]), X[500:], y[500:]) for at in range(3)]
+    assert errors == sorted(errors, reverse=True)
+
+
+def test_a_weak_column_among_many_useless_ones_is_found(rng):
+    X = rng.normal(size=(6000, 300)).astype(np.float32)
+    y = 5 * X[:, 0] + 0.5 * X[:, 299] + rng.normal(0, 0.1, 6000)
+    model = BoscageRegressor(effort=0).fit(X[:3000], y[:3000])
+    assert np.corrcoef(model.predict(X[3000:]) - 5 * X[3000:, 0], X[3000:, 299])[0, 1] > 0.6
+
+
+def test_members_keep_few_derived_features():
+    X, y = regression(rows=1500, columns=20, noise=0)
+    assert 0 < np.count_nonzero(forest_arrays(BoscageRegressor().fit(X, y))["feature_kind"]) < 200
