@@ -11,6 +11,7 @@ from boscage import _core
 from boscage._model.fitted import Fitted
 from boscage._model.levels import with_levels
 from boscage._parameters import Parameters
+from boscage._tables.columns import Text
 from boscage._tables.schema import Schema
 from boscage._training.calendars import wants_calendars, with_calendars
 from boscage._training.constraints import constraint_settings, learn_schema
@@ -90,7 +91,13 @@ def _row_keys(job: Job) -> list[list[int]]:
     is_wanted = is_auto(parameters.n_estimators) and parameters.pair_features and not job.has_validation_set
     if is_limited or not is_wanted or len(counts) > _MOST_REMEMBERED_COLUMNS:
         return []
-    readable = [at for at in range(len(counts)) if at not in job.schema.contents]
+    # A cell stands for its text only where every text is a level.
+    vague = {
+        at
+        for at, column in job.schema.contents.items()
+        if job.earlier or not isinstance(column, Text) or column.dropped_kinds
+    }
+    readable = [at for at in range(len(counts)) if at not in vague]
     # The model must keep every level of these columns, so names and addresses are the last resort.
     return [[at for at in readable if _core.has_few_levels(counts[at], job.rows)], readable]
 
@@ -187,9 +194,10 @@ def make_job(
     if training.groups is not None or not any(column.tokens for column in job.schema.contents.values()):
         return job
     # Copies can be found only in a table that has its texts, and then change which of those are common.
-    if (copies := job.with_copies_grouped().training.groups) is None:
+    if (copies := job.problem.find_copies(objective.has_classes, [], loop.threads)) is None:
         return job
-    return read(schema, earlier, shares_of_copies(copies, training.targets[0] * objective.has_classes, peers))
+    classes = training.targets[0] * objective.has_classes
+    return read(schema, earlier, shares_of_copies(copies[0][: len(training)], classes, peers))
 
 
 def _with_validation(

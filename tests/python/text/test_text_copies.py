@@ -87,3 +87,13 @@ def test_words_are_found_behind_a_stronger_column(rng):
     y = 100 * X["is_large"] + worth
     model = BoscageRegressor(**QUICK | {"n_estimators": 60}).fit(X[:1000], y[:1000])
     assert np.var(y[1000:] - model.predict(X[1000:])) < 0.3 * worth.var()
+
+
+def test_a_table_of_names_alone_remembers_their_classes(rng):
+    names = np.array(["".join(rng.choice(list(LATIN), 9)) for _ in range(1000)], object)
+    shares = np.arange(1, 1001) ** -0.7
+    drawn = rng.choice(1000, 2000, p=shares / shares.sum())
+    X, y = pd.DataFrame({"merchant": names[drawn]}), rng.integers(2, size=1000)[drawn]
+    model = BoscageClassifier(random_state=0).fit(X[:1300], y[:1300])
+    is_known = np.isin(drawn[1300:], drawn[:1300])
+    assert model.score(X[1300:][is_known], y[1300:][is_known]) > 0.97
