@@ -60,10 +60,9 @@ bool lies_between_floats(double edge) {
   return edge == kInfinity || static_cast<float>(edge) != static_cast<float>(std::nextafter(edge, HUGE_VAL));
 }
 
-std::vector<float> search_tree(std::span<const float> edges) {
+std::vector<double> search_tree(std::span<const double> edges, int levels) {
   constexpr std::size_t kSpare = 16;  // Kernels read whole vectors.
-  const int levels = std::bit_width(edges.size());
-  std::vector<float> tree((std::size_t{1} << levels) + kSpare, kInfinity);
+  std::vector<double> tree((std::size_t{1} << levels) + kSpare, kInfinity);
   for (std::size_t rank = 1; rank <= edges.size(); ++rank)
     tree[((std::size_t{1} << levels) + rank) >> (std::countr_zero(rank) + 1)] = edges[rank - 1];
   return tree;
@@ -89,7 +88,17 @@ void bin_tile(const Table& table, std::span<const BinnedColumn> columns, std::si
     BOSCAGE_KERNEL(gather_columns)(lead.type, starts, columns.size(), lead.stride, rows,
                                    reinterpret_cast<char*>(tile), sizeof(tile[0]));
   }
+  // The processor does not foresee jumps from row to row of a wide table, so each column fetches a share of
+  // the cells that the next tile is likely to read.
+  const auto last = reinterpret_cast<std::uintptr_t>(starts[columns.size() - 1]);
+  const std::size_t span =
+      std::min<std::size_t>(last + sizeof(T) - reinterpret_cast<std::uintptr_t>(starts[0]), 256);
+  const std::size_t share = lead.stride > 128 ? rows / columns.size() : 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
+    for (std::size_t row = i * share; row < (i + 1) * share; ++row) {
+      for (std::size_t ahead = 64; ahead < span + 64; ahead += 64)
+        __builtin_prefetch(reinterpret_cast<const void*>(last + row * lead.stride + ahead), 0, 2);
+    }
     columns[i].search->find(in_place ? reinterpret_cast<const T*>(starts[i]) : tile[i], rows,
                             columns[i].bins + done);
   }
@@ -113,6 +122,7 @@ std::size_t tile_width(const Table& table, std::span<const BinnedColumn> columns
 
 BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
     : edge_count_(static_cast<int>(edges.size())),
+      levels_(static_cast<int>(std::bit_width(edges.size()))),
       missing_bin_(missing_bin),
       edges_(edges.begin(), edges.end()),
       splits_as_floats_(std::ranges::all_of(edges, lies_between_floats)) {
@@ -128,17 +138,14 @@ BinSearch::BinSearch(std::span<const double> edges, std::uint8_t missing_bin)
   }
   float_edges_.resize(edges_.size());
   std::ranges::transform(edges_, float_edges_.begin(), round_down<float>);
-  float_tree_ = search_tree(std::span(float_edges_).first(edges.size()));
+  tree_ = search_tree(edges, levels_);
+  float_tree_.resize(tree_.size());
+  std::ranges::transform(tree_, float_tree_.begin(), round_down<float>);
 }
 
 void BinSearch::find(const float* values, std::size_t count, std::uint8_t* bins) const {
-  const BinTables<float> tables{float_edges_.data(),
-                                edge_count_,
-                                missing_bin_,
-                                first_bins_.data(),
-                                grid_,
-                                float_tree_.data(),
-                                static_cast<int>(std::bit_width(static_cast<unsigned>(edge_count_)))};
+  const BinTables<float> tables{float_edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_,
+                                float_tree_.data(),  levels_};
   BOSCAGE_KERNEL(find_float_bins)(tables, values, count, bins);
 }
 
@@ -152,7 +159,8 @@ void BinSearch::find(const double* values, std::size_t count, std::uint8_t* bins
     }
     return;
   }
-  const BinTables<double> tables{edges_.data(), edge_count_, missing_bin_, first_bins_.data(), grid_};
+  const BinTables<double> tables{edges_.data(), edge_count_,  missing_bin_, first_bins_.data(),
+                                 grid_,         tree_.data(), levels_};
   BOSCAGE_KERNEL(find_double_bins)(tables, values, count, bins);
 }
 

@@ -30,9 +30,9 @@ struct BinTables {
   std::uint8_t missing_bin;
   const std::uint8_t* first_bins;  // by cell
   BinGrid grid;
-  // Only for floats: the edges as a complete search tree, whose level l starts at entry 2^l.
-  const T* tree = nullptr;
-  int levels = 0;
+  // The edges as a complete search tree, whose level l starts at entry 2^l.
+  const T* tree;
+  int levels;
 };
 
 class BinSearch {
@@ -47,12 +47,13 @@ class BinSearch {
   std::uint8_t find(double value) const;
 
  private:
-  int edge_count_;
+  int edge_count_, levels_;
   std::uint8_t missing_bin_;
   BinGrid grid_;
   std::vector<std::uint8_t> first_bins_;
   std::vector<double> edges_;       // followed by infinities, as far as a search can read
   std::vector<float> float_edges_;  // rounded down, which splits floats as the doubles do
+  std::vector<double> tree_;
   std::vector<float> float_tree_;
   bool splits_as_floats_;  // whether every double has the bin of the float nearest to it
 };
@@ -78,7 +79,8 @@ void find_double_bins(const BinTables<double>& tables, const double* values, std
 template <Isa>
 void round_to_floats(const double* values, std::size_t count, float* floats);
 
-// Copies `rows` values of type f32 or f64, `stride` bytes apart, from each start to a line of `out`.
+// Copies `rows` values of type f32 or f64, `stride` bytes apart, from each of up to 64 starts to a line of
+// `out`.
 template <Isa>
 void gather_columns(Scalar type, const char* const* starts, std::size_t columns, std::ptrdiff_t stride,
                     std::size_t rows, char* out, std::size_t line_bytes);

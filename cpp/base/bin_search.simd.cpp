@@ -25,21 +25,22 @@ inline void count_edges(const BinTables<T>& tables, const T* values, std::uint8_
 }
 
 // Up to this many levels, shuffles beat the grid.
-constexpr int kMostLevels = kVectorBytes == 64 ? 8 : kVectorBytes == 32 ? 6 : 0;
-
-constexpr int kTreeChunk = kVectorBytes == 64 ? 2 * kChunk : kChunk;
-constexpr int kTreeVectors = kTreeChunk / kLanes<float>;
+template <class T>
+constexpr int kMostLevels = kVectorBytes == 64                     ? 8
+                            : kVectorBytes == 32 && sizeof(T) == 4 ? 6
+                                                                   : 0;
+constexpr int kTreeVectors = kVectorBytes == 64 ? 8 : 4;
 
 // All vectors go down a level together, since each step must wait for the one before.
-template <int Levels>
-[[gnu::always_inline]] inline void descend(const float* tree, const Floats* x, Ints* places) {
+template <int Levels, class T>
+[[gnu::always_inline]] inline void descend(const T* tree, const Vector<T>* x, Flags<T>* places) {
   if constexpr (Levels > 1) descend<Levels - 1>(tree, x, places);
   constexpr int kFirst = 1 << (Levels - 1);
 #pragma GCC unroll 8
   for (int i = 0; i < kTreeVectors; ++i) {
     const auto is_above =
-        x[i] > (Levels > 1 ? look_up<Levels - 1>(tree + kFirst, places[i]) : broadcast<Floats>(tree[1]));
-    const Ints left = places[i] + places[i];
+        x[i] > (Levels > 1 ? look_up<Levels - 1>(tree + kFirst, places[i]) : broadcast<Vector<T>>(tree[1]));
+    const Flags<T> left = places[i] + places[i];
     places[i] = kVectorBytes == 64 ? (is_above ? left + 1 : left) : left - is_above;
 #ifdef __x86_64__
     asm volatile("" : "+v"(places[i]));  // g++ would finish one vector before it began the next.
@@ -47,17 +48,17 @@ template <int Levels>
   }
 }
 
-template <int Levels>
-inline void search_tree(const BinTables<float>& tables, const float* values, std::uint8_t* __restrict bins) {
-  const Ints missing = Ints{} + static_cast<std::int8_t>(tables.missing_bin);
-  Floats x[kTreeVectors];
-  Ints places[kTreeVectors] = {};
+template <int Levels, class T>
+inline void search_tree(const BinTables<T>& tables, const T* values, std::uint8_t* __restrict bins) {
+  const Flags<T> missing = Flags<T>{} + static_cast<std::int8_t>(tables.missing_bin);
+  Vector<T> x[kTreeVectors];
+  Flags<T> places[kTreeVectors] = {};
 #pragma GCC unroll 8
-  for (int i = 0; i < kTreeVectors; ++i) x[i] = load<Floats>(values + i * kLanes<float>);
+  for (int i = 0; i < kTreeVectors; ++i) x[i] = load<Vector<T>>(values + i * kLanes<T>);
   descend<Levels>(tables.tree, x, places);
 #pragma GCC unroll 8
   for (int i = 0; i < kTreeVectors; ++i) places[i] = x[i] != x[i] ? missing : places[i];
-  for (int i = 0; i < kTreeVectors; i += 4) store(bins + i * kLanes<float>, to_bytes(places + i));
+  for (int i = 0; i < kTreeVectors; i += sizeof(T)) store(bins + i * kLanes<T>, to_bytes(places + i));
 }
 
 // Finds the cells with vectors, and bisects within them with scalars, since gathers are slow on many
@@ -104,6 +105,13 @@ template <auto BinChunk, int Chunk = kChunk, class T>
 
 template <class T>
 void find_bins(const BinTables<T>& tables, const T* values, std::size_t count, std::uint8_t* bins) {
+  if constexpr (kMostLevels<T> > 0) {
+    if (tables.levels > 0 && tables.levels <= kMostLevels<T>) {
+      return with_constant<1, kMostLevels<T>>(tables.levels, [&](auto levels) {
+        in_chunks<search_tree<levels(), T>, kTreeVectors * kLanes<T>>(tables, values, count, bins);
+      });
+    }
+  }
   const int steps = tables.grid.steps;
   if (steps == 0 || tables.edge_count < lesser((steps + 1) * kLanes<T>, 128)) {
     in_chunks<count_edges<T>>(tables, values, count, bins);
@@ -116,57 +124,65 @@ void find_bins(const BinTables<T>& tables, const T* values, std::size_t count, s
   }
 }
 
-// Writes four rows of four adjacent columns as columns.
-inline void transpose(const char* from, std::ptrdiff_t stride, char* out, std::size_t line_bytes,
-                      float /*type*/) {
-  using Quad = Vector<float, 4>;
-  Quad pairs[4];
-  for (int i = 0; i < 4; i += 2) {
-    const auto a = load<Quad>(from + i * stride);
-    const auto b = load<Quad>(from + (i + 1) * stride);
-    pairs[i] = __builtin_shufflevector(a, b, 0, 4, 1, 5);
-    pairs[i + 1] = __builtin_shufflevector(a, b, 2, 6, 3, 7);
-  }
-  for (int i = 0; i < 2; ++i) {
-    store(out + 2 * i * line_bytes, __builtin_shufflevector(pairs[i], pairs[i + 2], 0, 1, 4, 5));
-    store(out + (2 * i + 1) * line_bytes, __builtin_shufflevector(pairs[i], pairs[i + 2], 2, 3, 6, 7));
+// Joins 16 bytes from each of several places, `step` apart.
+template <class T, int Lanes = kLanes<T>>
+[[gnu::always_inline]] inline Vector<T, Lanes> join(const char* from, std::ptrdiff_t step) {
+  if constexpr (Lanes * sizeof(T) == 16) {
+    return load<Vector<T, Lanes>>(from);
+  } else {
+    const auto low = join<T, Lanes / 2>(from, step);
+    const auto high = join<T, Lanes / 2>(from + Lanes * sizeof(T) / 32 * step, step);
+    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+      return __builtin_shufflevector(low, high, Lane...);
+    }(std::make_index_sequence<Lanes>{});
   }
 }
 
-// The same for two by two.
-inline void transpose(const char* from, std::ptrdiff_t stride, char* out, std::size_t line_bytes,
-                      double /*type*/) {
-  const auto a = load<Vector<double, 2>>(from);
-  const auto b = load<Vector<double, 2>>(from + stride);
-  store(out, __builtin_shufflevector(a, b, 0, 2));
-  store(out + line_bytes, __builtin_shufflevector(a, b, 1, 3));
+// Interleaves the low or the high halves of each 16 bytes of two vectors.
+template <class T, int Half>
+constexpr int interleaved(std::size_t lane) {
+  constexpr int kSide = 16 / sizeof(T);
+  return static_cast<int>(lane / kSide * kSide + Half * kSide / 2 + lane % kSide / 2 + lane % 2 * kLanes<T>);
+}
+
+// Writes 16 bytes of adjacent columns, for a vector of rows, as columns.
+template <class T>
+[[gnu::always_inline]] inline void transpose(const char* from, std::ptrdiff_t stride, char* out,
+                                             std::size_t line_bytes) {
+  constexpr int kSide = 16 / sizeof(T);
+  Vector<T> lines[kSide];
+  for (int i = 0; i < kSide; ++i) lines[i] = join<T>(from + i * stride, kSide * stride);
+  for (int round = 1; round < kSide; round *= 2) {
+    Vector<T> mixed[kSide];
+    for (int i = 0; i < kSide / 2; ++i) {
+      mixed[2 * i] = shuffle<interleaved<T, 0>>(lines[i], lines[i + kSide / 2]);
+      mixed[2 * i + 1] = shuffle<interleaved<T, 1>>(lines[i], lines[i + kSide / 2]);
+    }
+    for (int i = 0; i < kSide; ++i) lines[i] = mixed[i];
+  }
+  for (int i = 0; i < kSide; ++i) store(out + i * line_bytes, lines[i]);
 }
 
 template <class T>
 void gather(const char* const* starts, std::size_t columns, std::ptrdiff_t stride, std::ptrdiff_t rows,
             char* out, std::size_t line_bytes) {
   constexpr std::size_t kSide = 16 / sizeof(T);
-  constexpr int kBand = 8;
-  constexpr int kRowsAhead = 16;
+  constexpr int kBand = 16;
+  std::uint64_t leads = 0;  // a bit for each column that starts 16 adjacent bytes
+  for (std::size_t column = 0; column + kSide <= columns; ++column) {
+    bool adjacent = true;
+    for (std::size_t i = 1; i < kSide; ++i) adjacent &= starts[column + i] == starts[column] + i * sizeof(T);
+    leads |= std::uint64_t{adjacent} << column;
+  }
   std::ptrdiff_t row = 0;
   for (; row + kBand <= rows; row += kBand) {
-    std::uintptr_t fetched = 0;
     for (std::size_t column = 0; column < columns;) {
       const char* from = starts[column] + row * stride;
       char* to = out + column * line_bytes + row * sizeof(T);
-      // The processor does not foresee jumps from row to row of a wide table.
-      if (const auto address = reinterpret_cast<std::uintptr_t>(from) + 15; address - fetched >= 48) {
-        fetched = address;
-        for (int i = 0; i < kBand; ++i) {
-          __builtin_prefetch(reinterpret_cast<const void*>(address + (kRowsAhead + i) * stride));
-        }
-      }
-      bool adjacent = column + kSide <= columns;
-      for (std::size_t i = 1; i < kSide && adjacent; ++i)
-        adjacent = starts[column + i] == starts[column] + i * sizeof(T);
+      const bool adjacent = (leads >> column & 1) != 0;
       if (adjacent) {
-        for (int i = 0; i < kBand; i += kSide)
-          transpose(from + i * stride, stride, to + i * sizeof(T), line_bytes, T{});
+        for (int i = 0; i < kBand; i += kLanes<T>)
+          transpose<T>(from + i * stride, stride, to + i * sizeof(T), line_bytes);
       } else {
         for (int i = 0; i < kBand; ++i) store(to + i * sizeof(T), load<T>(from + i * stride));
       }
@@ -185,10 +201,7 @@ void gather(const char* const* starts, std::size_t columns, std::ptrdiff_t strid
 template <Isa>
 void find_float_bins(const BinTables<float>& tables, const float* values, std::size_t count,
                      std::uint8_t* bins) {
-  if (tables.levels == 0 || tables.levels > kMostLevels) return find_bins(tables, values, count, bins);
-  with_bits<1, kMostLevels>(tables.levels, [&](auto levels) {
-    in_chunks<search_tree<levels()>, kTreeChunk>(tables, values, count, bins);
-  });
+  find_bins(tables, values, count, bins);
 }
 BOSCAGE_EMIT_KERNEL(find_float_bins);
 

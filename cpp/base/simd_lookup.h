@@ -64,11 +64,11 @@ template <int Bits, class T, class Places>
   }
 }
 
-// Calls work(bits) with `bits` as a constant, which is raised to `Least`.
+// Calls work(number) with `number` as a constant, which is raised to `Least`.
 template <int Least, int Most, class Work>
-inline void with_bits(int bits, const Work& work) {
+inline void with_constant(int number, const Work& work) {
   if constexpr (Least < Most) {
-    if (bits > Least) return with_bits<Least + 1, Most>(bits, work);
+    if (number > Least) return with_constant<Least + 1, Most>(number, work);
   }
   work(std::integral_constant<int, Least>{});
 }

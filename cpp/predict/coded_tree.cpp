@@ -11,7 +11,7 @@ namespace {
 
 // Rough processor cycles for a block.
 constexpr std::size_t kTwigSplitCost = 5;
-constexpr std::size_t kCutCost = 13;
+constexpr std::size_t kCutCost = 20;
 constexpr std::size_t kTreeCost = 150;
 constexpr std::size_t kWideCodeCost = 700;
 

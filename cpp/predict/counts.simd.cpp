@@ -99,7 +99,7 @@ template <Isa>
 void add_counts_by_output(const TreeBlock& block, const TreeGroup& group, const std::uint8_t* counts,
                           std::int32_t* totals) {
   const Codes codes(block, group);
-  with_bits<kLeastCountBits, 8>(group.code_bits, [&](auto bits) {
+  with_constant<kLeastCountBits, 8>(group.code_bits, [&](auto bits) {
     for (int k = 0; k < group.width; ++k) {
       add_output<bits()>(codes, group.trees, block.rows, counts + (2 * k * group.trees << bits()),
                          totals + (group.output + k) * kMaskRows);
@@ -112,8 +112,8 @@ template <Isa>
 void add_counts_by_row(const TreeBlock& block, const TreeGroup& group, const std::uint8_t* counts, int span,
                        std::int32_t* totals) {
   const Codes codes(block, group);
-  with_bits<3, 5>(__builtin_ctz(span),
-                  [&](auto bits) { add_rows<1 << bits()>(codes, block, group, counts, totals); });
+  with_constant<3, 5>(__builtin_ctz(span),
+                      [&](auto bits) { add_rows<1 << bits()>(codes, block, group, counts, totals); });
 }
 BOSCAGE_EMIT_KERNEL(add_counts_by_row);
 

@@ -35,8 +35,6 @@ FeatureReader::FeatureReader(const Inputs& inputs) {
     }
   }
   operands_ = operands.seal();
-  // A feature then finds most of its columns in the first-level cache.
-  std::ranges::sort(arithmetic_, {}, [](const auto& entry) { return entry.second.distinct_columns(); });
   for (auto& [input, feature] : arithmetic_) {
     for (std::int32_t& column : feature.columns) column = static_cast<std::int32_t>(operands.ranks()[column]);
   }

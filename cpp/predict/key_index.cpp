@@ -43,14 +43,17 @@ void KeyIndex::find(const std::int64_t* wanted, std::size_t count, std::uint32_t
     std::fill_n(places, count, absent);
     return;
   }
-  // Two short loops keep more cache misses under way than one long one.
+  // Each loop fetches what the next one reads.
   constexpr std::size_t kChunk = 256;
   std::uint32_t guesses[kChunk][2];
   for (std::size_t done = 0; done < count; done += kChunk) {
     const std::size_t size = std::min(kChunk, count - done);
     for (std::size_t row = 0; row < size; ++row) {
       const std::uint64_t bits = hash(wanted[done + row]);
-      for (const int choice : {0, 1}) guesses[row][choice] = slots_[slot(bits, choice)];
+      for (const int choice : {0, 1}) __builtin_prefetch(&slots_[guesses[row][choice] = slot(bits, choice)]);
+    }
+    for (std::size_t row = 0; row < size; ++row) {
+      for (std::uint32_t& guess : guesses[row]) __builtin_prefetch(&keys_[guess = slots_[guess]]);
     }
     for (std::size_t row = 0; row < size; ++row) {
       const auto checked = [&](std::uint32_t place) {

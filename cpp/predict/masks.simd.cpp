@@ -52,7 +52,7 @@ void masks_from_codes(const double* codes, std::size_t rows, const std::uint8_t*
   }
   alignas(64) std::uint8_t short_places[kMaskRows];
   for (std::size_t row = 0; row < kMaskRows; ++row) short_places[row] = places[row];
-  with_bits<4, 8>(32 - __builtin_clz(size - 1), [&](auto bits) {
+  with_constant<4, 8>(32 - __builtin_clz(size - 1), [&](auto bits) {
     for_each_table([&](const std::uint8_t* table) {
       for (std::size_t row = 0; row < kMaskRows; row += kVectorBytes)
         store(bytes + row, look_up<bits()>(table, load<Bytes>(short_places + row)));

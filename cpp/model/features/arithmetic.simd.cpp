@@ -1,8 +1,28 @@
 #include "model/features/arithmetic.h"
 
-#include "base/simd.h"
+#include "base/simd_lookup.h"
 
 namespace boscage {
+namespace {
+
+template <int Terms>
+void add_lines(const double* const* cells, const double* weights, std::size_t count, bool are_fresh,
+               double* sums) {
+  const double* lines[Terms];
+  double factors[Terms];
+  for (int term = 0; term < Terms; ++term) lines[term] = cells[term], factors[term] = weights[term];
+  const auto add = [&]<class V>(std::size_t at, V sum) {
+    if (!are_fresh) sum = load<V>(sums + at);
+#pragma GCC unroll 8
+    for (int term = 0; term < Terms; ++term) sum += load<V>(lines[term] + at) * factors[term];
+    store(sums + at, sum);
+  };
+  std::size_t at = 0;
+  for (; at + kLanes<double> <= count; at += kLanes<double>) add(at, Doubles{});
+  for (; at < count; ++at) add(at, 0.0);
+}
+
+}  // namespace
 
 template <Isa>
 void combine_pairs(char sign, const double* left, const double* right, std::size_t count, double* out) {
@@ -28,20 +48,9 @@ BOSCAGE_EMIT_KERNEL(combine_pairs);
 template <Isa>
 void add_terms(const double* const* cells, const double* weights, std::size_t terms, std::size_t count,
                bool are_fresh, double* sums) {
-  const auto add = [&]<int Together, class V>(std::size_t at) {
-    constexpr std::size_t kRows = sizeof(V) / sizeof(double);
-    V totals[Together];
-    for (int i = 0; i < Together; ++i) totals[i] = are_fresh ? V{} : load<V>(sums + at + i * kRows);
-    for (std::size_t term = 0; term < terms; ++term) {
-      for (int i = 0; i < Together; ++i) totals[i] += load<V>(cells[term] + at + i * kRows) * weights[term];
-    }
-    for (int i = 0; i < Together; ++i) store(sums + at + i * kRows, totals[i]);
-  };
-  constexpr int kTogether = 8;
-  std::size_t at = 0;
-  for (; at + kTogether * kLanes<double> <= count; at += kTogether * kLanes<double>)
-    add.template operator()<kTogether, Doubles>(at);
-  for (; at < count; ++at) add.template operator()<1, double>(at);
+  with_constant<1, kMostTerms>(static_cast<int>(terms), [&](auto known) {
+    add_lines<known()>(cells, weights, count, are_fresh, sums);
+  });
 }
 BOSCAGE_EMIT_KERNEL(add_terms);
 
