@@ -1,11 +1,12 @@
 """One column of the user's data, in either of the two forms that every library's columns reduce to."""
 
 import datetime
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,13 @@ from boscage._tables.cells import (
     DURATION,
     EXACT_INTEGERS,
     NUMERIC,
+    ZONED_DATETIME,
     Cell,
     Moment,
     is_list,
     to_cell,
     to_ticks,
+    zone_name,
 )
 
 # Below this many strings, a library's own way to number them costs more to start than Python's takes.
@@ -148,6 +151,8 @@ def from_objects(items: list[Any]) -> Vector:
             numbers = np.array(items, dtype=np.float64)
             if not may_be_rounded(numbers):
                 return Plain(numbers)
+    if len(items) >= FEW_ROWS and (times := _from_datetimes(items)) is not None:
+        return times
     try:
         places = dict.fromkeys(items, 0)
     except TypeError:  # to_cell says what is wrong with any other unhashable value
@@ -160,6 +165,41 @@ def from_objects(items: list[Any]) -> Vector:
         return Coded(items, np.arange(len(items)))
     places = dict(zip(places, range(len(places)), strict=True))
     return Coded(list(places), np.fromiter(map(places.__getitem__, items), np.int32, len(items)))
+
+
+def _is_no_time(item: Any) -> bool:
+    return item is None or type(item).__name__ == "NaTType"
+
+
+def _from_datetimes(items: list[Any]) -> Plain | None:
+    """If the items are datetimes of one class and one zone, or missing. Few of them repeat, as a rule."""
+    kind = next((type(item) for item in items[:100] if not _is_no_time(item)), object)
+    is_pandas = kind is getattr(sys.modules.get("pandas"), "Timestamp", None)
+    if not (is_pandas or kind is datetime.datetime):
+        return None
+    present = np.array([type(item) is kind for item in items])
+    times = list(compress(items, present.tolist()))
+    zones = set(map(zone_name, {id(time.tzinfo): time.tzinfo for time in times}.values()))
+    if len(zones) > 1 or any(not _is_no_time(item) for item in compress(items, (~present).tolist())):
+        return None
+    zone, ticks = zones.pop(), np.zeros(len(items), np.int64)
+    epoch, tick = (
+        datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC if zone else None),
+        datetime.timedelta(microseconds=1),
+    )
+    try:
+        ticks[present] = (
+            [time.value for time in times] if is_pandas else [(time - epoch) // tick for time in times]
+        )
+    except OverflowError:  # a Timestamp beyond the range of nanoseconds
+        return None
+    missing = None if present.all() else ~present
+    return Plain(ticks, missing, ZONED_DATETIME if zone else DATETIME, 1 if is_pandas else 1000, zone)
+
+
+def from_rows(matrix: NDArray[Any]) -> Coded:
+    """A column whose cells are the rows of a matrix, which serves as the list of them."""
+    return Coded(cast("list[Any]", matrix), np.arange(len(matrix)))
 
 
 def may_be_rounded(numbers: NDArray[np.floating]) -> bool:

@@ -13,7 +13,7 @@ from boscage._core import Cut
 from boscage._tables.cells import is_list, kind_of, to_cell
 from boscage._tables.columns.base import MALFORMED, Column
 from boscage._tables.columns.tokens import Tokens
-from boscage._tables.vectors import Vector
+from boscage._tables.vectors import Vector, native
 
 TAGS = "tags"
 EMBEDDING = "embedding"
@@ -121,6 +121,9 @@ class Embedding(_Lists):
     def attach(
         self, table: _core.Table, at: int, values: list[Any], codes: Any = None, threads: int = 1
     ) -> None:
+        if isinstance(values, np.ndarray) and values.shape[1] == self.width:  # see `from_rows`
+            table.set_vectors(at, np.ascontiguousarray(native(values)))
+            return
         rows = values if codes is None else [values[code] for code in codes.tolist()]
         table.set_vectors(at, self._matrix(rows))
 

@@ -19,6 +19,7 @@ from boscage._tables.vectors import (
     from_array,
     from_dictionary,
     from_objects,
+    from_rows,
     may_be_rounded,
 )
 
@@ -93,8 +94,8 @@ def from_arrow(array: Any) -> Vector:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         return Coded([*encoded.dictionary.to_pylist(), None], _codes(encoded))
-    if types.is_floating(getattr(dtype, "value_type", dtype)):  # vectors, as views
-        return from_objects(array.to_numpy(zero_copy_only=False).tolist())
+    if types.is_floating(getattr(dtype, "value_type", dtype)):
+        return _vectors(array)
     missing = np.asarray(array.is_null()) if array.null_count else None
     if types.is_integer(dtype) or types.is_boolean(dtype):
         zero = False if types.is_boolean(dtype) else 0
@@ -110,6 +111,19 @@ def from_arrow(array: Any) -> Vector:
     ticks = array.cast(pa.int32() if dtype.bit_width == 32 else pa.int64()).fill_null(0)
     zone = zone_name(getattr(dtype, "tz", None))
     return Plain(np.asarray(ticks, dtype=np.int64), missing, kind, NANOSECONDS[dtype.unit], zone)
+
+
+def _vectors(array: Any) -> Vector:
+    """Lists of floats, as views."""
+    import pyarrow.compute as pc
+
+    if (
+        len(array) >= FEW_ROWS
+        and not array.null_count
+        and np.ptp(pc.list_value_length(array).to_numpy()) == 0
+    ):
+        return from_rows(np.asarray(pc.list_flatten(array)).reshape(len(array), len(array[0])))
+    return from_objects(array.to_numpy(zero_copy_only=False).tolist())
 
 
 def _dictionaries(chunks: list[Any]) -> Coded:

@@ -1,6 +1,7 @@
 """Dicts of columns, lists of dicts and structured arrays."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ class MappingSource(Source):
 
 
 def columns_of(records: Sequence[Any]) -> dict[Any, list[Any]]:
-    if not all(isinstance(record, Mapping) for record in records):
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
         raise ValueError("Some rows are dicts and some are not.")
-    labels = dict.fromkeys(label for record in records for label in record)
+    labels = dict.fromkeys(chain.from_iterable(records))
     return {label: [record.get(label) for record in records] for label in labels}

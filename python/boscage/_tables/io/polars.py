@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,16 @@ from boscage._tables.cells import (
     zone_name,
 )
 from boscage._tables.io.numpy import Source
-from boscage._tables.vectors import FEW_ROWS, Coded, Plain, Vector, from_array, from_dictionary, from_objects
+from boscage._tables.vectors import (
+    FEW_ROWS,
+    Coded,
+    Plain,
+    Vector,
+    from_array,
+    from_dictionary,
+    from_objects,
+    from_rows,
+)
 
 
 class PolarsSource(Source):
@@ -62,8 +72,8 @@ def from_polars(series: Any) -> Vector:
         text.declared = dtype != pl.String
         text.order = (lambda: dtype.categories.to_list()) if dtype == pl.Enum else None
         return text
-    if isinstance(dtype, pl.Array | pl.List) and dtype.inner.is_float():  # vectors, as views
-        return from_objects(list(series.to_numpy()))
+    if isinstance(dtype, pl.Array | pl.List) and dtype.inner.is_float():
+        return _vectors(series)
     missing = series.is_null().to_numpy() if series.null_count() else None
     if dtype.is_temporal():
         ticks = series.to_physical().cast(pl.Int64).fill_null(0).to_numpy()
@@ -77,6 +87,16 @@ def from_polars(series: Any) -> Vector:
     if dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
         return Plain((series if missing is None else series.fill_null(strategy="zero")).to_numpy(), missing)
     return from_objects(series.to_list())
+
+
+def _vectors(series: Any) -> Vector:
+    """Lists of floats, as views."""
+    import polars as pl
+
+    if len(series) >= FEW_ROWS and not series.null_count() and len(series[0]):
+        with suppress(pl.exceptions.PolarsError):  # The lists differ in length.
+            return from_rows(series.cast(pl.Array(series.dtype.inner, len(series[0]))).to_numpy())
+    return from_objects(list(series.to_numpy()))
 
 
 def _text(series: Any) -> Vector:
