@@ -27,7 +27,20 @@ _METRICS = ("accuracy", "auc")
 @declare
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoscageClassifier(ClassifierMixin, BoscageEstimator):
-    """Gradient-boosted trees for two or more classes, with labels of any type, or for several labels a row."""
+    """Gradient-boosted trees for two or more classes, or for several labels a row.
+
+    It takes a raw table, and needs no settings: by default it chooses them from the data. With an integer
+    `n_estimators` it is textbook boosting, and does only what you set.
+
+    Examples
+    --------
+    >>> from boscage import BoscageClassifier
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> model = BoscageClassifier().fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
+    True
+    """
 
     _kind = "BoscageClassifier"
 
@@ -103,40 +116,130 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
 
     @property
     def classes_(self) -> NDArray[Any]:
+        """ndarray of shape (n_classes,): The class labels, sorted, in the order of `predict_proba`.
+
+        Examples
+        --------
+        $classifier
+        >>> model.classes_.tolist()
+        ['kept', 'returned']
+        """
         labels = self._model.labels
         assert labels is not None
         return labels.classes
 
     def decision_function(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """Raw scores: shape (rows,) for two classes, else (rows, classes)."""
+        """Predict raw scores: the sum of the trees, before it is made into probabilities.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_classes)
+            Two classes have one score, which is positive where `classes_[1]` is the likelier. Under the default
+            loss it is the log-odds.
+
+        Examples
+        --------
+        $classifier
+        >>> (model.decision_function(X) > 0).tolist()
+        [False, True, False, True]
+        """
         return squeeze(self._model.scores(X, self.n_jobs, False, offset))
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """Shape (rows, classes), in the order of `classes_`."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`. A row adds up to 1, except after a fit on several labels a row.
+
+        Examples
+        --------
+        $classifier
+        >>> model.predict_proba({"city": "Oslo", "price": 99}).round(1)
+        array([[0.3, 0.7]])
+        """
         return for_each_class(self._model.scores(X, self.n_jobs, True, offset))
 
     def predict_log_proba(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
+        """Predict the natural logarithm of the probability of each class.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            In the order of `classes_`.
+
+        Examples
+        --------
+        $classifier
+        >>> model.predict_log_proba(X).shape
+        (4, 2)
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X, offset=offset))
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[Any]:
-        """The likeliest class of each row; after a multi-label fit, 0 or 1 for each label."""
-        return self._likeliest(self._model.scores(X, self.n_jobs, False, offset))
-
-    def predict_set(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.bool_]:
-        """Conformal sets of classes, which hold the true class of this share of new rows.
+        """Predict the likeliest class of each row.
 
         Parameters
         ----------
-        X : table
-        coverage : float, default=0.9
-            Between 0 and 1. It holds on average over rows like the training rows, not for each row or class.
-        offset : array-like, default=None
+        $X
+        $offset
 
         Returns
         -------
-        ndarray of bool, of shape (rows, classes)
+        ndarray of shape (n_rows,) or (n_rows, n_labels)
+            Labels from `classes_`. After a fit on several labels a row, 0 or 1 for each label.
+
+        Examples
+        --------
+        $classifier
+        >>> model.predict({"city": "Oslo", "price": 99}).tolist()
+        ['returned']
+        """
+        return self._likeliest(self._model.scores(X, self.n_jobs, False, offset))
+
+    def predict_set(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.bool_]:
+        """Predict a set of classes for each row, which is likely to hold the true one.
+
+        Doubtful rows get larger sets. The sets are conformal, so they need rows that the model did not train on:
+        fit with `n_estimators='auto'`, with `n_iter_no_change`, or with `X_val`.
+
+        Parameters
+        ----------
+        $X
+        $coverage
+        $offset
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows, n_classes)
             Whether each of `classes_` is in the row's set. A set is empty if no class is likely enough.
+
+        Examples
+        --------
+        >>> from boscage import BoscageClassifier
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True)
+        >>> model = BoscageClassifier(effort=0).fit(X, y)
+        >>> sets = model.predict_set(X, coverage=0.9)
+        >>> model.classes_[sets[0]]
+        array([0])
         """
         check_coverage(coverage)
         table = self._model.schema.table(X)
@@ -144,22 +247,113 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         return found.astype(np.float32) >= self._state.records.least_probabilities(table, coverage)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """The accuracy of `predict`; with several labels, the share of rows that have all of them right."""
+        """Measure the accuracy of `predict`.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_rows,) or (n_rows, n_labels)
+            The true labels.
+        $sample_weight
+        $offset
+
+        Returns
+        -------
+        float in [0, 1]
+            The share of rows that are right. With several labels a row, all of them must be.
+
+        Examples
+        --------
+        $classifier
+        >>> model.score(X, y)
+        1.0
+        """
         return float(accuracy_score(y, self.predict(X, offset=offset), sample_weight=sample_weight))
 
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
+        """Give the result of `decision_function` after each round in turn.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Yields
+        ------
+        ndarray
+            Shaped like the result of `decision_function`.
+
+        Examples
+        --------
+        $classifier
+        >>> stages = list(model.staged_decision_function(X))
+        >>> len(stages), stages[0].shape
+        (20, (4,))
+        """
         return map(squeeze, self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
+        """Give the result of `predict_proba` after each round in turn.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Yields
+        ------
+        ndarray
+            Shaped like the result of `predict_proba`.
+
+        Examples
+        --------
+        $classifier
+        >>> stages = list(model.staged_predict_proba(X))
+        >>> len(stages), stages[0].shape
+        (20, (4, 2))
+        """
         return map(for_each_class, self._model.staged_scores(X, self.n_jobs, True, offset))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[Any]]:
+        """Give the result of `predict` after each round in turn.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Yields
+        ------
+        ndarray
+            Shaped like the result of `predict`.
+
+        Examples
+        --------
+        $classifier
+        >>> stages = list(model.staged_predict(X))
+        >>> len(stages), stages[0].shape
+        (20, (4,))
+        """
         return map(self._likeliest, self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def apply(self, X: Any) -> NDArray[np.int32]:
-        """The node where each row ends, of shape (rows, rounds, trees of a round); -1 pads shorter rounds.
+        """Find the leaf where each row ends in each tree.
 
-        A linear start makes the first round far the longest. What does not fit of it follows the last round.
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of int, of shape (n_rows, n_rounds, n_trees_per_round)
+            Each leaf's `node` in `trees_to_frame`; -1 pads shorter rounds. A linear start makes the first round
+            far the longest, and what does not fit of it follows the last round.
+
+        Examples
+        --------
+        $classifier
+        >>> model.apply(X).shape
+        (4, 20, 1)
         """
         leaves = super().apply(X)
         rounds = self._model.forest.tree_rounds()

@@ -12,16 +12,18 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from boscage._core import Link
+from boscage._docstrings import documented
 from boscage._fitting import fit_job
-from boscage._inspect.columns import column_records, columns_html
+from boscage._inspect.attributes import FittedAttributes
+from boscage._inspect.columns import columns_html
 from boscage._inspect.explain import ExplainMixin
 from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import Fitted, unpickle
-from boscage._model.model import Model, for_each_class, squeeze
+from boscage._model.model import Model
 from boscage._model.offsets import Start
 from boscage._model.threads import thread_count
 from boscage._parameters import Parameters, validate, whole
-from boscage._porting import unknown_names, with_porting_errors
+from boscage._porting import CALLBACK_ADVICE, unknown_names, with_porting_errors
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.history import Historian
@@ -33,7 +35,8 @@ from boscage._training.rows import Given, read_rows, read_validation_rows
 from boscage._training.settings import is_auto
 
 
-class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
+@documented
+class BoscageEstimator(FittedAttributes, ExplainMixin, Parameters, BaseEstimator):
     _kind: ClassVar[str]  # its name in a model file
     # Replaced whole, so that a failed fit changes nothing, and a predicting thread sees one model or another.
     _fitted: Fitted | None = None
@@ -44,7 +47,26 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         raise NotImplementedError
 
     def set_params(self, **params: Any) -> Self:
-        """Sets parameters by name, as in scikit-learn."""
+        """Set parameters by name.
+
+        They take effect at the next `fit`, except `n_jobs`, which also applies to prediction.
+
+        Parameters
+        ----------
+        **params : dict
+            Any of the constructor's parameters.
+
+        Returns
+        -------
+        self
+            This estimator.
+
+        Examples
+        --------
+        $regressor
+        >>> model.set_params(n_jobs=1)
+        BoscageRegressor(n_estimators=20, n_jobs=1)
+        """
         known = self.get_params(deep=False)
         if unknown := [name for name in params if name.partition("__")[0] not in known]:
             raise ValueError(unknown_names(f"{type(self).__name__}.set_params", unknown, self, known))
@@ -67,31 +89,57 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         eval_sets: Mapping[str, tuple[Any, ...]] | None = None,
         eval_metrics: Any = None,
     ) -> Self:
-        """Trains on a data frame, array or sparse matrix, as it is.
+        """Train on a table as it is.
 
-        Ctrl-C raises as usual, and leaves the rounds so far as the fitted model.
+        Rows pair up by position, never by index. If the fit fails, the estimator stays as it was. Ctrl-C raises as
+        usual, and leaves the rounds so far as the fitted model.
 
         Parameters
         ----------
-        X, y, sample_weight
-            The training rows.
-        X_val, y_val, sample_weight_val
-            Rows that are scored each round, and take the place of an internal hold-out.
-        offset, offset_val : array-like, default=None
-            Added to each row's raw score.
-        groups : array-like, default=None
-            Rows with the same value are held out together.
-        callbacks : function or list of functions, default=None
-            Each is called with a `Progress` after each round, and ends the fit by returning True.
-        eval_sets : dict, default=None
-            Further rows for `history_`, by name. Each is `(X, y)`, perhaps followed by weights and an offset.
-            They have no effect on the model.
-        eval_metrics : list or dict, default=None
-            What `history_` holds: any values that `stopping_metric` takes. By default that, and the loss.
+        $training_X
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The target, with no missing values. A classifier takes labels of one type, such as strings, integers or
+            booleans, or a column of 0s and 1s for each of several labels. A regressor takes numbers, with a column
+            for each target. For survival it takes two columns: the time, and 1 for an event or 0 for censored.
+        $sample_weight
+        $validation
+        $training_offsets
+        groups : array-like of shape (n_rows,), default=None
+            Who or what each row belongs to, such as a customer or a patient. A group's rows are held out together,
+            so that the model is judged on groups that it has not seen.
+        $callbacks
+        eval_sets : dict of tuples, default=None
+            Further rows to measure for `history_`, by name. Each is `(X, y)`, perhaps followed by weights and an
+            offset. They have no effect on the model.
+        $eval_metrics
 
         Returns
         -------
         self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If a parameter is out of range, or a column cannot be read. The message names it.
+
+        Examples
+        --------
+        At its defaults, the estimator chooses its own settings:
+
+        >>> from boscage import BoscageClassifier
+        >>> from sklearn.datasets import load_iris
+        >>> X, y = load_iris(return_X_y=True, as_frame=True)
+        >>> model = BoscageClassifier().fit(X, y)
+        >>> model.predict(X[:2])
+        array([0, 0])
+
+        With your own settings, and stopping early on your own rows:
+
+        >>> model = BoscageClassifier(n_estimators=1000, max_depth=3, n_iter_no_change=10)
+        >>> model = model.fit(X[::2], y[::2], X_val=X[1::2], y_val=y[1::2])
+        >>> model.n_estimators_ < 1000
+        True
         """
         validation = Given(X_val, y_val, sample_weight_val, offset_val)
         return self._fit(
@@ -128,11 +176,27 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         return self
 
     def apply(self, X: Any) -> NDArray[np.int32]:
-        """The node where each row ends in each tree, of shape (rows, trees)."""
+        """Find the leaf where each row ends in each tree.
+
+        Parameters
+        ----------
+        $X
+
+        Returns
+        -------
+        ndarray of int, of shape (n_rows, n_trees)
+            Each leaf's `node` in `trees_to_frame`.
+
+        Examples
+        --------
+        $regressor
+        >>> model.apply(X).shape
+        (442, 20)
+        """
         return self._model.leaves(X, self.n_jobs)
 
     def first_rounds(self, rounds: int) -> Self:
-        """A copy of the fitted estimator, cut to its first rounds.
+        """Make a copy of the fitted estimator, cut to its first rounds.
 
         Parameters
         ----------
@@ -144,6 +208,12 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         estimator
             It predicts what `staged_predict` gives after that round. What was measured on the whole model's
             held-out predictions, such as its intervals, is left out.
+
+        Examples
+        --------
+        $regressor
+        >>> model.first_rounds(5).n_estimators_
+        5
         """
         if not whole(1, self.n_estimators_).accepts(rounds):
             raise ValueError(f"rounds must be an int from 1 to {self.n_estimators_}, not {rounds!r}.")
@@ -154,9 +224,25 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         return shorter
 
     def save(self, path: model_file.File) -> None:
-        """Writes the whole estimator to a path or a binary file object, for `boscage.load`.
+        """Write the whole estimator to a file, for `boscage.load`.
 
-        A failure leaves an old file at the path whole.
+        The file holds the trees, the parameters, the class labels and all that it takes to read raw rows. It holds
+        no code. A failure leaves an old file at the path whole.
+
+        Parameters
+        ----------
+        path : str, path-like or binary file object
+            Where to write.
+
+        Raises
+        ------
+        ValueError
+            If `init` is an estimator. Such a model can only be pickled.
+
+        Examples
+        --------
+        $regressor
+        >>> model.save("diabetes.boscage")
         """
         self._model.alone("A model file, unlike a pickle,")
         parameters = {
@@ -165,69 +251,31 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
         model_file.write(path, self._state.to_bytes(estimator=self._kind, parameters=parameters))
 
     def to_onnx(self, *, offset: bool = False) -> Any:
-        """The model as an `onnx.ModelProto`. It needs the `onnx` extra.
+        """Export the model as an ONNX graph, to predict without Boscage. It needs the `onnx` extra.
 
-        With `offset=True` the graph has one more input, `offset`, which it adds to the raw scores.
+        Parameters
+        ----------
+        offset : bool, default=False
+            Whether the graph has one more input, `offset`, which it adds to the raw scores.
+
+        Returns
+        -------
+        onnx.ModelProto
+            It has an input for each column, or one matrix `X` after a fit on unnamed numbers. A classifier's
+            outputs are `label` and `probabilities`, and any other's is `prediction`.
+
+        Examples
+        --------
+        $classifier
+        >>> import onnx
+        >>> graph = model.to_onnx()
+        >>> [each.name for each in graph.graph.input]
+        ['city', 'price']
+        >>> onnx.save(graph, "returns.onnx")
         """
         from boscage.interop import to_onnx
 
         return to_onnx(self._model.alone("An ONNX graph"), offset)
-
-    @property
-    def recipe_(self) -> list[dict[str, Any]]:
-        """For each member of the model: its weight, its rounds, and what each `"auto"` became."""
-        return [dict(member) for member in self._state.recipe]
-
-    @property
-    def n_estimators_(self) -> int:
-        """The rounds in the model."""
-        return self._model.forest.rounds
-
-    @property
-    def train_score_(self) -> NDArray[np.float64]:
-        """The mean loss on the training rows after each round."""
-        return self._state.train_score
-
-    @property
-    def validation_score_(self) -> NDArray[np.float64]:
-        """The stopping metric on the validation rows after each round; empty if there were none.
-
-        After a warm start, the rounds of a fit that had none are NaN.
-        """
-        return self._state.validation_score
-
-    @property
-    def history_(self) -> dict[str, dict[str, NDArray[np.float64]]]:
-        """For each of `eval_sets` and `eval_metrics`, the value after each round. `X_val` is named "validation"."""
-        return {name: dict(curves) for name, curves in self._state.records.history.items()}
-
-    @property
-    def out_of_fold_(self) -> NDArray[np.float64]:
-        """Each training row's prediction by a model that never saw it, shaped like `predict_proba` or `predict`."""
-        if (found := self._state.records.out_of_fold) is None:
-            raise AttributeError("out_of_fold_ needs keep_out_of_fold=True, and a fit that was not stopped.")
-        return squeeze(found) if self._model.labels is None else for_each_class(found)
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """Each column's share of the gain of all splits."""
-        gains = self._model.forest.column_gains()
-        return gains / (gains.sum() or 1)
-
-    @property
-    def n_features_in_(self) -> int:
-        return self._model.forest.columns
-
-    @property
-    def feature_names_in_(self) -> NDArray[np.object_]:
-        if (names := self._model.schema.names) is None:
-            raise AttributeError("feature_names_in_ exists only after a fit on named columns.")
-        return np.array(names, dtype=object)
-
-    @property
-    def columns_(self) -> list[dict[str, str]]:
-        """How each column was read: its `name`, its `kind`, and a `detail` such as its spelling or zone."""
-        return column_records(self._model.schema)
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
         """What a notebook shows: scikit-learn's diagram, and the columns."""
@@ -290,5 +338,5 @@ class BoscageEstimator(ExplainMixin, Parameters, BaseEstimator):
 def _listed(callbacks: Callback | Iterable[Callback] | None) -> list[Callback]:
     listed = list(callbacks) if isinstance(callbacks, Iterable) else [] if callbacks is None else [callbacks]
     if not all(map(callable, listed)):
-        raise TypeError("callbacks must be functions that take a boscage.Progress.")
+        raise TypeError(f"callbacks must be functions. {CALLBACK_ADVICE}")
     return listed

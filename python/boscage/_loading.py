@@ -3,6 +3,7 @@
 from typing import Any
 
 from boscage._classifier import BoscageClassifier
+from boscage._docstrings import documented
 from boscage._model import model_file, stored_parameters
 from boscage._model.fitted import read_fitted
 from boscage._parameters import validate
@@ -15,10 +16,34 @@ _ESTIMATORS: dict[str, Any] = {
 }
 
 
+@documented
 def load(path: model_file.File) -> Any:
-    """Reads what `save` wrote, from a path or a binary file object.
+    """Read an estimator that `save` wrote.
 
-    It runs no code from the file. A damaged or newer one is a `ValueError`.
+    It runs no code from the file. Files of earlier releases open too.
+
+    Parameters
+    ----------
+    path : str, path-like or binary file object
+        Where to read.
+
+    Returns
+    -------
+    BoscageClassifier, BoscageRegressor or BoscageRanker
+        The fitted estimator, which predicts the same bits as the one that was saved.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a model, or is in a newer format.
+
+    Examples
+    --------
+    $regressor
+    >>> import boscage
+    >>> model.save("diabetes.boscage")
+    >>> boscage.load("diabetes.boscage")
+    BoscageRegressor(n_estimators=20)
     """
     header, arrays = model_file.loads(model_file.read(path))
     fitted = read_fitted(header, arrays)
@@ -39,7 +64,7 @@ def load(path: model_file.File) -> Any:
 
 
 def convert(model: Any, X: Any = None) -> Any:
-    """Return a fitted Boscage estimator that predicts as `model` does.
+    """Turn another library's model into a fitted Boscage estimator that predicts as it does.
 
     Parameters
     ----------
@@ -47,7 +72,7 @@ def convert(model: Any, X: Any = None) -> Any:
         A fitted XGBoost or LightGBM model, or one of scikit-learn's `GradientBoosting*` and
         `HistGradientBoosting*` estimators. Or the path of a saved XGBoost (JSON, UBJSON) or LightGBM
         model, which needs neither library.
-    X : data frame, optional
+    X : data frame, default=None
         The training frame. Only its column names and category lists are read, so it needs no rows. It
         supplies what the source library does not store, such as the spaces in LightGBM's column names.
 
@@ -61,6 +86,17 @@ def convert(model: Any, X: Any = None) -> Any:
     ValueError
         If the model uses something that a Boscage forest cannot represent, or comes from a release
         newer than those tested. The message names the cause.
+
+    Examples
+    --------
+    >>> import boscage
+    >>> import numpy as np
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.ensemble import GradientBoostingRegressor
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> theirs = GradientBoostingRegressor(n_estimators=20).fit(X, y)
+    >>> np.allclose(boscage.convert(theirs).predict(X), theirs.predict(X))
+    True
     """
     imported, parameters = import_model(model, X)
     kind = BoscageRegressor if imported.labels is None else BoscageClassifier

@@ -1,6 +1,6 @@
 """Each parameter of the estimators, declared once with its default, allowed values and documentation."""
 
-import textwrap
+import inspect
 from collections.abc import Callable, Sized
 from dataclasses import Field, dataclass, field, fields
 from math import inf
@@ -10,9 +10,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sklearn.metrics import get_scorer_names
 
+from boscage._docstrings import documented, section
 from boscage._porting import value_advice, with_porting_errors
 
 AUTO = "auto"
+_LARGEST_INT = 2**31 - 2
 Declared = TypeVar("Declared", bound=type)
 
 
@@ -23,11 +25,14 @@ class InvalidParameterError(ValueError, TypeError):
 class Allowed(NamedTuple):
     text: str
     accepts: Callable[[Any], Any]
+    brief: str = ""  # for the reference, where the whole truth would only distract
 
 
-def whole(least: int, most: int = 2**31 - 2) -> Allowed:
+def whole(least: int, most: int = _LARGEST_INT) -> Allowed:
     return Allowed(
-        f"an int in [{least}, {most}]", lambda x: isinstance(x, Integral) and least <= int(x) <= most
+        f"an int in [{least}, {most}]",
+        lambda x: isinstance(x, Integral) and least <= int(x) <= most,
+        f"an int from {least}" if most == _LARGEST_INT else "",
     )
 
 
@@ -71,13 +76,13 @@ def _as_allowed(each: Allowed | type | str | None) -> Allowed:
 def parameter(default: Any, allowed: list[Any], doc: str, plain: Any = AUTO, core: bool = False) -> Any:
     """`plain` is what "auto" means when `n_estimators` is an integer. With `core`, the trainer takes it as it is."""
     if plain != AUTO:
-        doc += f" With an integer `n_estimators`, `'auto'` is {plain}."
+        doc += f" With an integer `n_estimators`, `'auto'` is `{plain}`."
     allowed = [_as_allowed(each) for each in allowed]
     return field(default=default, metadata={"allowed": allowed, "doc": doc, "plain": plain, "core": core})
 
 
-def allowed_values(declared: Field[Any]) -> str:
-    *others, last = (each.text for each in declared.metadata["allowed"])
+def allowed_values(declared: Field[Any], briefly: bool = False) -> str:
+    *others, last = ((briefly and each.brief) or each.text for each in declared.metadata["allowed"])
     return f"{', '.join(others)} or {last}" if others else last
 
 
@@ -90,9 +95,12 @@ def validate(estimator: "Parameters", *names: str) -> None:
             and (not names or declared.name in names)
             and not any(each.accepts(value) for each in allowed)
         ):
+            advice = value_advice(declared.name, value)
+            if isinstance(value, str) and declared.name.endswith("_features") and array_like in allowed:
+                advice = f" For one column, pass [{value!r}]."
             raise InvalidParameterError(
                 f"The {declared.name!r} parameter of {type(estimator).__name__} must be "
-                f"{allowed_values(declared)}. Got {value!r} instead.{value_advice(declared.name, value)}"
+                f"{allowed_values(declared)}. Got {value!r} instead.{advice}"
             )
 
 
@@ -102,14 +110,21 @@ def check_coverage(coverage: Any) -> None:
 
 
 def declare(cls: Declared) -> Declared:
-    """Adds a dataclass's parameters to its docstring, and helps those who pass another library's."""
+    """Adds a dataclass's parameters and attributes to its docstring, and helps those who pass another library's."""
     cls.__init__ = with_porting_errors(cls.__init__)  # type: ignore[misc]
-    entries = (
-        f"{each.name} : {allowed_values(each)}, default={each.default!r}\n"
-        + textwrap.indent(textwrap.fill(each.metadata["doc"], 100), "    ")
+    parameters = [
+        (each.name, f"{allowed_values(each, True)}, default={each.default!r}", each.metadata["doc"])
         for each in fields(cls)
-    )
-    cls.__doc__ = "\n".join([cls.__doc__ or "", "\nParameters\n----------", *entries])
+    ]
+    # The first line of an attribute's docstring is "type: meaning".
+    attributes = [
+        (name, *member.__doc__.splitlines()[0].split(": ", 1))
+        for name, member in inspect.getmembers(documented(cls))
+        if isinstance(member, property) and member.__doc__ and name.endswith("_") and not name.startswith("_")
+    ]
+    summary, heading, examples = (cls.__doc__ or "").partition("\n\nExamples\n")
+    sections = section("Parameters", parameters) + section("Attributes", attributes)
+    cls.__doc__ = summary + sections + heading + examples
     return cls
 
 
@@ -121,48 +136,54 @@ class Parameters:
     n_estimators: int | str = parameter(
         AUTO,
         [whole(1), AUTO],
-        "Rounds of boosting. With `'auto'`, Boscage chooses the rounds and every other `'auto'` from the data. "
-        "An integer gives textbook boosting: that many rounds, on all rows and columns.",
+        "Rounds of boosting; each adds a tree. With `'auto'`, Boscage chooses the rounds and every other `'auto'` "
+        "from the data. An integer gives textbook boosting: that many rounds, on all rows and columns.",
         core=True,
     )
     effort: int = parameter(
         1,
         [whole(0, 20)],
-        "With `n_estimators='auto'`, trades time for accuracy. 0 is one quick model, and each step above 1 adds "
-        "members and lowers the rate.",
+        "With `n_estimators='auto'`, trades time for accuracy. 0 fits one quick model. Each step above 1 averages "
+        "more models, at a lower learning rate.",
     )
     learning_rate: float | str = parameter(
         AUTO,
         [_positive, AUTO, array_like, function],
-        "Shrinks each tree. A schedule is a rate for each round, or a function of the round, counted from 0; it "
-        "needs an integer `n_estimators`.",
+        "Shrinks each tree. A lower rate needs more rounds, and usually predicts better. A schedule is a rate for "
+        "each round, or a function of the round, counted from 0; it needs an integer `n_estimators`.",
         plain=0.1,
     )
     max_depth: int | str | None = parameter(
-        AUTO, [whole(1), None, AUTO], "Depth of a tree. `max_leaf_nodes` alone lifts this limit.", plain=6
+        AUTO,
+        [whole(1), None, AUTO],
+        "The most splits between a tree's root and a leaf. Setting `max_leaf_nodes` alone lifts this limit.",
+        plain=6,
     )
     max_leaf_nodes: int | str | None = parameter(
-        AUTO, [whole(2), None, AUTO], "Leaves of a tree, which then grows best split first.", plain=None
+        AUTO,
+        [whole(2), None, AUTO],
+        "The most leaves in a tree, which then grows by its best split first.",
+        plain=None,
     )
     min_samples_split: float = parameter(
         2,
         [whole(2), _fraction],
-        "Rows that a node needs to be split; a float is a fraction of all rows.",
+        "The fewest rows that a node needs to be split. A float is a fraction of all rows.",
     )
     min_samples_leaf: float | str = parameter(
         AUTO,
         [whole(1), number(0, 1, "()", "a float"), AUTO],
-        "Rows in a leaf; a float is a fraction of all rows.",
+        "The fewest rows in a leaf. More give a smoother model. A float is a fraction of all rows.",
         plain=1,
     )
     min_weight_fraction_leaf: float = parameter(
-        0.0, [number(0, 0.5, "[]")], "A leaf's share of the total weight."
+        0.0, [number(0, 0.5, "[]")], "The least share of the total sample weight in a leaf."
     )
     min_impurity_decrease: float = parameter(
         0.0,
         [_amount],
-        "Least gain of a split, divided by the total weight. "
-        "For squared error the gain is the fall in the sum of squares.",
+        "The least gain that a split must bring, divided by the total weight. For squared error the gain is the "
+        "fall in the sum of squares.",
     )
     subsample: float | str = parameter(
         AUTO, [_share, AUTO], "Each row's chance of taking part in a tree.", plain=1.0, core=True
@@ -183,42 +204,48 @@ class Parameters:
     max_features: float | str | None = parameter(
         AUTO,
         [whole(1), _fraction, AUTO, "sqrt", "log2", None],
-        "Columns tried at each split: a count, a fraction (rounded down), `'sqrt'` or `'log2'`.",
+        "How many columns are drawn for each split: a count, a fraction (rounded down), `'sqrt'` or `'log2'` of "
+        "their number, or `None` for all.",
         plain=None,
     )
     colsample_bytree: float | str = parameter(
-        AUTO, [_share, AUTO], "Fraction of the columns that a tree may use.", plain=1.0, core=True
+        AUTO, [_share, AUTO], "The fraction of the columns that is drawn for each tree.", plain=1.0, core=True
     )
-    l1_regularization: float = parameter(0.0, [_amount], "L1 penalty on leaf values.", core=True)
+    l1_regularization: float = parameter(
+        0.0, [_amount], "L1 penalty on leaf values, which sets weak leaves to zero.", core=True
+    )
     l2_regularization: float | str = parameter(
         AUTO,
         [_amount, AUTO],
-        "L2 penalty on leaf values. With an integer `n_estimators`, `'auto'` is 1 for classes, ranking and "
-        "survival, and otherwise 0.",
+        "L2 penalty on leaf values, which shrinks leaves of few rows the most. With an integer `n_estimators`, "
+        "`'auto'` is 1 for classes, ranking and survival, and otherwise 0.",
         core=True,
     )
     max_bins: int | None = parameter(
-        255, [whole(2, 255), None], "Bins for each column. `None` tries every threshold."
+        255,
+        [whole(2, 255), None],
+        "The most ranges that a numeric column is cut into; splits fall between them. `None` tries every "
+        "threshold, which is slower.",
     )
     symmetric: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether all nodes of a level share one split. "
-        "A side with under `min_samples_leaf` rows keeps its parent's value.",
+        "Whether all nodes at one depth share one split, as in CatBoost. A side with under `min_samples_leaf` "
+        "rows keeps its parent's value.",
         plain=False,
         core=True,
     )
     random_thresholds: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether each column offers one random threshold, and not its best.",
+        "Whether each column offers one random threshold in place of its best, as in extra-trees.",
         plain=False,
         core=True,
     )
     vector_leaves: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether one tree a round serves all classes or outputs.",
+        "Whether one tree a round serves all classes or outputs, in place of a tree for each.",
         plain=False,
         core=True,
     )
@@ -236,14 +263,16 @@ class Parameters:
     pair_features: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether trees may split on sums, differences, products and ratios of the most useful numeric columns.",
+        "Whether trees may split on sums, differences, products and ratios of numeric columns. These are drawn "
+        "anew every 16 rounds, from the columns that have served best.",
         plain=False,
         core=True,
     )
     category_pairs: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether trees may split on target statistics of pairs of the most useful categorical columns.",
+        "Whether trees may split on target statistics of a category of many levels together with a second column. "
+        "Pairs are drawn as for `pair_features`.",
         plain=False,
         core=True,
     )
@@ -269,13 +298,14 @@ class Parameters:
     n_iter_no_change: int | str | None = parameter(
         AUTO,
         [whole(1), None, AUTO],
-        "Stops after this many rounds without a better stopping metric, and keeps the best round.",
+        "Stops early after this many rounds without a better `stopping_metric` on held-out rows, and keeps the "
+        "best round. `None` never stops early.",
         plain=None,
     )
     validation_fraction: float | str = parameter(
         AUTO,
         [number(0, 1, "()"), AUTO],
-        "Share of the rows held out for stopping, if `fit` gets no `X_val`.",
+        "The share of the rows that is held out for stopping early, if `fit` gets no `X_val`.",
         plain=0.1,
     )
     cv: Any = parameter(
@@ -303,7 +333,7 @@ class Parameters:
     tol: float | str = parameter(
         AUTO,
         [_amount, AUTO],
-        "How much better the stopping metric must get for `n_iter_no_change`.",
+        "How much the stopping metric must improve to count as better for `n_iter_no_change`.",
         plain=0.0,
         core=True,
     )
@@ -313,18 +343,22 @@ class Parameters:
         "Whether to fill `out_of_fold_`. That trains one more model for each split of `cv`, by default five.",
     )
     warm_start: bool = parameter(
-        False, [boolean], "Whether `fit` adds rounds to the fitted model. It implies `effort=0`."
+        False,
+        [boolean],
+        "Whether `fit` adds rounds to the fitted model, in place of starting afresh. An integer `n_estimators` is "
+        "then the new total. It implies `effort=0`.",
     )
     categorical_features: Any = parameter(
         AUTO,
         [array_like, AUTO, "from_dtype", None],
-        "Further columns to treat as categories, by name, position or mask. Text and categorical columns always are.",
+        "Further columns to treat as categories, such as numeric codes: a list of names or positions, or a mask. "
+        "Categorical columns always are, and so are strings, unless they spell numbers or dates.",
     )
     text_features: Any = parameter(
         AUTO,
         [array_like, AUTO, None],
-        'The columns to read as [text](text.md), by name, position or mask; `None` for none. `"auto"` takes those '
-        "with 64 or more distinct strings, unless `categorical_features` names them.",
+        "The columns whose words are read: a list of names or positions, a mask, or `None` for none. `'auto'` "
+        "takes those with 64 or more distinct strings, unless `categorical_features` names them.",
     )
     calendar_features: bool = parameter(
         True,
@@ -346,4 +380,4 @@ class Parameters:
         [whole(0, 2**32 - 1), np.random.RandomState, None],
         "Seed of all sampling. `None` is a fixed seed, so every fit is repeatable.",
     )
-    verbose: int = parameter(0, [whole(0), boolean], "Shows a progress bar if not 0.")
+    verbose: int = parameter(0, [whole(0), boolean], "Whether `fit` shows a progress bar.")

@@ -8,6 +8,11 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 LIBRARIES = ("scikit-learn", "XGBoost", "LightGBM", "CatBoost")
+CALLBACK_ADVICE = (
+    "A callback is a function of one boscage.Progress, which has round, train_score and validation_score. "
+    "In place of another library's callbacks, use n_iter_no_change to stop early, verbose for a log, "
+    "fit(eval_sets=) to record scores, and a list as learning_rate for a schedule."
+)
 
 
 class Spelling(NamedTuple):
@@ -103,7 +108,8 @@ VALUES = (
     Spelling("`n_jobs=None`", "", "n_jobs=0", "n_jobs=0"),
     Spelling("`verbose=0`", "", "", "verbose=-1"),
     Spelling("`loss='squared_error'`", "", "loss=reg:squarederror", "loss=regression loss=l2 loss=mse", "loss=RMSE"),
-    Spelling("`loss='absolute_error'`", "", "loss=reg:absoluteerror", "loss=regression_l1 loss=l1", "loss=MAE"),
+    Spelling("`loss='absolute_error'`", "", "loss=reg:absoluteerror", "loss=regression_l1 loss=l1 loss=mae",
+             "loss=MAE"),
     Spelling("`loss='huber'`", "", "loss=reg:pseudohubererror", "", "loss=Huber"),
     Spelling("`loss='quantile'`", "", "loss=reg:quantileerror", "", "loss=Quantile"),
     Spelling("`loss='poisson'`", "", "loss=count:poisson", "", "loss=Poisson"),

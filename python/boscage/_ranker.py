@@ -27,7 +27,16 @@ _HIGHEST_RELEVANCE = 31
 @declare
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoscageRanker(BoscageEstimator):
-    """LambdaMART: gradient-boosted trees that maximise NDCG within each query."""
+    """Gradient-boosted trees that put the rows of each query in order, the most relevant first.
+
+    This is LambdaMART, which maximises NDCG with gains of `2**relevance - 1`.
+
+    Examples
+    --------
+    $ranker
+    >>> model.score(X, y, qid=qid)
+    1.0
+    """
 
     _kind = "BoscageRanker"
 
@@ -51,10 +60,34 @@ class BoscageRanker(BoscageEstimator):
         eval_sets: Mapping[str, tuple[Any, ...]] | None = None,
         eval_metrics: Any = None,
     ) -> Self:
-        """`y` is a relevance from 0 to 31, and `qid` each row's query, of any type and in any order.
+        """Train on a table as it is. Where rows are held out, whole queries are.
 
-        Whole queries are held out. Each of `eval_sets` is `(X, y, sample_weight, offset, qid)`, in which the
-        weights and the offset may be None. The other arguments are as for `BoscageRegressor.fit`.
+        Parameters
+        ----------
+        $training_X
+        y : array-like of shape (n_rows,)
+            Each row's relevance, from 0 to 31. Higher is better.
+        $sample_weight
+        qid : array-like of shape (n_rows,)
+            Each row's query, of any type and in any order. It is required.
+        $validation
+        qid_val : array-like, default=None
+            The query of each row of `X_val`.
+        $training_offsets
+        $callbacks
+        eval_sets : dict of tuples, default=None
+            Further rows to measure for `history_`, by name. Each is `(X, y, sample_weight, offset, qid)`, in which
+            the weights and the offset may be None. They have no effect on the model.
+        $eval_metrics
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Examples
+        --------
+        $ranker
         """
         validation = Given(X_val, y_val, sample_weight_val, offset_val, qid_val)
         return self._fit(
@@ -80,16 +113,74 @@ class BoscageRanker(BoscageEstimator):
         return objective, _relevance(y, "y")
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """A score for each row; within a query, higher is more relevant."""
+        """Predict a score for each row, by which to sort a query's rows.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            Higher is more relevant. Only the order within a query has a meaning.
+
+        Examples
+        --------
+        $ranker
+        >>> (-model.predict({"clicks": [2, 50, 15]})).argsort().tolist()
+        [1, 2, 0]
+        """
         return self._model.scores(X, self.n_jobs, False, offset).ravel()
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
+        """Give the result of `predict` after each round in turn.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Yields
+        ------
+        ndarray
+            Shaped like the result of `predict`.
+
+        Examples
+        --------
+        $ranker
+        >>> stages = list(model.staged_predict(X))
+        >>> len(stages), stages[0].shape
+        (20, (6,))
+        """
         return (scores.ravel() for scores in self._model.staged_scores(X, self.n_jobs, False, offset))
 
     def score(
         self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None, offset: Any = None
     ) -> float:
-        """The mean NDCG of the queries that have a relevant row, or NaN if none has."""
+        """Measure the order that `predict` gives, as NDCG at `ndcg_at`.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_rows,)
+            Each row's relevance, from 0 to 31. Higher is better.
+        $sample_weight
+        qid : array-like of shape (n_rows,)
+            Each row's query, of any type and in any order. It is required.
+        $offset
+
+        Returns
+        -------
+        float in [0, 1]
+            The mean over the queries that have a relevant row, or NaN if none has.
+
+        Examples
+        --------
+        $ranker
+        >>> model.score(X, y, qid=qid)
+        1.0
+        """
         scores = self.predict(X, offset=offset)[:, None]
         weights = sample_weights(sample_weight, len(scores))
         objective, relevance = self._read_targets(y, weights, None)

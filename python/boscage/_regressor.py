@@ -24,19 +24,35 @@ from boscage._training.regression_losses import LOSSES, describe_loss, regressio
 @declare
 @dataclass(kw_only=True, eq=False, repr=False)
 class BoscageRegressor(RegressorMixin, BoscageEstimator):
-    """Gradient-boosted trees for one or several numeric targets, quantiles, counts, probabilities or survival times."""
+    """Gradient-boosted trees for numeric targets: means, quantiles, counts, probabilities or survival times.
+
+    It takes a raw table, and needs no settings: by default it chooses them from the data. With an integer
+    `n_estimators` it is textbook boosting, and does only what you set.
+
+    Examples
+    --------
+    >>> from boscage import BoscageRegressor
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> model = BoscageRegressor().fit(X[:350], y[:350])
+    >>> model.score(X[350:], y[350:]) > 0.4
+    True
+    """
 
     _kind = "BoscageRegressor"
 
     loss: Any = parameter(
         "squared_error",
         [*LOSSES, function, custom_loss],
-        f"What is minimised: {', '.join(f'`{name!r}`' for name in LOSSES)}, or a custom loss.",
+        "What is minimised, and so what `predict` aims at: the mean by default, the median with "
+        "`'absolute_error'`, a quantile with `'quantile'`. `'poisson'`, `'gamma'` and `'tweedie'` suit counts and "
+        "amounts, `'log_loss'` shares, and `'cox'` and `'aft'` survival times. A custom loss gives the gradient "
+        "and Hessian at `(y, raw)`.",
     )
     alpha: Any = parameter(
         0.9,
         [number(0, 1, "()"), array_like],
-        "The level, or rising list of levels, of `'quantile'`. "
+        "For `loss='quantile'`, the level, such as 0.5 for the median, or a rising list of levels. "
         "For `'huber'`, the share of residuals that count as small.",
     )
     tweedie_power: float = parameter(
@@ -56,15 +72,76 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         return regression_objective(self, y)
 
     def predict(self, X: Any, *, offset: Any = None) -> NDArray[np.float64]:
-        """Shape (rows,), or (rows, outputs). `'cox'` predicts a relative hazard, and `'aft'` a median time."""
+        """Predict the target of each row.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+            What `loss` aims at, in the target's own unit: by default the mean. 'cox' gives a relative hazard, and
+            'aft' a median time. Several targets or quantiles have a column each.
+
+        Examples
+        --------
+        $regressor
+        >>> model.predict(X[:3]).shape
+        (3,)
+        """
         return squeeze(self._model.scores(X, self.n_jobs, True, offset))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[NDArray[np.float64]]:
-        """The predictions after each round."""
+        """Give the result of `predict` after each round in turn.
+
+        Parameters
+        ----------
+        $X
+        $offset
+
+        Yields
+        ------
+        ndarray
+            Shaped like the result of `predict`.
+
+        Examples
+        --------
+        $regressor
+        >>> stages = list(model.staged_predict(X))
+        >>> len(stages), stages[0].shape
+        (20, (442,))
+        """
         return map(squeeze, self._model.staged_scores(X, self.n_jobs, True, offset))
 
     def predict_interval(self, X: Any, coverage: float = 0.9, *, offset: Any = None) -> NDArray[np.float64]:
-        """Lower and upper ends, of shape (rows, 2), between which this share of new targets falls."""
+        """Predict a range for each row, which is likely to hold its target.
+
+        The ranges are conformal, so they need rows that the model did not train on: fit with `n_estimators='auto'`,
+        with `n_iter_no_change`, or with `X_val`. They are not offered for several outputs or survival.
+
+        Parameters
+        ----------
+        $X
+        $coverage
+        $offset
+
+        Returns
+        -------
+        ndarray of shape (n_rows, 2)
+            The lower and upper ends.
+
+        Examples
+        --------
+        >>> from boscage import BoscageRegressor
+        >>> from sklearn.datasets import load_diabetes
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> model = BoscageRegressor(effort=0).fit(X[:350], y[:350])
+        >>> low, high = model.predict_interval(X[350:], coverage=0.9).T
+        >>> print(((low <= y[350:]) & (y[350:] <= high)).mean() > 0.8)
+        True
+        """
         fitted = self._state
         check_coverage(coverage)
         if fitted.calibration is None:
@@ -81,7 +158,27 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         return np.maximum(ends, 0) if fitted.model.forest.link == Link.log else ends
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
-        """R². For survival it is Harrell's C, and for several quantiles the mean D² of the pinball loss."""
+        """Measure how well `predict` matches the targets. Higher is better, and 1 is the best.
+
+        Parameters
+        ----------
+        $X
+        y : array-like of shape (n_rows,) or (n_rows, n_outputs)
+            The true targets, as in `fit`.
+        $sample_weight
+        $offset
+
+        Returns
+        -------
+        float
+            R². For survival it is Harrell's C, and for several quantiles the mean D² of the pinball loss.
+
+        Examples
+        --------
+        $regressor
+        >>> model.score(X, y) > 0.5
+        True
+        """
         predictions = self.predict(X, offset=offset)
         if risk_sign := describe_loss(self.loss).risk_sign:
             risks, (times, events) = risk_sign * predictions, survival_columns(y, "the scored y")

@@ -5,47 +5,20 @@ import runpy
 from pathlib import Path
 
 import pytest
-from clusters import cluster_of
+from manual import prepare_for
 
 ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if BLOCK.search(page.read_text())
 ]
-EXTRAS = ("distributed", "mlflow", "onnx", "onnxruntime", "pandas", "shap", "skops")
-
-
-@pytest.fixture
-def figures():
-    plt = pytest.importorskip("matplotlib.pyplot")
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
-
-
-@pytest.fixture
-def scheduler():
-    """Where a `Client` that is given no address will connect."""
-    dask = pytest.importorskip("dask")
-    with (
-        cluster_of(2, processes=False, protocol="tcp") as client,
-        dask.config.set({"scheduler-address": client.scheduler.address}),
-    ):
-        yield
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, request):
+def test_the_code_of_a_page_runs(page, request):
     """The blocks of a page share their names."""
     text = page.read_text()
-    code = "".join(BLOCK.findall(text))
-    for extra in EXTRAS:
-        if re.search(rf"^(import|from) .*\b{extra}\b", code, re.MULTILINE):
-            pytest.importorskip(extra)
-    for sign, fixture in {"plot": "figures", "Client(": "scheduler"}.items():
-        if sign in code:
-            request.getfixturevalue(fixture)
-    monkeypatch.chdir(tmp_path)
+    prepare_for("".join(BLOCK.findall(text)), request)
     names = {}
     for block in BLOCK.finditer(text):
         # The blank lines make a traceback show the line of the page.

@@ -57,3 +57,15 @@ def test_a_subclass_may_take_their_names():
             self.num_leaves = num_leaves
 
     assert clone(Ported(7).set_params(num_leaves=9)).max_leaf_nodes == 9
+
+
+def test_another_librarys_callback_is_told_what_to_use():
+    lightgbm = pytest.importorskip("lightgbm")
+    for callback, error in (lightgbm.early_stopping(5), AttributeError), (object(), TypeError):
+        with pytest.raises(error, match="use n_iter_no_change"):
+            BoscageRegressor(n_estimators=2).fit([[0], [1]], [0, 1], callbacks=[callback])
+
+
+def test_a_bare_column_name_is_told_to_go_in_a_list():
+    with pytest.raises(ValueError, match=r"pass \['shop'\]"):
+        BoscageRegressor(categorical_features="shop").fit({"shop": [0, 1]}, [0, 1])

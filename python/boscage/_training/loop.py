@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from threading import current_thread, main_thread
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
 from boscage import _core
+from boscage._porting import CALLBACK_ADVICE
 from boscage._training.progress_bar import ProgressBar
 
 # Python gets control back this often.
@@ -20,14 +22,39 @@ _NO_LIMIT = 2**31
 
 @dataclass(frozen=True)
 class Progress:
-    """What a callback is told after each round. The scores are means over the models being trained.
+    """What a callback of `fit` is told after each round.
 
-    While the members of a default fit train on all rows, `validation_score` stays that of their fold models.
+    An automatic fit trains several models, and the scores are means over those in training.
+
+    Attributes
+    ----------
+    round : int
+        The rounds so far, from 1. The count runs on through the phases of an automatic fit, and a warm start.
+    train_score : float
+        The mean loss on the training rows.
+    validation_score : float or None
+        The stopping metric on the held-out rows, or None if there are none. While the members of an automatic fit
+        train on all rows, it stays that of their fold models.
+
+    Examples
+    --------
+    >>> from boscage import BoscageRegressor
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> def stop_at_five(progress):
+    ...     return progress.round == 5
+    >>> BoscageRegressor(n_estimators=100).fit(X, y, callbacks=stop_at_five).n_estimators_
+    5
     """
 
     round: int
     train_score: float
     validation_score: float | None
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NoReturn:
+            raise AttributeError(f"Progress has no attribute {name!r}. {CALLBACK_ADVICE}")
 
 
 Callback = Callable[[Progress], object]

@@ -13,6 +13,7 @@ from distributed import get_client
 from sklearn.base import clone, is_classifier
 
 import boscage
+from boscage._docstrings import documented
 from boscage._estimator import BoscageEstimator
 from boscage._model.levels import with_levels
 from boscage._parameters import validate
@@ -30,6 +31,7 @@ from boscage.dask._worker import Order
 _REFUSED_LOSSES = [name for name, kind in LOSSES.items() if kind.needs_all_rows]
 
 
+@documented
 class _Distributed(BoscageEstimator):
     loss: Any
     _local_class: type[BoscageEstimator]
@@ -47,7 +49,35 @@ class _Distributed(BoscageEstimator):
         offset: Any = None,
         offset_val: Any = None,
     ) -> Self:
-        """Trains on Dask arrays or data frames, through the current `distributed.Client`."""
+        """Train on Dask collections, through the current `distributed.Client`.
+
+        Every argument is a Dask collection, and rows pair up by position. Pass a frame's own columns, as in
+        `fit(frame[columns], frame.y)`, so that Dask computes the frame once.
+
+        Parameters
+        ----------
+        X : Dask array or data frame of shape (n_rows, n_columns)
+            The training rows, which need no preparation.
+        y : Dask array, series or data frame
+            The target, as in a local fit.
+        $sample_weight
+        $validation
+        $training_offsets
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+
+        Raises
+        ------
+        ValueError
+            If a setting needs all rows in one place, such as exact splits or a quantile loss.
+
+        Examples
+        --------
+        $classifier_on_dask
+        """
         validate(self)
         self._refuse_unsupported(sample_weight is not None or sample_weight_val is not None)
         has_validation_set = is_validation_given(
@@ -123,7 +153,19 @@ class _Distributed(BoscageEstimator):
                 raise ValueError(f"A distributed fit does not support {name}.")
 
     def to_local(self) -> Any:
-        """The same model as an ordinary estimator, which needs no Dask."""
+        """Give the same model as an ordinary estimator, which needs no Dask.
+
+        Returns
+        -------
+        boscage.BoscageClassifier or boscage.BoscageRegressor
+            It has the same parameters and trees.
+
+        Examples
+        --------
+        $classifier_on_dask
+        >>> type(model.to_local())
+        <class 'boscage.BoscageClassifier'>
+        """
         local = self._local_class(**self.get_params(deep=False))
         local._fitted = self._fitted
         return local
@@ -148,6 +190,26 @@ class _Distributed(BoscageEstimator):
         return da.Array(graph, name, (rows, *((size,) for size in no_rows.shape[1:])), meta=no_rows)
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
+        """Predict each row, lazily and a partition at a time.
+
+        Parameters
+        ----------
+        X : Dask array or data frame, or any table
+            The rows to predict, with the columns that `fit` had.
+        offset : Dask array or series, default=None
+            Added to each row's raw score, as in `fit`.
+
+        Returns
+        -------
+        Dask array or ndarray
+            What the local `predict` gives. It is an ndarray if `X` is not a Dask collection.
+
+        Examples
+        --------
+        $classifier_on_dask
+        >>> model.predict(X).compute().shape
+        (1000,)
+        """
         return self._lazily("predict", X, offset)
 
 
@@ -167,19 +229,90 @@ def _predict_partition(method: str, no_rows: Any, model: Any, partition: tuple[A
     return getattr(model, method)(X, offset=offset) if X.shape[0] else no_rows
 
 
+@documented
 class BoscageRegressor(_Distributed, boscage.BoscageRegressor):
-    """`boscage.BoscageRegressor` for Dask collections."""
+    """`boscage.BoscageRegressor` for Dask collections, with the same parameters, methods and attributes.
+
+    With an integer `n_estimators`, the model is the one that a single machine trains on the same rows.
+
+    Attributes
+    ----------
+    traffic_ : dict
+        The number of `exchanges` between workers in the last fit, and the `bytes_sent` by each worker.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> from boscage.dask import BoscageRegressor
+    >>> from distributed import Client
+    >>> X = da.random.default_rng(0).normal(size=(1000, 4), chunks=(500, 4))
+    >>> with Client():
+    ...     model = BoscageRegressor(n_estimators=5).fit(X, X[:, 0] * X[:, 1])
+    """
 
     _local_class = boscage.BoscageRegressor
 
 
+@documented
 class BoscageClassifier(_Distributed, boscage.BoscageClassifier):
-    """`boscage.BoscageClassifier` for Dask collections."""
+    """`boscage.BoscageClassifier` for Dask collections, with the same parameters, methods and attributes.
+
+    With an integer `n_estimators`, the model is the one that a single machine trains on the same rows.
+
+    Attributes
+    ----------
+    traffic_ : dict
+        The number of `exchanges` between workers in the last fit, and the `bytes_sent` by each worker.
+
+    Examples
+    --------
+    $classifier_on_dask
+    """
 
     _local_class = boscage.BoscageClassifier
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Any:
+        """Predict the probability of each class, lazily and a partition at a time.
+
+        Parameters
+        ----------
+        X : Dask array or data frame, or any table
+            The rows to predict, with the columns that `fit` had.
+        offset : Dask array or series, default=None
+            Added to each row's raw score, as in `fit`.
+
+        Returns
+        -------
+        Dask array or ndarray
+            What the local `predict_proba` gives. It is an ndarray if `X` is not a Dask collection.
+
+        Examples
+        --------
+        $classifier_on_dask
+        >>> model.predict_proba(X).compute().shape
+        (1000, 2)
+        """
         return self._lazily("predict_proba", X, offset)
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Any:
+        """Predict raw scores, lazily and a partition at a time.
+
+        Parameters
+        ----------
+        X : Dask array or data frame, or any table
+            The rows to predict, with the columns that `fit` had.
+        offset : Dask array or series, default=None
+            Added to each row's raw score, as in `fit`.
+
+        Returns
+        -------
+        Dask array or ndarray
+            What the local `decision_function` gives. It is an ndarray if `X` is not a Dask collection.
+
+        Examples
+        --------
+        $classifier_on_dask
+        >>> model.decision_function(X).compute().shape
+        (1000,)
+        """
         return self._lazily("decision_function", X, offset)

@@ -11,6 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._docstrings import documented
 from boscage._inspect.display import cell_text, format_number, output_names
 from boscage._inspect.explain import explainer_of
 from boscage._model.model import Model
@@ -33,13 +34,34 @@ _MOST_TICKS = 6
 _RAISES, _LOWERS = "#d6604d", "#4393c3"
 
 
+@documented
 def contributions(
     estimator: Any, X: Any, row: int = 0, *, output: Any = None, max_columns: int = 10, ax: Axes | None = None
 ) -> Axes:
-    """A waterfall of one row's SHAP values, from the expected raw score up to the row's own.
+    """Draw one row's SHAP values as a waterfall, from the expected raw score to the row's own.
 
-    `row` is a position in X. `output` is a class label, or a regressor's output by position. It defaults to
-    the class with the highest score, or to the first output.
+    Parameters
+    ----------
+    $estimator
+    $X
+    row : int, default=0
+        The row's position in `X`.
+    output : label or int, default=None
+        A class label, or the position of a regressor's output. By default the class with the highest score, or
+        the first output.
+    max_columns : int, default=10
+        How many columns get a bar of their own. The others share one.
+    $ax
+
+    Returns
+    -------
+    $axes
+
+    Examples
+    --------
+    $regressor
+    >>> from boscage import plot
+    >>> ax = plot.contributions(model, X, row=3)
     """
     require_positive(max_columns=max_columns)
     model = model_of(estimator)
@@ -88,6 +110,7 @@ def contributions(
     return ax
 
 
+@documented
 def partial_dependence(
     estimator: Any,
     X: Any,
@@ -98,11 +121,31 @@ def partial_dependence(
     max_levels: int = 20,
     ax: Axes | None = None,
 ) -> Axes:
-    """The mean prediction, or class probability, when one column is set to each of its values in turn.
+    """Draw the mean prediction, or class probability, as one column is set to each of its values in turn.
 
-    The mean is over `max_rows` rows drawn from X. `column` is a name or a position, and of a categorical one
-    the `max_levels` levels most frequent in X are shown. `output` picks one class by label, or a regressor's
-    output by position.
+    Parameters
+    ----------
+    $estimator
+    $X
+    column : str or int
+        A name or a position. It may hold numbers, times or categories, but not text, tags or an embedding.
+    output : label or int, default=None
+        A class label, or the position of a regressor's output. By default all of them, up to ten.
+    max_rows : int, default=500
+        How many rows to draw from `X` for the mean.
+    max_levels : int, default=20
+        How many of a categorical column's levels to show: the most frequent in `X`.
+    $ax
+
+    Returns
+    -------
+    $axes
+
+    Examples
+    --------
+    $regressor
+    >>> from boscage import plot
+    >>> ax = plot.partial_dependence(model, X, "bmi")
     """
     require_positive(max_rows=max_rows, max_levels=max_levels)
     model = model_of(estimator).alone("Partial dependence")

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from boscage._docstrings import documented
 from boscage.plot._canvas import (
     PLAIN,
     add_legend,
@@ -17,8 +18,27 @@ from boscage.plot._canvas import (
 )
 
 
+@documented
 def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None) -> Axes:
-    """Bars of `feature_importances_`, the columns' shares of the split gain, largest first."""
+    """Draw `feature_importances_`, the columns' shares of the split gain, as bars.
+
+    Parameters
+    ----------
+    $estimator
+    max_columns : int, default=20
+        How many of the most important columns to show.
+    $ax
+
+    Returns
+    -------
+    $axes
+
+    Examples
+    --------
+    $regressor
+    >>> from boscage import plot
+    >>> ax = plot.importance(model, max_columns=5)
+    """
     require_positive(max_columns=max_columns)
     names = model_of(estimator).schema.display_names
     shares = estimator.feature_importances_
@@ -33,10 +53,28 @@ def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None)
     return ax
 
 
+@documented
 def learning_curve(estimator: Any, *, metric: str | None = None, ax: Axes | None = None) -> Axes:
-    """The loss after each round on the training rows, and the stopping metric on any validation rows.
+    """Draw the loss on the training rows, and the stopping metric on any held-out rows, round by round.
 
-    A model with a `history_` shows that instead: a curve for each set, of `metric`, which defaults to the first.
+    A model with a `history_` shows that instead, with a curve for each set.
+
+    Parameters
+    ----------
+    $estimator
+    metric : str, default=None
+        Which metric of `history_` to show. By default the first.
+    $ax
+
+    Returns
+    -------
+    $axes
+
+    Examples
+    --------
+    $regressor
+    >>> from boscage import plot
+    >>> ax = plot.learning_curve(model)
     """
     model_of(estimator)  # refuses anything but a fitted estimator
     curves, label = _history(estimator, metric) if estimator.history_ or metric else _own_curves(estimator)

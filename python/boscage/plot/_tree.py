@@ -5,6 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from boscage._docstrings import documented
 from boscage._inspect.display import format_number
 from boscage._inspect.tree_reader import Node, TreeReader
 from boscage.plot._canvas import PLAIN, axes_or_new, model_of, shorten
@@ -17,8 +18,29 @@ _BOX_WIDTH, _BOX_HEIGHT = 1.6, 1.35
 _FONT_SIZE = 8.5
 
 
+@documented
 def tree(estimator: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes | None = None) -> Axes:
-    """Draws one tree down to `max_depth`. A row that meets a box's rule goes left."""
+    """Draw one tree. A row that meets a box's rule goes left.
+
+    Parameters
+    ----------
+    $estimator
+    index : int, default=0
+        Which tree, counted from 0.
+    max_depth : int or None, default=3
+        Splits below this depth are left out. At most 128 leaves can be drawn.
+    $ax
+
+    Returns
+    -------
+    $axes
+
+    Examples
+    --------
+    $regressor
+    >>> from boscage import plot
+    >>> ax = plot.tree(model, 0, max_depth=2)
+    """
     reader = TreeReader(model_of(estimator), max_levels=3)
     (index,) = reader.select(index)
     nodes = list(reader.walk(index, max_depth))
