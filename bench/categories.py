@@ -68,12 +68,12 @@ def peer_errors(X, y, classes, peers):
 
 def points():
     for truth, levels, rows in itertools.product(
-        TRUTHS, (20, 64, 65, 254, 255, 2500, 20_000), (3, 11, 13, 40, 300)
+        TRUTHS, (20, 64, 65, 300, 2500, 20_000), (3, 11, 40, 300)
     ):
         if 600 <= levels * rows <= MOST_ROWS:
             yield truth, levels, rows, 0
     for truth, (levels, rows), classes in itertools.product(
-        TRUTHS, ((50, 60), (100, 30), (1000, 6)), (2, 8, 33)
+        TRUTHS, ((65, 50), (1000, 6)), (2, 8, 33)
     ):
         yield truth, levels, rows, classes
 
