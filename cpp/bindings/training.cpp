@@ -104,6 +104,7 @@ void bind_training(py::module_& module) {
     return made;
   });
   module.def("measure", &measure);
+  module.attr("HANDFUL_OF_LEVELS") = kHandfulOfLevels;
   module.def("has_few_levels", &has_few_levels);
   module.def("switch_forests", [](const Forest& usual, const Forest& later, std::int32_t column, double start,
                                   double reach, std::vector<double> slopes) {

@@ -5,7 +5,7 @@
 namespace boscage {
 
 bool has_few_levels(std::size_t levels, std::size_t rows) {
-  return levels <= 4 || (levels <= 64 && 12 * levels <= rows);
+  return levels <= kHandfulOfLevels || (levels <= 64 && 12 * levels <= rows);
 }
 
 std::vector<TrainingFeature> plain_features(const Dataset& data, const FeaturePlan& plan) {

@@ -41,17 +41,20 @@ bool FeatureSearch::ByShell::operator()(const Feature& a, const Feature& b) cons
 }
 
 FeatureSearch::FeatureSearch(const TrainingSet& set, const BoostSettings& settings)
-    : set_(set), settings_(settings), pairs_levels_(settings.category_pairs && !set.many_levels().empty()) {
+    : set_(set),
+      settings_(settings),
+      pairs_levels_(settings.category_pairs && !set.paired_columns().empty()) {
   const bool derives = settings.pair_features || pairs_levels_;
   if (derives || settings.focus_columns > 0) column_credit_.resize(set.data().columns());
   if (!derives) return;
   feature_of_.assign(set.data().columns(), -1);
-  partners_ = set.many_levels();
+  partners_ = set.paired_columns();
   const std::vector<std::int8_t>& directions = settings.styles[0].monotonic_cst;
   for (const std::int32_t index : set.features().usable()) {
     const Feature& feature = set.features().features()[index];
     const std::int32_t column = feature.columns[0];
-    if (feature.kind == FeatureKind::category) partners_.push_back(column);
+    if (feature.kind == FeatureKind::category && set.data().level_counts()[column] <= kHandfulOfLevels)
+      partners_.push_back(column);
     if (!feature.is_plain() || (!directions.empty() && directions[column] != 0)) continue;
     feature_of_[column] = index;
     partners_.push_back(column);
@@ -142,7 +145,7 @@ Feature FeatureSearch::draw_longer_sum(const Feature& sum, RandomKey key) const 
 
 Feature FeatureSearch::draw_level_pair(RandomKey key) const {
   Feature pair{FeatureKind::pair_lookup,
-               {draw_column(set_.many_levels(), key[0]), draw_column(partners_, key[1])}};
+               {draw_column(set_.paired_columns(), key[0]), draw_column(partners_, key[1])}};
   const std::int32_t number = feature_of_[pair.columns[1]];
   if (number < 0) {
     std::ranges::sort(pair.columns);
@@ -184,7 +187,7 @@ std::vector<Feature> FeatureSearch::choose(RandomKey key) const {
     return std::accumulate(columns.begin(), columns.end(), 0.0,
                            [&](double sum, std::int32_t column) { return sum + 1 + column_credit_[column]; });
   };
-  const double for_levels = pairs_levels_ ? total(set_.many_levels()) : 0;
+  const double for_levels = pairs_levels_ ? total(set_.paired_columns()) : 0;
   const double for_numbers = numeric_.size() > 1 ? total(numeric_) : 0;
   const auto draw = [&](RandomKey own) {
     // Each derived feature slows prediction, so the more a model has, the likelier it is to take one again.

@@ -48,7 +48,7 @@ class FeatureSearch {
   const BoostSettings& settings_;
   bool pairs_levels_;
   std::vector<std::int32_t> numeric_;     // the columns that arithmetic may use
-  std::vector<std::int32_t> partners_;    // those that a column of many levels may be paired with
+  std::vector<std::int32_t> partners_;    // those that a column's levels may be paired with
   std::vector<std::int32_t> feature_of_;  // by numeric column
   // Shares of the gain, in which each stage counts for more than the one before.
   std::vector<double> column_credit_;  // by column

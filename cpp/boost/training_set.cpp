@@ -61,11 +61,13 @@ TrainingSet::TrainingSet(Team& team, const Loss& loss, const FeaturePlan& plan, 
 
 std::vector<TrainingFeature> TrainingSet::fit_features(Team& team, const FeaturePlan& plan,
                                                        const Extras& extras) {
+  std::vector<std::int32_t> many_levels;
   for (std::int32_t column = 0; column < std::ssize(data().level_counts()); ++column) {
-    if (!has_few_levels(data().level_counts()[column], data().training_rows()))
-      many_levels_.push_back(column);
+    const std::int32_t levels = data().level_counts()[column];
+    if (!has_few_levels(levels, data().training_rows())) many_levels.push_back(column);
+    if (plan.category_pairs && levels > kHandfulOfLevels) paired_columns_.push_back(column);
   }
-  if (many_levels_.empty() && !has_contents(data())) return {};
+  if (many_levels.empty() && paired_columns_.empty() && !has_contents(data())) return {};
   const RandomKey key(plan.seed);
   const InnerFolds& folds = folds_.emplace(data(), extras.groups, extras.roles, key);
   RowState rows(team, loss_, extras.roles);
@@ -84,11 +86,11 @@ std::vector<TrainingFeature> TrainingSet::fit_features(Team& team, const Feature
     for (const Response& response : responses) gradients.emplace_back(response.gradients);
     fitted = content_features(team, {data(), folds.of_rows(), gradients});
   }
-  std::vector<std::vector<TrainingFeature>> made(many_levels_.size());
+  std::vector<std::vector<TrainingFeature>> made(many_levels.size());
   for_each_exchanging(team, data().communicator(), made.size(), [&](std::size_t at, int) {
-    const Levels levels = find_levels(data(), folds, {FeatureKind::lookup, {many_levels_[at]}});
+    const Levels levels = find_levels(data(), folds, {FeatureKind::lookup, {many_levels[at]}});
     const std::vector<std::int64_t> counts = count_rows(data(), folds, levels);
-    made[at] = level_subsets(many_levels_[at], counts);
+    made[at] = level_subsets(many_levels[at], counts);
     made[at].push_back(level_counts(data(), folds, levels, counts));
     append(made[at], level_effects(loss_, folds, levels, responses));
   });

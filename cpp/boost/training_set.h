@@ -36,8 +36,8 @@ class TrainingSet {
   // What the rows score before any new tree or constant, as rows x outputs; null for zeros.
   const double* offsets() const { return earlier_ ? earlier_scores_.data() : offsets_; }
 
-  // The columns that have too many levels to go without statistics.
-  const std::vector<std::int32_t>& many_levels() const { return many_levels_; }
+  // The columns whose levels may be paired with another column.
+  const std::vector<std::int32_t>& paired_columns() const { return paired_columns_; }
   // The statistics of a `pair_lookup` without its table, whose first column is one of those.
   std::vector<TrainingFeature> pair_statistics(const Feature& shell) const;
 
@@ -49,7 +49,7 @@ class TrainingSet {
   std::shared_ptr<const Forest> earlier_;
   std::vector<double> earlier_scores_;
   FeatureSet features_;
-  std::vector<std::int32_t> many_levels_;
+  std::vector<std::int32_t> paired_columns_;
   std::optional<InnerFolds> folds_;
   std::vector<Response> unexplained_;  // by the plain features
 };

@@ -30,6 +30,7 @@ def default_thread_count() -> int: ...
 def processor_count() -> int: ...
 
 Cut = IntEnum("Cut", "words grams tags")
+HANDFUL_OF_LEVELS: int
 LEAST_ROWS: int
 WORD_LENGTH: int
 TOKEN_FACTORS: list[int]

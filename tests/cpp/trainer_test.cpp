@@ -41,6 +41,7 @@ std::vector<Job> varied_jobs() {
   jobs[4].settings.vector_leaves = true;
   jobs[4].settings.category_pairs = jobs[4].settings.pair_features = true;
   jobs[4].settings.stage_rounds = 1;
+  jobs[4].plan.category_pairs = true;
   jobs[5].plan.max_bins = 0;
   jobs[6].loss = "absolute_error";
   return jobs;

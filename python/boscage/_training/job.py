@@ -64,9 +64,16 @@ class Job:
     @property
     def has_fitted_features(self) -> bool:
         """Whether some features are made from the targets."""
-        return bool(self.schema.contents) or not _core.has_few_levels(
-            max(self.schema.level_counts), self.rows
-        )
+        levels = max(self.schema.level_counts)
+        has_pairs = self.may_pair_levels and levels > _core.HANDFUL_OF_LEVELS
+        return bool(self.schema.contents) or has_pairs or not _core.has_few_levels(levels, self.rows)
+
+    @property
+    def may_pair_levels(self) -> bool:
+        parameters = self.parameters
+        if not is_auto(parameters.category_pairs):
+            return bool(parameters.category_pairs)
+        return is_auto(parameters.n_estimators) and parameters.effort > 0
 
     def joined(self, name: str, fill: float = 0) -> Any:
         """A field of `Rows`, over all parts."""

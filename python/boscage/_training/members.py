@@ -60,6 +60,7 @@ class TrainingSets:
                 plan={
                     "seed": job.seed,
                     "max_bins": job.parameters.max_bins or 0,
+                    "category_pairs": job.may_pair_levels,
                     "calendar": calendar,
                     "hidden": job.hidden,
                 },
