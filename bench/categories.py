@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 import scipy.sparse
 from scipy.special import softmax
-from sklearn.metrics import log_loss, root_mean_squared_error
+from sklearn.metrics import log_loss, mean_poisson_deviance, root_mean_squared_error
+
+from bench.workloads import DATA_DIRECTORY
 
 TEST_ROWS = 10_000
 MOST_ROWS = 100_000
@@ -67,14 +69,10 @@ def peer_errors(X, y, classes, peers):
 
 
 def points():
-    for truth, levels, rows in itertools.product(
-        TRUTHS, (20, 64, 65, 300, 2500, 20_000), (3, 11, 40, 300)
-    ):
+    for truth, levels, rows in itertools.product(TRUTHS, (20, 64, 65, 300, 2500, 20_000), (3, 11, 40, 300)):
         if 600 <= levels * rows <= MOST_ROWS:
             yield truth, levels, rows, 0
-    for truth, (levels, rows), classes in itertools.product(
-        TRUTHS, ((65, 50), (1000, 6)), (2, 8, 33)
-    ):
+    for truth, (levels, rows), classes in itertools.product(TRUTHS, ((65, 50), (1000, 6)), (2, 8, 33)):
         yield truth, levels, rows, classes
 
 
@@ -86,6 +84,32 @@ def scale():
         print(f"{rows // 3:>9,} levels: {time.perf_counter() - started:.1f} s, RMSE {found:.3f}")
 
 
+def claims():
+    """French motor claims, with exposure as an offset for every library."""
+    import catboost
+    import lightgbm
+
+    X = pd.read_parquet(DATA_DIRECTORY / "raw_tables" / "fremtpl2_frequency.parquet")
+    y, is_test, offset = X.pop("target").to_numpy(), X.pop("fold").to_numpy() == 0, np.log(X.pop("Exposure"))
+    levels = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
+    X = X.astype(dict.fromkeys(levels, "category"))
+    old, new, counts, start = X[~is_test], X[is_test], y[~is_test], offset[~is_test].to_numpy()
+    base = np.log(counts.sum() / np.exp(start).sum())
+    light = lightgbm.LGBMRegressor(objective="poisson", verbose=-1)
+    cat = catboost.CatBoostRegressor(loss_function="Poisson", verbose=0, allow_writing_files=False)
+    rates = {
+        "boscage": lambda: (
+            boscage.BoscageRegressor(loss="poisson").fit(old, counts, offset=start).predict(new)
+        ),
+        "lightgbm": lambda: light.fit(old, counts, init_score=start + base).predict(new) * np.exp(base),
+        "catboost": lambda: cat.fit(old, counts, levels, baseline=start + base).predict(new) * np.exp(base),
+    }
+    for name, rate in rates.items():
+        predicted = rate() * np.exp(offset[is_test])
+        deviance = mean_poisson_deviance(y[is_test], predicted)
+        print(f"{name:9} deviance {deviance:.5f}, total {predicted.sum() / y[is_test].sum():.4f}", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, help="a file that keeps the peers' errors between runs")
@@ -95,8 +119,11 @@ def main():
     parser.add_argument("--truths", type=lambda text: text.split(","), default=TRUTHS)
     parser.add_argument("--most-rows", type=int, default=MOST_ROWS)
     parser.add_argument("--scale", action="store_true", help="time up to a million levels instead")
+    parser.add_argument("--claims", action="store_true", help="score on French motor claims instead")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
+    if args.claims:
+        return claims()
     if args.scale:
         return scale()
     known = json.loads(args.cache.read_text()) if args.cache and args.cache.exists() else {}

@@ -195,7 +195,8 @@ std::vector<Feature> FeatureSearch::choose(RandomKey key) const {
       return *known[own[5].below(known.size())];
     if (own[0].uniform() * (for_levels + for_numbers) < for_levels) return draw_level_pair(own[1]);
     if (kept > 0 && own[2].uniform() < 0.5) {
-      const Feature& parent = chosen[own[3].below(kept)];
+      // The better of two.
+      const Feature& parent = chosen[std::min(own[3].below(kept), own[6].below(kept))];
       if (is_sum(parent) && parent.columns.size() < kMostSummedColumns)
         return draw_longer_sum(parent, own[1]);
     }
