@@ -6,8 +6,8 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <map>
 #include <memory>
@@ -79,6 +79,9 @@ void Team::distribute(std::size_t count, const TaskFunction& task) {
   const double start = clock_seconds();
   Site& site = sites[task.target_type()];
   site.serial_before += start - serial_since;
+  // Histogram tasks use `thread` only to pick zeroed scratch, which a real core keeps in its own cache. Their
+  // partial sums belong to tasks, and are merged all the same.
+  const bool shares_scratch = std::strstr(task.target_type().name(), "TaskBatches") != nullptr;
   const std::size_t sharers = std::min(count, shares_.size());
   std::vector<double> clocks(sharers, start);
   std::vector<std::size_t> next(sharers);
@@ -89,7 +92,7 @@ void Team::distribute(std::size_t count, const TaskFunction& task) {
     while (next[share] == count * (share + 1) / sharers) share = (share + 1) % sharers;
     const double begun = serial_since = clocks[thread] + (share == thread ? kClaimSeconds : kStealSeconds);
     set_clock(begun);
-    task(next[share]++, static_cast<int>(thread));
+    task(next[share]++, shares_scratch ? 0 : static_cast<int>(thread));
     clocks[thread] = clock_seconds();
     site.work += clocks[thread] - begun;
   }

@@ -27,6 +27,16 @@ inline Vector<Half> low_halves(V a, V b) {
   return low_halves<Half>(a, b, std::make_index_sequence<kLanes<Half>>{});
 }
 
+inline Doubles to_doubles(Vector<float, kLanes<double>> values) {
+#if BOSCAGE_VECTOR_BYTES == 64
+  return _mm512_maskz_cvtps_pd(0xff, values);
+#elif BOSCAGE_VECTOR_BYTES == 32
+  return _mm256_cvtps_pd(values);
+#else
+  return __builtin_convertvector(values, Doubles);
+#endif
+}
+
 // One byte for each lane of four vectors. The lanes are in the range of a signed byte.
 inline Bytes to_bytes(const Flags<float>* wide) {
 #if BOSCAGE_VECTOR_BYTES == 32

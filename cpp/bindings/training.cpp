@@ -89,10 +89,10 @@ void bind_training(py::module_& module) {
       .def_property_readonly("progress_round", &Trainer::progress_round)
       .def_property_readonly("rounds_left", &Trainer::rounds_left)
       .def_property_readonly("is_finished", &Trainer::is_finished);
-  module.def("advance", [](const std::vector<Trainer*>& trainers, std::size_t rounds, double seconds,
-                           bool side_by_side, int threads) {
-    without_gil(threads, [&](Team& team) { advance(team, trainers, rounds, seconds, side_by_side); });
-  });
+  module.def("advance",
+             [](const std::vector<Trainer*>& trainers, std::size_t rounds, double seconds, int threads) {
+               without_gil(threads, [&](Team& team) { advance(team, trainers, rounds, seconds); });
+             });
   module.def("with_row_memory", [](const Problem& problem, const Forest& forest, const Array<double>& scores,
                                    const std::vector<std::int32_t>& columns, int threads) {
     const std::size_t size = problem.data->rows() * problem.loss->outputs();

@@ -1,5 +1,7 @@
 #include "boost/feature_set.h"
 
+#include <algorithm>
+
 #include "base/require.h"
 #include "engine/exact_engine.h"
 #include "engine/histogram_engine.h"
@@ -18,8 +20,14 @@ FeatureSet::FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeat
   keep(std::move(features));
 }
 
-void FeatureSet::add(Team& team, std::vector<TrainingFeature> features) {
-  binned_ ? binned_->add(team, features) : ranked_.value().add(team, data_, features);
+void FeatureSet::add(Team& team, std::vector<TrainingFeature> features, const FeatureSet* earlier) {
+  std::vector<KnownBins> known(earlier != nullptr ? features.size() : 0);
+  for (std::size_t at = 0; at < known.size(); ++at) {
+    const auto same = std::ranges::find(earlier->features_, features[at].feature);
+    if (same != earlier->features_.end())
+      known[at] = {earlier->binned(), static_cast<std::int32_t>(same - earlier->features_.begin())};
+  }
+  binned_ ? binned_->add(team, features, known) : ranked_.value().add(team, data_, features);
   keep(std::move(features));
 }
 

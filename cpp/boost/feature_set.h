@@ -17,7 +17,8 @@ class FeatureSet {
   // `max_bins` is 0 for exact splits.
   FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeature> features, int max_bins);
 
-  void add(Team& team, std::vector<TrainingFeature> features);
+  // Those that `earlier` has too are not binned again.
+  void add(Team& team, std::vector<TrainingFeature> features, const FeatureSet* earlier = nullptr);
 
   const std::vector<Feature>& features() const { return features_; }
   const std::vector<std::int32_t>& usable() const;

@@ -32,15 +32,9 @@ std::vector<GradientSum> sum_leaves(Team& team, const Dataset& data, const LeafR
   team.for_each(data.blocks().size(), [&](std::size_t index, int thread) {
     const Block& block = data.blocks()[index];
     if (block.is_validation) return;
-    std::uint32_t leaf_of[kBlockRows];
-    label_counted(rows, block, leaf_of);
-    const std::vector<std::uint32_t> counts = count_by_leaf({leaf_of, block.rows}, rows.leaves + 1);
-    std::vector<GradientSum> found(counts.size());
     for (std::size_t at = 0; at < sources.size(); ++at) {
-      BOSCAGE_KERNEL(sum_by_leaf)({leaf_of, block.first, block.rows, counts.data(), counts.size()},
-                                  sources[at], found.data());
-      GradientSum* const own = sums.of(thread) + at * rows.leaves;
-      std::transform(own, own + rows.leaves, found.begin(), own, std::plus{});
+      BOSCAGE_KERNEL(add_by_leaf)({rows.leaf_of, rows.is_out_of_bag, block.first, block.rows}, sources[at],
+                                  sums.of(thread) + at * rows.leaves);
     }
   });
   return sums.total(data.communicator());

@@ -43,18 +43,17 @@ template <Isa>
 void add_to_sketch(const Gradient* gradients, std::size_t count, float direction, bool is_first,
                    Gradient* sketch);
 
-// Row `first + i` is in leaf_of[i], for `count` rows. Each of the `leaves` has `leaf_rows` of them.
+// `count` rows from `first`. The arrays are by row of the data set, and the second may be null.
 struct LabelledRows {
   const std::uint32_t* leaf_of;
+  const std::uint8_t* is_out_of_bag;
   std::size_t first;
   std::size_t count;
-  const std::uint32_t* leaf_rows;
-  std::size_t leaves;
 };
 
-// Writes the sum of each leaf's gradients.
+// Adds each row's gradient to the sum of its leaf.
 template <Isa>
-void sum_by_leaf(const LabelledRows& rows, const RowSource& source, GradientSum* sums);
+void add_by_leaf(const LabelledRows& rows, const RowSource& source, GradientSum* sums);
 
 // Adds values[leaf_of[i] * stride] to scores[i].
 template <Isa>

@@ -56,14 +56,6 @@ double add_lanes(const Doubles* vectors, std::size_t first, std::size_t step) {
 
 using HalfFloats = Vector<float, kWidth>;
 
-Doubles to_doubles(HalfFloats values) {
-#if BOSCAGE_VECTOR_BYTES == 32
-  return _mm256_cvtps_pd(values);
-#else
-  return __builtin_convertvector(values, Doubles);
-#endif
-}
-
 template <std::size_t Half>
 Doubles half_to_doubles(Floats values) {
 #if BOSCAGE_VECTOR_BYTES == 32
@@ -201,19 +193,18 @@ void add_to_sketch(const Gradient* gradients, std::size_t count, float direction
 BOSCAGE_EMIT_KERNEL(add_to_sketch);
 
 template <Isa>
-void sum_by_leaf(const LabelledRows& shared, const RowSource& source, GradientSum* sums) {
-  const auto [leaf_of, first, count, leaf_rows, leaves] = shared;
-  const RowQuantizer quantize(source);
-  for (std::size_t leaf = 0; leaf < leaves; ++leaf) sums[leaf] = {};
-#pragma GCC unroll 4
-  for (std::size_t at = 0; at < count; ++at) {
-    GradientSum* const sum = sums + leaf_of[at];
-    store(sum, load<RowQuantizer::Bits>(sum) + quantize.raw(first + at));
-  }
-  for (std::size_t leaf = 0; leaf < leaves; ++leaf)
-    store(sums + leaf, quantize.finish(load<RowQuantizer::Bits>(sums + leaf), leaf_rows[leaf]));
+void add_by_leaf(const LabelledRows& shared, const RowSource& source, GradientSum* sums) {
+  const LabelledRows rows = shared;
+  RowQuantizer(source).for_each(
+      rows.first, rows.count, rows.is_out_of_bag, [&](std::size_t at, Longs terms, auto lanes) {
+        for (std::size_t lane = 0; lane < lanes; ++lane) {
+          GradientSum* const sum = sums + rows.leaf_of[rows.first + at + lane];
+          store(sum, load<SumVector>(sum) +
+                         load<SumVector>(reinterpret_cast<const char*>(&terms) + lane * sizeof(SumVector)));
+        }
+      });
 }
-BOSCAGE_EMIT_KERNEL(sum_by_leaf);
+BOSCAGE_EMIT_KERNEL(add_by_leaf);
 
 template <Isa>
 void add_leaf_values(const std::uint32_t* leaf_of, std::size_t count, const double* values,

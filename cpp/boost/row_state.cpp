@@ -33,13 +33,22 @@ RowWeights RowState::weights_from(std::size_t row, const std::uint8_t* roles) co
   return {data_.is_weighted() ? data_.weights() + row : nullptr, roles != nullptr ? roles + row : nullptr};
 }
 
+void RowState::for_each_block(Team& team, std::size_t together, const BlockUpdate& visit) const {
+  const std::size_t blocks = data_.blocks().size();
+  team.for_each(divide_up(blocks, together), [&](std::size_t task, int thread) {
+    for (std::size_t block = task * together; block < std::min(blocks, (task + 1) * together); ++block)
+      visit(block, thread);
+  });
+}
+
 std::vector<double> RowState::sum_blocks(Team& team, std::size_t width,
-                                         const std::function<void(std::size_t, int, double*)>& fill) const {
+                                         const std::function<void(std::size_t, int, double*)>& fill,
+                                         std::size_t together) const {
   // A spare cache line keeps the threads' sums apart.
   const std::size_t stride = width + 8;
   std::vector<double> by_block(data_.blocks().size() * stride);
-  team.for_each(data_.blocks().size(),
-                [&](std::size_t block, int thread) { fill(block, thread, &by_block[block * stride]); });
+  for_each_block(team, together,
+                 [&](std::size_t block, int thread) { fill(block, thread, &by_block[block * stride]); });
   std::vector<double> sums(width);
   for (std::size_t first = 0; first < by_block.size(); first += stride) {
     std::transform(sums.begin(), sums.end(), &by_block[first], sums.begin(), std::plus{});
@@ -61,16 +70,17 @@ void RowState::reset(Team& team, std::span<const double> constants, const double
   });
 }
 
-void RowState::evaluate(Team& team, const BlockUpdate& update) {
+void RowState::evaluate(Team& team, const BlockUpdate& update, std::size_t together) {
   const std::size_t outputs = loss_.outputs();
   const ModelRows model{scores_.data(), gradients_.data(), roles(), shape_};
   std::optional<ByRole> mean_losses;
   if (loss_.needs_all_scores()) {
-    team.for_each(data_.blocks().size(), update);
+    for_each_block(team, together, update);
     mean_losses = loss_.prepare_round(team, model);
   }
-  const std::vector<double> sums =
-      sum_blocks(team, 2 + 2 * outputs, [&](std::size_t index, int thread, double* sum) {
+  const std::vector<double> sums = sum_blocks(
+      team, 2 + 2 * outputs,
+      [&](std::size_t index, int thread, double* sum) {
         if (!loss_.needs_all_scores()) update(index, thread);
         const Block& block = data_.blocks()[index];
         constexpr std::size_t kChunk = 512;
@@ -88,7 +98,8 @@ void RowState::evaluate(Team& team, const BlockUpdate& update) {
             sum[3 + 2 * output] += mass.hessian;
           }
         }
-      });
+      },
+      together);
   require(std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); }),
           "the loss is no longer finite: lower learning_rate, or check the scale of y, y_val and offset");
   const double unit = loss_.loss_unit();

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "boost/round_kernels.h"
+#include "data/role.h"
 #include "loss/loss.h"
 
 namespace boscage {
@@ -24,7 +25,7 @@ class RowState {
   void reset(Team& team, std::span<const double> constants, const double* offsets);
 
   // Runs `update` on the scores and, while the block is in the cache, computes its gradients and losses.
-  void evaluate(Team& team, const BlockUpdate& update);
+  void evaluate(Team& team, const BlockUpdate& update, std::size_t together = 1);
 
   // These describe the last evaluation.
   ByRole mean_losses() const { return mean_losses_; }
@@ -38,7 +39,24 @@ class RowState {
 
   // Adds up the `width` sums that fill(block, thread, sums) makes for each block, over all workers.
   std::vector<double> sum_blocks(Team& team, std::size_t width,
-                                 const std::function<void(std::size_t, int, double*)>& fill) const;
+                                 const std::function<void(std::size_t, int, double*)>& fill,
+                                 std::size_t together = 1) const;
+
+  // The same for add(row, sums), over evenly spaced training rows: about `rows`, less those out of bag.
+  template <class Add>
+  std::vector<double> sum_sample(Team& team, std::size_t width, std::size_t rows,
+                                 const std::uint8_t* is_out_of_bag, const Add& add) const {
+    const std::uint64_t step = (data_.training_rows() / rows) | 1;
+    return sum_blocks(team, width, [&](std::size_t index, int, double* sums) {
+      const Block& block = data_.blocks()[index];
+      for (std::size_t at = (step - block.first_id % step) % step; at < block.rows; at += step) {
+        if (role_of(is_out_of_bag, block.first + at) == kTrains) add(block.first + at, sums);
+      }
+    });
+  }
+
+  // Calls visit(block, thread) for every block. One thread takes each `together` blocks, in order.
+  void for_each_block(Team& team, std::size_t together, const BlockUpdate& visit) const;
 
   ByRole weights() const { return weights_; }
   const std::uint8_t* roles() const { return roles_.empty() ? nullptr : roles_.data(); }

@@ -48,7 +48,8 @@ void Trainer::begin_stage(Team& team, std::int32_t round) {
   if (!search_.has_candidates()) return;
   std::vector<TrainingFeature> derived = search_.features_for(team, stage_);
   const auto count = static_cast<std::int32_t>(derived.size());
-  stage_features_.emplace(set_.features()).add(team, std::move(derived));
+  const std::optional<FeatureSet> earlier = std::move(stage_features_);
+  stage_features_.emplace(set_.features()).add(team, std::move(derived), earlier ? &*earlier : nullptr);
   fitter_.use(features(), count);
 }
 
@@ -105,28 +106,21 @@ Forest Trainer::forest(std::size_t rounds) const {
       set_.data().columns(), earlier != nullptr ? earlier->base_scores() : base_scores_, set_.loss().link());
 }
 
-void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds,
-             bool side_by_side) {
-  const double deadline = clock_seconds() + seconds;
-  const auto has_time = [&] { return clock_seconds() < deadline; };
+void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds) {
+  std::atomic<double> deadline = clock_seconds() + seconds;
   std::atomic<std::size_t> unfinished = trainers.size();
-  const auto run = [&](Trainer& trainer, Team& helpers) {
+  const auto run = [&](std::size_t index, Team& own) {
+    Trainer& trainer = *trainers[index];
     // Every trainer makes some progress, however short the time.
     while (trainer.rounds() < rounds && !trainer.is_finished()) {
-      trainer.boost(helpers);
-      // The last one is better served by the whole team.
-      if (!has_time() || (side_by_side && unfinished == 1)) return;
+      trainer.boost(own);
+      if (!trainer.is_finished() && clock_seconds() >= deadline) return;
     }
-    --unfinished;
+    // Threads that would now be idle are dealt out afresh by the next call.
+    if (--unfinished < static_cast<std::size_t>(team.size()))
+      deadline = std::min<double>(deadline, clock_seconds());
   };
-  if (!side_by_side) {
-    for (Trainer* trainer : trainers) run(*trainer, team);
-    return;
-  }
-  team.for_each(trainers.size(), [&](std::size_t index, int) {
-    Team alone;
-    run(*trainers[index], alone);
-  });
+  trainers.size() == 1 ? run(0, team) : team.divide(trainers.size(), run);
 }
 
 }  // namespace boscage

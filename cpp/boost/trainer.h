@@ -72,9 +72,9 @@ class Trainer {
   double progress_badness_ = HUGE_VAL;
 };
 
-// Boosts each trainer until it has `rounds` rounds or is finished, or until `seconds` have passed. With
-// `side_by_side` each thread takes whole trainers, which small data needs to keep many threads busy.
-void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds,
-             bool side_by_side);
+// Boosts each trainer until it has `rounds` rounds or is finished, or until `seconds` have passed. They run
+// side by side and share the threads, so the call may also end when one finishes. Trainers that exchange sums
+// with other workers must be advanced one at a time.
+void advance(Team& team, std::span<Trainer* const> trainers, std::size_t rounds, double seconds);
 
 }  // namespace boscage

@@ -7,6 +7,7 @@
 #include "base/fixed_point.h"
 #include "base/require.h"
 #include "base/round_to_bits.h"
+#include "boost/coarse_grid.h"
 #include "boost/leaf_rows.h"
 #include "boost/thread_sums.h"
 #include "tree/monotone_leaves.h"
@@ -16,6 +17,18 @@ namespace {
 
 // Neighbouring rows often share a leaf. With several tallies for it, they do not wait for each other.
 constexpr std::size_t kTallies = 4;
+
+// A coarse grid takes a further pass over the rows, which this many rows and additions for each repay.
+constexpr double kLeastCoarseRows = 16384;
+constexpr double kLeastCoarseAdditions = 12;
+
+// For each row that a tree sums.
+double dense_additions(const BinnedMatrix& matrix, const TreeSettings& style) {
+  double additions = 0;
+  for (const auto& panel : matrix.panels()) additions += panel->is_sparse ? 0 : panel->entries_per_row;
+  const double derived = style.derived_features / std::max(static_cast<double>(matrix.feature_count()), 1.0);
+  return additions * ((1 - derived) * style.colsample_bytree + derived * style.derived_share);
+}
 
 void set_covers(Tree& tree, const std::vector<std::int64_t>& leaf_weights, const FixedPoint& grid) {
   for (auto node = tree.nodes.rbegin(); node != tree.nodes.rend(); ++node) {
@@ -40,7 +53,6 @@ TreeFitter::TreeFitter(const FeatureSet& features, const Loss& loss, const Boost
   if (is_out_of_bag_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
   if (settings.vector_leaves && loss_.outputs() > 1) sketch_ = Buffer<Gradient>(data_.rows());
   if (loss_.refits_leaves()) residuals_ = Buffer<Weighted>(data_.rows());
-  if (sketch_ || residuals_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
   require(!sketch_ || styles_[0].monotonic_cst.empty(), "monotonic_cst cannot be used with vector_leaves");
 }
 
@@ -74,22 +86,32 @@ std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
 Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round) {
   const Target target = sample(
       team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
-  engine_->set_source(source_for(target));
-  GrownTree grown = grow_tree(team, *engine_, rule_for(target, output, dispersion(team, target)), key[2],
-                              data_.empty_columns());
+  const RowSource source = source_to_search(team, target);
+  engine_->set_source(source);
+  const SplitRule rule = rule_for(target.mass, source.quantizer, output, dispersion(team, target));
+  GrownTree grown = grow_tree(team, *engine_, rule, key[2], data_.empty_columns());
   Tree& tree = grown.tree;
   tree.output = static_cast<std::int32_t>(output);
   tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);
-  if (leaf_of_) {
-    team.for_each(data_.blocks().size(), [&](std::size_t block, int) {
-      engine_->label_block(block, grown.leaf_of_node, leaf_of_.data() + data_.blocks()[block].first);
+  const bool is_labelled = sketch_ || residuals_ || source.is_coarse;
+  if (is_labelled) {
+    if (!leaf_of_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
+    const BlockGroups& groups = engine_->groups();
+    team.for_each(groups.size(), [&](std::size_t group, int) {
+      engine_->label_group(group, grown.leaf_of_node, leaf_of_.data() + groups.first_row(group));
     });
     tree.values.resize(leaf_count(tree) * tree.width);
-    residuals_ ? refit(team, tree) : fill_vector_leaves(team, tree);
+    if (residuals_) {
+      refit(team, tree);
+    } else if (sketch_) {
+      fill_vector_leaves(team, tree);
+    } else {
+      fill_leaves_exactly(team, target, tree);
+    }
   }
   const double rate = rate_ / settings_.trees_per_round;
   for (double& value : tree.values) value = rate * loss_.clip_step(value);
-  add_to_scores(team, grown, ends_round);
+  add_to_scores(team, grown, is_labelled, ends_round);
   return std::move(tree);
 }
 
@@ -138,31 +160,60 @@ RowSource TreeFitter::source_for(Target target) const {
           loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
 }
 
-SplitRule TreeFitter::rule_for(Target target, std::size_t output, double dispersion) const {
-  const double row_hessian = target.mass.hessian / rows_.weights().training;
-  return {*style_,     features_->features(),    source_for(target).quantizer, loss_.gradient_unit(output),
-          row_hessian, rows_.weights().training, data_.is_weighted(),          dispersion};
+// Monotonic constraints keep the fine grid, because the grower's bounds must hold for the final values.
+RowSource TreeFitter::source_to_search(Team& team, Target target) const {
+  RowSource source = source_for(target);
+  const double rows =
+      data_.has_whole_weights() ? data_.training_weight() : static_cast<double>(data_.training_rows());
+  if (source.is_uniform || rows < kLeastCoarseRows || features_->binned() == nullptr ||
+      !style_->monotonic_cst.empty() ||
+      dense_additions(*features_->binned(), *style_) * settings_.subsample < kLeastCoarseAdditions)
+    return source;
+  const double summed = rows * (sampled_ ? settings_.subsample : 1);
+  if (const auto grid = coarse_grid(team, rows_, data_, source, target.mass, summed)) {
+    source.quantizer = *grid;
+    source.is_coarse = true;
+  }
+  return source;
+}
+
+SplitRule TreeFitter::rule_for(GradientMass mass, const Quantizer& grid, std::size_t output,
+                               double dispersion) const {
+  const double row_hessian = mass.hessian / rows_.weights().training;
+  return {*style_,
+          features_->features(),
+          grid,
+          loss_.gradient_unit(output),
+          row_hessian,
+          rows_.weights().training,
+          data_.is_weighted(),
+          dispersion};
 }
 
 // The gain that chance gives one more leaf: the rows' squared gradients over their Hessians.
 double TreeFitter::dispersion(Team& team, Target target) const {
   if (features_->most_codes() <= SplitRule::kFreeLevels) return 0;
-  const std::uint64_t step = (data_.training_rows() / 8192) | 1;
-  const std::vector<double> sums = rows_.sum_blocks(team, 2, [&](std::size_t index, int, double* sum) {
-    const Block& block = data_.blocks()[index];
-    double squares = 0, hessians = 0;
-    for (std::size_t at = (step - block.first_id % step) % step; at < block.rows; at += step) {
-      const std::size_t row = block.first + at;
-      const double weight = role_of(out_of_bag(), row) == kTrains ? data_.weight(row) : 0;
-      const auto [first, second] = weight > 0 ? target.gradients[row] : Gradient{};
-      // A whole weight stands for that many rows, each with noise of its own.
-      squares += weight * (data_.has_whole_weights() ? 1 : weight) * first * first;
-      hessians += weight * second;
-    }
-    sum[0] = squares;
-    sum[1] = hessians;
-  });
+  const std::vector<double> sums =
+      rows_.sum_sample(team, 2, 8192, out_of_bag(), [&](std::size_t row, double* sum) {
+        const double weight = data_.weight(row);
+        const auto [first, second] = target.gradients[row];
+        // A whole weight stands for that many rows, each with noise of its own.
+        sum[0] += weight * (data_.has_whole_weights() ? 1 : weight) * first * first;
+        sum[1] += weight * second;
+      });
   return sums[1] > 0 ? round_to_bits(sums[0] / sums[1], 6) : 0;
+}
+
+// The coarse grid only chooses splits. A leaf with too few rows keeps its parent's value.
+void TreeFitter::fill_leaves_exactly(Team& team, Target target, Tree& tree) const {
+  const RowSource source = source_for(target);
+  const std::vector<GradientSum> sums =
+      sum_leaves(team, data_, {leaf_count(tree), leaf_of_.data(), out_of_bag()}, {&source, 1});
+  const SplitRule rule = rule_for(target.mass, source.quantizer, tree.output);
+  for (std::size_t leaf = 0; leaf < sums.size(); ++leaf) {
+    if (rule.quantizer().rows(sums[leaf]) >= rule.min_leaf_rows())
+      tree.values[leaf] = rule.real_value(rule.value(sums[leaf], {}));
+  }
 }
 
 // Each output takes its own Newton step. Rows that were not sampled count too, which makes the steps less
@@ -176,7 +227,7 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
   const std::vector<GradientSum> sums =
       sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
   for (std::size_t output = 0; output < loss_.outputs(); ++output) {
-    const SplitRule rule = rule_for({nullptr, rows_.mass(output)}, output);
+    const SplitRule rule = rule_for(rows_.mass(output), sources[output].quantizer, output);
     for (std::size_t leaf = 0; leaf < leaves; ++leaf) {
       const GradientSum sum = sums[output * leaves + leaf];
       tree.values[leaf * tree.width + output] =
@@ -200,26 +251,30 @@ void TreeFitter::refit(Team& team, Tree& tree) const {
   make_monotone(tree, features_->features(), style_->monotonic_cst);
 }
 
-void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
+void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool is_labelled, bool ends_round) {
   Tree& tree = grown.tree;
   const auto width = static_cast<std::size_t>(tree.width);
   // The grower counts sampled rows, which is a fair cover only if rows weigh and are drawn alike.
   const bool recounts = data_.is_weighted() || sampled_;
   const FixedPoint grid(data_.training_weight(), false);
   ThreadSums<std::int64_t> leaf_weights(team, kTallies * leaf_count(tree));
-  const auto update = [&](std::size_t index, int thread) {
-    const Block& block = data_.blocks()[index];
+  // The first block of a group updates all of it.
+  const BlockGroups& groups = engine_->groups();
+  const auto update = [&](std::size_t block, int thread) {
+    if (block % groups.width() != 0) return;
+    const std::size_t group = block / groups.width();
+    const std::size_t first = groups.first_row(group);
+    const std::size_t count = groups.rows(group);
     std::uint32_t labels[kBlockRows];
-    if (!leaf_of_) engine_->label_block(index, grown.leaf_of_node, labels);
-    const std::uint32_t* const leaf_of = leaf_of_ ? leaf_of_.data() + block.first : labels;
+    if (!is_labelled) engine_->label_group(group, grown.leaf_of_node, labels);
+    const std::uint32_t* const leaf_of = is_labelled ? leaf_of_.data() + first : labels;
     for (std::size_t k = 0; k < width; ++k) {
-      BOSCAGE_KERNEL(add_leaf_values)(leaf_of, block.rows, tree.values.data() + k, width,
-                                      rows_.scores(tree.output + k) + block.first);
+      BOSCAGE_KERNEL(add_leaf_values)(leaf_of, count, tree.values.data() + k, width,
+                                      rows_.scores(tree.output + k) + first);
     }
     if (!recounts) return;
     std::int64_t* const weights = leaf_weights.of(thread);
-    const auto add_rows = [&, roles = rows_.roles(), first = block.first,
-                           count = block.rows](auto weight_of) {
+    const auto add_rows = [=, roles = rows_.roles()](auto weight_of) {
 #pragma GCC unroll 4
       for (std::size_t at = 0; at < count; ++at)
         weights[kTallies * leaf_of[at] + at % kTallies] +=
@@ -232,9 +287,9 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool ends_round) {
     }
   };
   if (ends_round) {
-    rows_.evaluate(team, update);
+    rows_.evaluate(team, update, groups.width());
   } else {
-    team.for_each(data_.blocks().size(), update);
+    rows_.for_each_block(team, groups.width(), update);
   }
   if (recounts) set_covers(tree, leaf_weights.total(data_.communicator()), grid);
 }

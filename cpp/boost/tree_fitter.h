@@ -33,12 +33,15 @@ class TreeFitter {
   Target sample(Team& team, Target target, RandomKey key);
   const std::uint8_t* out_of_bag() const { return is_out_of_bag_ ? is_out_of_bag_.data() : rows_.roles(); }
   RowSource source_for(Target target) const;
-  SplitRule rule_for(Target target, std::size_t output, double dispersion = 0) const;
+  RowSource source_to_search(Team& team, Target target) const;
+  SplitRule rule_for(GradientMass mass, const Quantizer& grid, std::size_t output,
+                     double dispersion = 0) const;
   double dispersion(Team& team, Target target) const;
   Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
+  void fill_leaves_exactly(Team& team, Target target, Tree& tree) const;
   void fill_vector_leaves(Team& team, Tree& tree) const;
   void refit(Team& team, Tree& tree) const;
-  void add_to_scores(Team& team, GrownTree& grown, bool ends_round);
+  void add_to_scores(Team& team, GrownTree& grown, bool is_labelled, bool ends_round);
 
   const FeatureSet* features_ = nullptr;
   const Dataset& data_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstring>
 #include <functional>
 #include <numeric>
 
@@ -18,6 +19,35 @@ void find_bins(const BinSearch& search, const double* values, std::size_t count,
   for (std::size_t at = 0; at < count; ++at) ++bins[at];
 }
 
+// Copies byte columns, `column_stride` apart, into rows. Eight by eight, so that a store moves eight bytes.
+void interleave(const std::uint8_t* by_column, std::size_t column_stride, std::size_t columns,
+                std::size_t rows, std::uint8_t* by_row, std::size_t row_stride) {
+  std::size_t row = 0;
+  for (; row + 8 <= rows && row_stride >= 8; row += 8) {
+    for (std::size_t first = 0; first < columns; first += 8) {
+      using Eight [[gnu::vector_size(8)]] = std::uint8_t;
+      Eight lines[8];
+      for (std::size_t at = 0; at < 8; ++at)
+        std::memcpy(&lines[at], by_column + std::min(first + at, columns - 1) * column_stride + row, 8);
+      // Three perfect shuffles transpose them.
+      for (int pass = 0; pass < 3; ++pass) {
+        Eight mixed[8];
+        for (std::size_t at = 0; at < 4; ++at) {
+          mixed[2 * at] = __builtin_shufflevector(lines[at], lines[at + 4], 0, 8, 1, 9, 2, 10, 3, 11);
+          mixed[2 * at + 1] = __builtin_shufflevector(lines[at], lines[at + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+        }
+        for (std::size_t at = 0; at < 8; ++at) lines[at] = mixed[at];
+      }
+      for (std::size_t at = 0; at < 8; ++at)
+        std::memcpy(by_row + (row + at) * row_stride + first, &lines[at], 8);
+    }
+  }
+  for (; row < rows; ++row) {
+    for (std::size_t column = 0; column < columns; ++column)
+      by_row[row * row_stride + column] = by_column[column * column_stride + row];
+  }
+}
+
 }  // namespace
 
 BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
@@ -26,28 +56,50 @@ BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<Tr
   add(team, features);
 }
 
-void BinnedMatrix::add(Team& team, const std::vector<TrainingFeature>& features) {
-  const auto first = static_cast<std::int32_t>(features_.size());
+std::vector<BinEdges> BinnedMatrix::edges_of(Team& team, const Sources& sources) const {
+  if (sources.known.empty()) return find_bin_edges(team, data_, sources.features, max_bins_);
+  std::vector<TrainingFeature> unknown;
+  for (std::size_t at = 0; at < sources.known.size(); ++at) {
+    if (!sources.is_known(at)) unknown.push_back(sources.features[at]);
+  }
+  std::vector<BinEdges> edges = find_bin_edges(team, data_, unknown, max_bins_);
+  for (std::ptrdiff_t at = 0; at < std::ssize(sources.known); ++at) {
+    const auto [matrix, feature] = sources.known[at];
+    if (matrix != nullptr) edges.insert(edges.begin() + at, matrix->feature(feature));
+  }
+  return edges;
+}
+
+void BinnedMatrix::add(Team& team, const std::vector<TrainingFeature>& features,
+                       std::span<const KnownBins> known) {
+  Sources sources{features, known, static_cast<std::int32_t>(features_.size()),
+                  std::vector<std::optional<BinSearch>>(features.size())};
   const std::size_t usable_before = usable_.size();
-  for (BinEdges& edges : find_bin_edges(team, data_, features, max_bins_)) {
+  for (BinEdges& edges : edges_of(team, sources)) {
     if (edges.can_split()) usable_.push_back(static_cast<std::int32_t>(features_.size()));
     BinnedFeature& feature = features_.emplace_back(BinnedFeature{std::move(edges)});
     feature.zero_bin = 1 + (std::ranges::lower_bound(feature.edges, 0.0) - feature.edges.begin());
   }
-  for (Panel& panel : lay_out_panels(std::span(usable_).subspan(usable_before))) {
-    Sources sources{features};
-    for (const std::int32_t index : panel.features) {
-      sources.of_slot.push_back(index - first);
-      sources.searches.emplace_back(features_[index].edges, kMaxBins);
+  const std::span added = std::span(usable_).subspan(usable_before);
+  std::vector<Panel> panels = lay_out_panels(added);
+  team.for_each(added.size(), [&](std::size_t place, int) {
+    const BinnedFeature& feature = features_[added[place]];
+    const std::size_t at = added[place] - sources.first;
+    if (!sources.is_known(at) || panels[feature.panel - panels_.size()].is_sparse)
+      sources.searches[at].emplace(feature.edges, kMaxBins);
+  });
+  const std::vector<Block>& blocks = data_.blocks();
+  team.for_each(blocks.size() * panels.size(), [&](std::size_t task, int) {
+    Panel& panel = panels[task % panels.size()];
+    const std::size_t block = task / panels.size();
+    if (panel.is_sparse) {
+      panel.blocks[block] = fill_sparse(panel, blocks[block], sources);
+    } else {
+      fill_dense(panel, block, sources);
+      if (panel.by_bundle) fill_bundles(panel, blocks[block]);
     }
-    team.for_each(data_.blocks().size(), [&](std::size_t block, int) {
-      if (panel.is_sparse) {
-        panel.blocks[block] = fill_sparse(panel, data_.blocks()[block], sources);
-      } else {
-        fill_dense(panel, data_.blocks()[block], sources);
-        if (panel.by_bundle) fill_bundles(panel, data_.blocks()[block]);
-      }
-    });
+  });
+  for (Panel& panel : panels) {
     has_sparse_panels_ |= panel.is_sparse;
     panels_.push_back(std::make_shared<const Panel>(std::move(panel)));
   }
@@ -79,10 +131,12 @@ std::vector<Panel> BinnedMatrix::lay_out_panels(std::span<const std::int32_t> ad
       feature.panel = panels_.size() + panels.size() - 1;
       feature.slot = panel.features.size();
       panel.features.push_back(index);
-      panel.total_bins += feature.bins();
+      // Dense features start on a cache line of a histogram.
+      const std::size_t room = is_sparse ? feature.bins() : 4 * divide_up(feature.bins(), 4);
+      panel.total_bins += room;
       if (is_sparse) panel.slot_of_bin.resize(panel.total_bins, feature.slot);
       panel.entries_per_row += is_sparse ? feature.nonzero_share : 1;
-      total_bins_ += feature.bins();
+      total_bins_ += room;
     }
   }
   for (Panel& panel : panels) {
@@ -136,24 +190,36 @@ void BinnedMatrix::fill_bundles(const Panel& panel, const Block& block) const {
   }
 }
 
-void BinnedMatrix::fill_dense(const Panel& panel, const Block& block, const Sources& sources) const {
-  const std::size_t stride = panel.row_stride;
+void BinnedMatrix::fill_dense(const Panel& panel, std::size_t index, const Sources& sources) const {
+  const Block& block = data_.blocks()[index];
+  const auto column_of = [&](std::size_t slot) {
+    return panel.by_column.data() + slot * data_.rows() + block.first;
+  };
   std::uint8_t found[kBlockRows];
-  for_each_run(sources.features, sources.of_slot, block, [&](std::size_t slot, const Run& run) {
-    const BinnedFeature& feature = features_[panel.features[slot]];
-    std::uint8_t* const column = panel.by_column.data() + slot * data_.rows() + block.first;
-    std::size_t last = run.first + run.count;
-    if (run.rows == nullptr) {
-      find_bins(sources.searches[slot], run.values, run.count, column + run.first);
+  std::vector<std::int32_t> unknown;
+  for (std::size_t slot = 0; slot < panel.features.size(); ++slot) {
+    const std::int32_t at = panel.features[slot] - sources.first;
+    if (sources.is_known(at)) {
+      const auto [matrix, feature] = sources.known[at];
+      std::copy_n(matrix->column(feature, index, found), block.rows, column_of(slot));
     } else {
-      last = block.rows;
-      find_bins(sources.searches[slot], run.values, run.count, found);
-      std::fill_n(column, block.rows, feature.zero_bin);
-      for (std::size_t at = 0; at < run.count; ++at) column[run.row(at)] = found[at];
+      unknown.push_back(at);
     }
-    std::uint8_t* const by_row = panel.by_row.data() + block.first * stride + slot;
-    for (std::size_t row = run.first; row < last; ++row) by_row[row * stride] = column[row];
+  }
+  for_each_run(sources.features, unknown, block, [&](std::size_t place, const Run& run) {
+    const BinnedFeature& feature = features_[sources.first + unknown[place]];
+    const BinSearch& search = sources.searches[unknown[place]].value();
+    std::uint8_t* const column = column_of(feature.slot);
+    if (run.rows == nullptr) {
+      find_bins(search, run.values, run.count, column + run.first);
+      return;
+    }
+    find_bins(search, run.values, run.count, found);
+    std::fill_n(column, block.rows, feature.zero_bin);
+    for (std::size_t at = 0; at < run.count; ++at) column[run.row(at)] = found[at];
   });
+  interleave(column_of(0), data_.rows(), panel.features.size(), block.rows,
+             panel.by_row.data() + block.first * panel.row_stride, panel.row_stride);
 }
 
 SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const {
@@ -170,9 +236,11 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block, co
                      {},
                      {}};
   std::uint8_t found[kBlockRows];
-  for_each_run(sources.features, sources.of_slot, block, [&](std::size_t slot, const Run& run) {
+  std::vector<std::int32_t> of_slot = panel.features;
+  for (std::int32_t& index : of_slot) index -= sources.first;
+  for_each_run(sources.features, of_slot, block, [&](std::size_t slot, const Run& run) {
     const BinnedFeature& feature = features_[panel.features[slot]];
-    find_bins(sources.searches[slot], run.values, run.count, found);
+    find_bins(sources.searches[of_slot[slot]].value(), run.values, run.count, found);
     for (std::size_t at = 0; at < run.count; ++at) {
       if (found[at] == feature.zero_bin) continue;
       entries.push_back(

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/bin_search.h"
@@ -56,13 +57,22 @@ struct Panel {
   std::vector<std::uint16_t> slot_of_bin{};
 };
 
+class BinnedMatrix;
+
+// Where another matrix of the same rows holds a feature already. `matrix` is null if none does.
+struct KnownBins {
+  const BinnedMatrix* matrix = nullptr;
+  std::int32_t feature = 0;
+};
+
 // Columns that are mostly zero go into sparse panels, however the table held them. The model is the same.
 class BinnedMatrix {
  public:
   BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features, int max_bins);
 
   // Appends features, in panels of their own. A copy of the matrix shares the panels that it had.
-  void add(Team& team, const std::vector<TrainingFeature>& features);
+  // `known` is by feature, or empty.
+  void add(Team& team, const std::vector<TrainingFeature>& features, std::span<const KnownBins> known = {});
 
   const BinnedFeature& feature(std::int32_t index) const { return features_[index]; }
   std::size_t feature_count() const { return features_.size(); }
@@ -71,21 +81,25 @@ class BinnedMatrix {
   std::size_t total_bins() const { return total_bins_; }
   bool has_sparse_panels() const { return has_sparse_panels_; }
 
-  // A feature's bin for each row of a block. A sparse one is spread out in `scratch`.
+  // A feature's bin for each row of a block. A sparse one is spread out in `scratch`; a dense one runs on.
   const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;
 
  private:
-  // Where a panel's values come from.
+  // Where the values of added features come from. The first of them is `first` in the matrix.
   struct Sources {
     const std::vector<TrainingFeature>& features;
-    std::vector<std::int32_t> of_slot{};
-    std::vector<BinSearch> searches{};  // by slot
+    std::span<const KnownBins> known;
+    std::int32_t first;
+    std::vector<std::optional<BinSearch>> searches;
+
+    bool is_known(std::size_t at) const { return !known.empty() && known[at].matrix != nullptr; }
   };
 
+  std::vector<BinEdges> edges_of(Team& team, const Sources& sources) const;
   std::vector<Panel> lay_out_panels(std::span<const std::int32_t> added);
   void lay_out_bundles(Panel& panel);
   void fill_bundles(const Panel& panel, const Block& block) const;
-  void fill_dense(const Panel& panel, const Block& block, const Sources& sources) const;
+  void fill_dense(const Panel& panel, std::size_t index, const Sources& sources) const;
   SparseBlock fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const;
 
   const Dataset& data_;

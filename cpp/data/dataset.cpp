@@ -1,6 +1,7 @@
 #include "data/dataset.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "base/fixed_point.h"
@@ -11,11 +12,14 @@
 namespace boscage {
 namespace {
 
-// Equal blocks, an even number of them, and never a function of the thread count: sums of doubles over
-// blocks then come out the same on any machine.
-std::size_t block_rows(std::size_t rows) {
-  const std::size_t blocks = rows < 4096 ? 1 : 2 * divide_up(rows, 2 * kBlockRows);
-  return 64 * divide_up(rows, 64 * blocks);
+// Equal blocks, in a number that threads divide, but never a function of the threads: sums of doubles over
+// blocks then come out the same on any machine. Binning pays for each column of each block.
+std::size_t block_rows(std::size_t rows, std::size_t columns) {
+  const std::size_t least_rows = std::max<std::size_t>(2048, 2 * columns);
+  const std::size_t wanted =
+      std::clamp<std::size_t>(std::bit_floor(rows / least_rows), rows < 4096 ? 1 : 2, 32);
+  const std::size_t blocks = wanted * divide_up(rows, wanted * kBlockRows);
+  return 64 * divide_up(rows, 64 * std::max<std::size_t>(blocks, 1));
 }
 
 bool has_nonzero(const Strided& values, std::size_t first, std::size_t end) {
@@ -48,7 +52,7 @@ Dataset::Dataset(const std::vector<Part>& parts, const double* weights,
     require(table->columns == columns(), "the tables of a fit must have the same columns");
     require(table->layout != Table::Layout::sparse_rows, "training takes sparse data by column");
     require(first_row + rows <= table->rows, "a part must lie within its table");
-    const std::size_t step = block_rows(rows);
+    const std::size_t step = block_rows(rows, columns());
     for (std::size_t row = 0; row < rows; row += step) {
       blocks_.push_back(
           {rows_ + row, std::min(step, rows - row), table, first_row + row, first_id + row, is_validation});

@@ -28,7 +28,7 @@ void place_threshold(const RankedFeature& feature, Split& split) {
 
 ExactEngine::ExactEngine(const Dataset& data, const RankedMatrix& matrix)
     : matrix_(matrix),
-      rows_(data, std::bind_front(&ExactEngine::route, this)),
+      rows_(data, std::bind_front(&ExactEngine::route, this), true),
       sorted_(data.rows() * matrix.usable_features().size()),
       gradients_(data.rows()),
       goes_right_(data.rows()) {}
@@ -127,11 +127,11 @@ void ExactEngine::partition(Team& team, std::span<Partition> partitions) {
   }
   rows_.partition(team, partitions);
   if (moving.empty()) return;
-  team.for_each(rows_.data().blocks().size(), [&](std::size_t block, int) {
-    std::uint8_t* const goes_right = goes_right_.data() + rows_.data().blocks()[block].first;
+  team.for_each(rows_.groups().size(), [&](std::size_t group, int) {
+    std::uint8_t* const goes_right = goes_right_.data() + rows_.groups().first_row(group);
     for (const Partition* partition : moving) {
       for (const std::uint8_t side : {0, 1}) {
-        for (const std::uint16_t row : rows_.counted(partition->left_child + side, block))
+        for (const std::uint16_t row : rows_.counted(partition->left_child + side, group))
           goes_right[row] = side;
       }
     }

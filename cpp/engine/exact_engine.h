@@ -17,9 +17,10 @@ class ExactEngine final : public Engine {
   void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
   void partition(Team& team, std::span<Partition> partitions) override;
   void set_source(const RowSource& source) override { rows_.set_source(source); }
-  void label_block(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+  const BlockGroups& groups() const override { return rows_.groups(); }
+  void label_group(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                    std::uint32_t* leaf_of) const override {
-    rows_.label_block(block, leaf_of_node, leaf_of);
+    rows_.label_group(group, leaf_of_node, leaf_of);
   }
 
  private:

@@ -8,8 +8,15 @@ namespace boscage {
 namespace {
 
 // Narrow sums and bundles each need a further pass over the sums, which takes this many rows to repay.
-constexpr std::int64_t kLeastNarrowRows = 2048;
+constexpr std::int64_t kLeastNarrowRows = 400;
 constexpr std::int64_t kLeastBundledRows = 400;
+
+template <class T>
+Buffer<T> zeros(std::size_t size) {
+  Buffer<T> items(size);
+  std::fill_n(items.data(), size, T{});
+  return items;
+}
 
 // `positions` rise, and have room for a whole row.
 DenseTile tile_of(const std::uint8_t* bytes, std::size_t stride, const std::uint8_t* positions,
@@ -21,37 +28,42 @@ DenseTile tile_of(const std::uint8_t* bytes, std::size_t stride, const std::uint
 }  // namespace
 
 void HistogramBuilder::prepare(const Team& team) {
+  if (std::ssize(scratch_) < team.size()) scratch_.resize(team.size());
+}
+
+HistogramBuilder::Scratch& HistogramBuilder::scratch_of(int thread) {
   constexpr std::size_t kDenseBins = Panel::kMaxDenseFeatures * kScratchStride;
-  while (std::ssize(scratch_) < team.size()) {
-    scratch_.push_back(
-        {std::vector<GradientSum>(matrix_.has_sparse_panels() ? Panel::kMaxSparseBins : kDenseBins),
-         std::vector<GradientSum>(kDenseBins), std::vector<std::int64_t>(kDenseBins)});
+  if (!scratch_[thread].bins) {
+    scratch_[thread] = {zeros<GradientSum>(matrix_.has_sparse_panels() ? Panel::kMaxSparseBins : kDenseBins),
+                        zeros<GradientSum>(kDenseBins), zeros<std::int64_t>(kDenseBins)};
   }
+  return scratch_[thread];
 }
 
 void HistogramBuilder::add_rows(const HistogramTask& task, const DenseTile& tile, GradientSum* sums,
                                 std::int64_t* narrow) const {
   const std::int32_t node = task.job->nodes[0];
   const std::int64_t node_rows = rows_.count(node);
-  const bool is_narrow = rows_.source().is_uniform && node_rows >= kLeastNarrowRows;
-  // Rows from several blocks are strung together, so that prefetching does not restart at each.
+  const RowSource& source = rows_.source();
+  const bool is_narrow = (source.is_uniform || source.is_coarse) &&
+                         static_cast<double>(node_rows) * (task.rows.to - task.rows.from) >= kLeastNarrowRows;
+  // Rows from several groups are strung together, so that prefetching does not restart at each.
   constexpr std::size_t kChunk = kMostNarrowRows;
   std::uint32_t rows[kChunk + kPrefetchRows];
   std::size_t count = 0;
   const auto add = [&] {
     std::fill_n(rows + count, kPrefetchRows, rows[0]);
     if (is_narrow) {
-      BOSCAGE_KERNEL(add_narrow)(rows, count, rows_.source(), tile, narrow);
-      BOSCAGE_KERNEL(widen)(narrow, tile.features * kScratchStride, rows_.total(node).packed / node_rows,
-                            sums);
-    } else {
-      BOSCAGE_KERNEL(add_dense)(rows, count, rows_.source(), tile, sums);
+      count = BOSCAGE_KERNEL(add_narrow)(rows, count, source, tile, narrow);
+      BOSCAGE_KERNEL(widen)(narrow, tile.features * kScratchStride, source,
+                            source.is_uniform ? rows_.total(node).packed / node_rows : 1, sums);
     }
+    BOSCAGE_KERNEL(add_dense)(rows, count, source, tile, sums);
     count = 0;
   };
-  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
-    const auto first = static_cast<std::uint32_t>(rows_.data().blocks()[block].first);
-    for (BlockRows left = rows_.counted(node, block); !left.empty();) {
+  rows_.for_each_run(node, task.rows, [&](std::size_t group, BlockRows left) {
+    const auto first = static_cast<std::uint32_t>(rows_.groups().first_row(group));
+    while (!left.empty()) {
       const std::size_t taken = std::min(left.size(), kChunk - count);
       std::ranges::transform(left.first(taken), rows + count,
                              [first](std::uint16_t row) { return first + row; });
@@ -59,7 +71,7 @@ void HistogramBuilder::add_rows(const HistogramTask& task, const DenseTile& tile
       count += taken;
       if (count == kChunk) add();
     }
-  }
+  });
   if (count > 0) add();
 }
 
@@ -105,7 +117,7 @@ void HistogramBuilder::unbundle(const Panel& panel, std::size_t bundle, Gradient
 }
 
 void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& rule, int thread) {
-  Scratch& scratch = scratch_[thread];
+  Scratch& scratch = scratch_of(thread);
   const HistogramJob& job = *task.job;
   const Panel& panel = *task.tile.panel;
   // A symmetric level needs the sums of every node, and a share of the rows cannot tell what is exhausted.
@@ -115,8 +127,8 @@ void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& 
   scratch.has_entries.assign(panel.features.size(), skips ? 0 : 1);
   std::uint8_t* const has_entries = scratch.has_entries.data();
   const std::uint16_t* const slot_of_bin = panel.slot_of_bin.data();
-  for (std::size_t block = task.first_block; block < task.last_block; ++block) {
-    const BlockRows rows = rows_.counted(job.nodes[0], block);
+  // With sparse panels, each group is one block.
+  rows_.for_each_run(job.nodes[0], task.rows, [&](std::size_t block, BlockRows rows) {
     const SparseBlock& sparse = panel.blocks[block];
     BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), rows_.data().blocks()[block].first, rows_.source(),
                                sparse.row_starts.data(), sparse.row_bins.data(), scratch.bins.data());
@@ -125,8 +137,7 @@ void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& 
                     sparse.row_bins.data() + sparse.row_starts[row + 1],
                     [=](std::uint16_t bin) { has_entries[slot_of_bin[bin]] = 1; });
     }
-  }
-  const std::size_t first_bin = matrix_.feature(panel.features[0]).first_bin;
+  });
   const auto drain_feature = BOSCAGE_KERNEL(drain);
   GainBound* const gain_bounds = pool_[job.nodes[0]].gain_bounds.data();
   for (std::size_t slot = 0; slot < panel.features.size(); ++slot) {
@@ -136,14 +147,15 @@ void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& 
       continue;
     }
     const BinnedFeature& feature = matrix_.feature(index);
-    GradientSum* const bins = &scratch.bins[feature.first_bin - first_bin];
+    const std::size_t place = place_in_panel(task.tile, index);
+    GradientSum* const bins = &scratch.bins[place];
     if (!tiles_.has(index) && task.partial == nullptr) {
       std::fill_n(bins, feature.bins(), GradientSum{});
       continue;
     }
     GradientSum own[kScratchStride];
-    GradientSum* const sums = task.partial != nullptr ? task.partial + feature.first_bin : own;
-    drain_feature(bins, feature.bins(), sums, nullptr);
+    GradientSum* const sums = task.partial != nullptr ? task.partial + place : own;
+    drain_feature(bins, feature.bins(), sums, nullptr, nullptr);
     if (task.partial == nullptr) settle_sparse(job, index, sums, rule);
   }
 }
@@ -168,12 +180,11 @@ void HistogramBuilder::settle_sparse(const HistogramJob& job, std::int32_t featu
 }
 
 void HistogramBuilder::merge(const HistogramTask& task) const {
-  for (const std::int32_t index : task.tile.features) {
-    const BinnedFeature& feature = matrix_.feature(index);
-    GradientSum* const sums = pool_.sums_of(task.job->nodes[0], index);
-    for (const Histogram& partial : task.job->partials) {
-      std::transform(sums, sums + feature.bins(), partial.sums.data() + feature.first_bin, sums, std::plus{});
-    }
+  const auto add = BOSCAGE_KERNEL(add_sums);
+  for (const std::int32_t feature : task.tile.features) {
+    GradientSum* const sums = pool_.sums_of(task.job->nodes[0], feature);
+    for (const Buffer<GradientSum>& partial : task.partials)
+      add(&partial[place_in_panel(task.tile, feature)], matrix_.feature(feature).bins(), sums);
   }
 }
 

@@ -18,7 +18,7 @@ class HistogramBuilder {
   void prepare(const Team& team);
 
   // These two sum the task's rows into its `partial`, or else into both nodes of its job. In the second case
-  // finished(feature) is called as each is done, while its sums are still in the cache.
+  // finished(feature, each node's sums) is called as each is done, while they are still in the cache.
   template <class Finished>
   void build_dense(const HistogramTask& task, int thread, const Finished& finished);
   void build_sparse(const HistogramTask& task, const SplitRule& rule, int thread);
@@ -31,12 +31,18 @@ class HistogramBuilder {
  private:
   struct alignas(64) Scratch {
     // These three are zero between uses.
-    std::vector<GradientSum> bins;
-    std::vector<GradientSum> bundles;
-    std::vector<std::int64_t> narrow;
+    Buffer<GradientSum> bins;
+    Buffer<GradientSum> bundles;
+    Buffer<std::int64_t> narrow;
     std::vector<std::uint8_t> has_entries{};  // by slot of a sparse panel
   };
 
+  // Made by the thread that first needs it.
+  Scratch& scratch_of(int thread);
+  // Where a feature's sums lie among those of its panel.
+  std::size_t place_in_panel(const Tile& tile, std::int32_t feature) const {
+    return matrix_.feature(feature).first_bin - matrix_.feature(tile.panel->features[0]).first_bin;
+  }
   void add_rows(const HistogramTask& task, const DenseTile& tile, GradientSum* sums,
                 std::int64_t* narrow) const;
   void sum_dense(const HistogramTask& task, Scratch& scratch) const;
@@ -56,17 +62,24 @@ class HistogramBuilder {
 template <class Finished>
 void HistogramBuilder::build_dense(const HistogramTask& task, int thread, const Finished& finished) {
   const HistogramJob& job = *task.job;
-  sum_dense(task, scratch_[thread]);
+  sum_dense(task, scratch_of(thread));
   GradientSum* bins = scratch_[thread].bins.data();
   const auto drain_feature = BOSCAGE_KERNEL(drain);
+  // Sums that no child will need never leave the nearest cache.
+  alignas(64) GradientSum passing[2][kScratchStride];
+  const auto place = [&](int side, std::int32_t feature) {
+    const bool is_kept = job.searches[side] != nullptr && !job.searches[side]->is_final;
+    return is_kept ? pool_.sums_of(job.nodes[side], feature) : passing[side];
+  };
   for (const std::int32_t index : task.tile.features) {
-    const BinnedFeature& feature = matrix_.feature(index);
+    const std::size_t count = matrix_.feature(index).bins();
     if (task.partial != nullptr) {
-      drain_feature(bins, feature.bins(), task.partial + feature.first_bin, nullptr);
+      drain_feature(bins, count, task.partial + place_in_panel(task.tile, index), nullptr, nullptr);
     } else {
-      drain_feature(bins, feature.bins(), pool_.sums_of(job.nodes[0], index),
-                    job.has_sibling() ? pool_.sums_of(job.nodes[1], index) : nullptr);
-      finished(index);
+      const std::array<GradientSum*, 2> sums{place(0, index), place(1, index)};
+      drain_feature(bins, count, sums[0], job.has_sibling() ? pool_.sums_of(job.nodes[1], index) : nullptr,
+                    sums[1]);
+      finished(index, sums);
     }
     bins += kScratchStride;
   }

@@ -1,7 +1,6 @@
 #include "engine/histogram_engine.h"
 
 #include <algorithm>
-#include <atomic>
 #include <limits>
 
 #include "base/require.h"
@@ -9,7 +8,9 @@
 namespace boscage {
 
 HistogramEngine::HistogramEngine(const Dataset& data, const BinnedMatrix& matrix)
-    : matrix_(matrix), rows_(data, std::bind_front(&HistogramEngine::route, this)), pool_(matrix) {}
+    : matrix_(matrix),
+      rows_(data, std::bind_front(&HistogramEngine::route, this), !matrix.has_sparse_panels()),
+      pool_(matrix) {}
 
 std::size_t HistogramEngine::batch_size(const Team& team) const {
   const std::size_t affordable = pool_.capacity() / 8 + 1;
@@ -32,27 +33,20 @@ GradientSum HistogramEngine::start_tree(Team& team, const SplitRule& rule,
 void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search> searches) {
   std::vector<HistogramJob> jobs = planner_.plan_jobs(rule, searches);
   HistogramTasks planned = planner_.plan_tasks(team, jobs);
-  std::vector<HistogramTask>& sums = planned.sums;
-  std::vector<HistogramTask>& merges = planned.merges;
-
-  // Longest first, so that the threads finish together.
-  if (team.size() > 1) std::ranges::sort(sums, std::greater{}, &HistogramTask::work);
-  std::atomic<std::size_t> next = 0;
-  team.for_each(sums.size(), [&](std::size_t, int thread) { run(sums[next++], rule, thread); });
+  planned.sums.run(team, [&](HistogramTask& task, int thread) { run(task, rule, thread); });
   const bool is_alone = rows_.data().communicator().is_alone();
-  if (!is_alone && !merges.empty()) {
-    team.for_each(merges.size(), [&](std::size_t task, int) { builder_.merge(merges[task]); });
-    builder_.merge_workers(merges);
+  if (!is_alone && !planned.merges.tasks.empty()) {
+    planned.merges.run(team, [&](const HistogramTask& task, int) { builder_.merge(task); });
+    builder_.merge_workers(planned.merges.tasks);
   }
-  team.for_each(merges.size(), [&](std::size_t index, int thread) {
-    HistogramTask& task = merges[index];
+  planned.merges.run(team, [&](HistogramTask& task, int thread) {
     if (is_alone) builder_.merge(task);
     builder_.subtract(task, rule);
     consider(task, task.tile, rule, thread);
   });
 
-  for (const std::vector<HistogramTask>* tasks : {&sums, &merges}) {
-    for (const HistogramTask& task : *tasks) {
+  for (const TaskBatches* batches : {&planned.sums, &planned.merges}) {
+    for (const HistogramTask& task : batches->tasks) {
       for (const int side : {0, 1}) {
         if (Search* search = task.job->searches[side]) search->best.keep_better(task.best[side]);
       }
@@ -72,8 +66,11 @@ void HistogramEngine::run(HistogramTask& task, const SplitRule& rule, int thread
         evaluator_.consider_rows(*search, task.tile, rule, thread, task.best[side]);
     }
   } else {
-    builder_.build_dense(task, thread, [&](std::int32_t feature) {
-      consider(task, {task.tile.panel, {&feature, 1}}, rule, thread);
+    builder_.build_dense(task, thread, [&](std::int32_t feature, std::array<GradientSum*, 2> sums) {
+      for (const int side : {0, 1}) {
+        if (const Search* search = task.job->searches[side]; search != nullptr && !rule.settings().symmetric)
+          evaluator_.consider_dense(*search, feature, sums[side], rule, thread, task.best[side]);
+      }
     });
   }
 }
@@ -87,9 +84,8 @@ void HistogramEngine::consider(HistogramTask& task, Tile tile, const SplitRule& 
 }
 
 // Over the budget, waiting nodes give up their histograms too, and both their children are summed from rows.
-void HistogramEngine::release_unneeded(std::vector<HistogramJob>& jobs, std::span<const Search> searches) {
-  for (HistogramJob& job : jobs) {
-    for (Histogram& partial : job.partials) pool_.release(partial);
+void HistogramEngine::release_unneeded(std::span<const HistogramJob> jobs, std::span<const Search> searches) {
+  for (const HistogramJob& job : jobs) {
     if (job.searches[0] == nullptr) pool_.release(pool_[job.nodes[0]]);
   }
   for (const Search& search : searches) {

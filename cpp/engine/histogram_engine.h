@@ -18,15 +18,16 @@ class HistogramEngine final : public Engine {
   void search(Team& team, const SplitRule& rule, std::span<Search> searches) override;
   void partition(Team& team, std::span<Partition> partitions) override;
   void set_source(const RowSource& source) override { rows_.set_source(source); }
-  void label_block(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+  const BlockGroups& groups() const override { return rows_.groups(); }
+  void label_group(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                    std::uint32_t* leaf_of) const override {
-    rows_.label_block(block, leaf_of_node, leaf_of);
+    rows_.label_group(group, leaf_of_node, leaf_of);
   }
 
  private:
   void run(HistogramTask& task, const SplitRule& rule, int thread);
   void consider(HistogramTask& task, Tile tile, const SplitRule& rule, int thread);
-  void release_unneeded(std::vector<HistogramJob>& jobs, std::span<const Search> searches);
+  void release_unneeded(std::span<const HistogramJob> jobs, std::span<const Search> searches);
   ByteTest route(const Split& split, std::size_t block, BlockRows counted, BlockRows out_of_bag,
                  std::uint8_t* scratch) const;
 

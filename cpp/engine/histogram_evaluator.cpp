@@ -25,20 +25,22 @@ Candidates HistogramEvaluator::candidates(std::int32_t node, std::int32_t featur
                                           Copies& copies) const {
   const BinnedFeature& binned = matrix_.feature(feature);
   const bool is_sparse = matrix_.panels()[binned.panel]->is_sparse;
-  Candidates found{is_sparse ? with_zeros(node, feature, copies.sums) : pool_.sums_of(node, feature),
-                   binned.bins()};
-  if (!rule.needs_weights()) return found;
-  std::vector<double>& weights = copies.weights;
-  weights.assign(found.count, 0);
+  return {is_sparse ? with_zeros(node, feature, copies.sums) : pool_.sums_of(node, feature), binned.bins(),
+          nullptr, rule.needs_weights() ? running_weights(node, feature, copies.weights) : nullptr};
+}
+
+const double* HistogramEvaluator::running_weights(std::int32_t node, std::int32_t feature,
+                                                  std::vector<double>& weights) const {
+  weights.assign(matrix_.feature(feature).bins(), 0);
   std::uint8_t spread[kBlockRows];
-  for (std::size_t block = 0; block < rows_.data().blocks().size(); ++block) {
-    const std::uint8_t* bins = matrix_.column(feature, block, spread);
-    for (const std::uint16_t row : rows_.counted(node, block))
-      weights[bins[row]] += rows_.data().weight(rows_.data().blocks()[block].first + row);
+  const BlockGroups& groups = rows_.groups();
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const std::uint8_t* bins = matrix_.column(feature, group * groups.width(), spread);
+    for (const std::uint16_t row : rows_.counted(node, group))
+      weights[bins[row]] += rows_.data().weight(groups.first_row(group) + row);
   }
   std::partial_sum(weights.begin(), weights.end(), weights.begin());
-  found.weights = weights.data();
-  return found;
+  return weights.data();
 }
 
 void HistogramEvaluator::consider(const Search& search, Tile tile, const SplitRule& rule, int thread,
@@ -48,11 +50,18 @@ void HistogramEvaluator::consider(const Search& search, Tile tile, const SplitRu
     consider_sparse(search, tile, rule, scratch, best);
     return;
   }
-  for (const std::int32_t feature : tile.features) {
-    if (search.allows(feature))
-      rule.consider(search, feature, candidates(search.node, feature, rule, scratch.copies), scratch.split,
-                    best);
-  }
+  for (const std::int32_t feature : tile.features)
+    consider_dense(search, feature, pool_.sums_of(search.node, feature), rule, thread, best);
+}
+
+void HistogramEvaluator::consider_dense(const Search& search, std::int32_t feature, const GradientSum* sums,
+                                        const SplitRule& rule, int thread, Split& best) {
+  if (!search.allows(feature)) return;
+  Scratch& scratch = scratch_[thread];
+  const double* const weights =
+      rule.needs_weights() ? running_weights(search.node, feature, scratch.copies.weights) : nullptr;
+  rule.consider(search, feature, {sums, matrix_.feature(feature).bins(), nullptr, weights}, scratch.split,
+                best);
 }
 
 void HistogramEvaluator::consider_sparse(const Search& search, Tile tile, const SplitRule& rule,

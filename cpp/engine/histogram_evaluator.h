@@ -21,6 +21,9 @@ class HistogramEvaluator {
 
   // Replaces `best` if one of the tile's features has a better split of the node.
   void consider(const Search& search, Tile tile, const SplitRule& rule, int thread, Split& best);
+  // The same for one dense feature, whose running sums may lie outside the pool.
+  void consider_dense(const Search& search, std::int32_t feature, const GradientSum* sums,
+                      const SplitRule& rule, int thread, Split& best);
   // The same, straight from the rows of a small node and a dense tile.
   void consider_rows(const Search& search, Tile tile, const SplitRule& rule, int thread, Split& best);
   // Gives every node of a symmetric level the one split that is best for them together.
@@ -44,6 +47,7 @@ class HistogramEvaluator {
   };
 
   Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule, Copies& copies) const;
+  const double* running_weights(std::int32_t node, std::int32_t feature, std::vector<double>& weights) const;
   const GradientSum* with_zeros(std::int32_t node, std::int32_t index, std::vector<GradientSum>& sums) const;
   void consider_sparse(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch, Split& best);
 

@@ -27,18 +27,21 @@ template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
                GradientSum* scratch);
 
-// Where every row has the same Hessian, a gradient sum and a row count fit in one integer, which is quicker
-// to add to. The result is the same. At most kMostNarrowRows may be added before `widen`.
+// A narrow sum is one integer, which is quicker to add to: from the top, the gradient, the Hessian and the
+// row count. It serves on a coarse grid, and on any grid if all rows have one Hessian, which is then left
+// out. The result is the same. At most kMostNarrowRows may be added before `widen`.
 constexpr int kNarrowRowBits = 13;
 constexpr std::size_t kMostNarrowRows = (1 << kNarrowRowBits) - 1;
 
+// Rows that are too large for a narrow sum are moved to the front of `rows` instead. Returns how many.
 template <Isa>
-void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
-                std::int64_t* scratch);
+std::size_t add_narrow(std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
+                       std::int64_t* scratch);
 
-// Moves narrow sums into whole ones. `one_row` is the packed half of a single row's sum.
+// Moves narrow sums into whole ones. `one_row` is what each row adds to the packed half beside its Hessian.
 template <Isa>
-void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, GradientSum* scratch);
+void widen(std::int64_t* narrow, std::size_t count, const RowSource& source, std::int64_t one_row,
+           GradientSum* scratch);
 
 // Adds each row to the bins that it lists. `rows` are numbers within a block.
 template <Isa>
@@ -46,9 +49,14 @@ void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
                 const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,
                 GradientSum* scratch);
 
-// Moves one feature's scratch sums into running `sums`, and takes those from `parent` unless it is null.
+// Moves one feature's scratch sums into running `sums`, and unless `parent` is null, the rest of its sums
+// into `sibling`.
 template <Isa>
-void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, GradientSum* parent);
+void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, const GradientSum* parent,
+           GradientSum* sibling);
+
+template <Isa>
+void add_sums(const GradientSum* terms, std::size_t bins, GradientSum* sums);
 
 // Writes the sum of each of `runs` runs of `size` sums, and leaves the runs added up in the first.
 template <Isa>

@@ -36,22 +36,52 @@ std::uint64_t flag_bits(const std::uint8_t* flags) {
 }
 
 // Adds to the sum that byte `Byte` of `word` names. Written so that the address takes two instructions.
-template <std::size_t Byte, class Sum>
-void add_at_byte(Sum* sums, std::uint64_t word, Sum term) {
-  constexpr int kScale = __builtin_ctz(sizeof(Sum));
+template <std::size_t Byte>
+void add_at_byte(SumVector* sums, std::uint64_t word, SumVector term) {
+  constexpr int kScale = __builtin_ctz(sizeof(SumVector));
   constexpr int kTurn = (8 * Byte - kScale) % 64;
   std::uint64_t offset = (word >> kTurn | word << (64 - kTurn)) & 255 << kScale;
   asm("" : "+r"(offset));
-  *reinterpret_cast<Sum*>(reinterpret_cast<char*>(sums) + offset) += term;
+  *reinterpret_cast<SumVector*>(reinterpret_cast<char*>(sums) + offset) += term;
 }
 
+template <std::size_t Features>
+void add_row(SumVector* sums, const std::uint8_t* bytes, SumVector term) {
+  // The whole row is loaded before any store, so that no load waits to learn where a store goes.
+  constexpr std::size_t kWords = (Features + 7) / 8;
+  std::uint64_t words[kWords];
+#pragma GCC unroll 4
+  for (std::size_t word = 0; word < kWords; ++word) words[word] = load<std::uint64_t>(bytes + 8 * word);
+  [&]<std::size_t... Feature>(std::index_sequence<Feature...>) {
+    (add_at_byte<Feature % 8>(sums + Feature * kScratchStride, words[Feature / 8], term), ...);
+  }(std::make_index_sequence<Features>{});
+}
+
+// An address can scale a byte by eight, so here each takes one instruction.
+template <std::size_t Features>
+void add_row(std::int64_t* sums, const std::uint8_t* bytes, std::int64_t term) {
+  [&]<std::size_t... Feature>(std::index_sequence<Feature...>) {
+    (((sums + Feature * kScratchStride)[bytes[Feature]] += term), ...);
+  }(std::make_index_sequence<Features>{});
+}
+
+// On a coarse grid, a row's gradient has this many bits and a sign, and its Hessian as many.
+constexpr int kCoarseBits = 12;
+static_assert(3 * kNarrowRowBits + 2 * kCoarseBits + 1 == 64);
+
+int narrow_hessian_bits(const RowSource& source) {
+  return source.is_uniform ? 0 : kNarrowRowBits + kCoarseBits;
+}
+
+// Returns how many rows were too large, and are now in `left_out`.
 template <std::size_t Features, class Sum>
-[[gnu::flatten]] void add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
-                               const DenseTile& shared, Sum* sums) {
+[[gnu::flatten]] std::size_t add_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                                      const DenseTile& shared, Sum* sums, std::uint32_t* left_out) {
   const RowQuantizer quantize(source);
   const DenseTile tile = shared;
-  constexpr std::size_t kWords = (Features + 7) / 8;
+  const bool is_uniform = source.is_uniform;
   alignas(32) std::uint8_t picked[32]{};
+  std::size_t large = 0;
   for (std::size_t at = 0; at < count; ++at) {
     const std::size_t ahead = rows[at + kPrefetchRows];
     __builtin_prefetch(tile.bins + ahead * tile.row_stride);
@@ -61,30 +91,68 @@ template <std::size_t Features, class Sum>
     if constexpr (sizeof(Sum) == sizeof(GradientSum)) {
       term = quantize(row);
     } else {
-      term = quantize.plain_gradient(row) * (1 << kNarrowRowBits) + 1;
+      const RowQuantizer::Bits both = quantize.plain(row);
+      std::uint64_t fields = both[0];
+      if (!is_uniform) {
+        if (((both[0] + (1 << kCoarseBits)) / 2 | both[1]) >> kCoarseBits != 0) [[unlikely]] {
+          left_out[large++] = row;
+          continue;
+        }
+        fields = (fields << (kNarrowRowBits + kCoarseBits)) + both[1];
+      }
+      term = static_cast<Sum>((fields << kNarrowRowBits) + 1);
     }
     const std::uint8_t* bytes = tile.bins + row * tile.row_stride;
     if (tile.picks != nullptr) {
       pick_bytes(bytes, tile.picks, Features, picked);
       bytes = picked;
     }
-    // The whole row is loaded before any store, so that no load waits to learn where a store goes.
-    std::uint64_t words[kWords];
-#pragma GCC unroll 4
-    for (std::size_t word = 0; word < kWords; ++word) words[word] = load<std::uint64_t>(bytes + 8 * word);
-    [&]<std::size_t... Feature>(std::index_sequence<Feature...>) {
-      (add_at_byte<Feature % 8>(sums + Feature * kScratchStride, words[Feature / 8], term), ...);
-    }(std::make_index_sequence<Features>{});
+    add_row<Features>(sums, bytes, term);
   }
+  return large;
 }
 
 template <class Sum>
-void add_any_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
-                  const DenseTile& tile, Sum* sums) {
-  [&]<std::size_t... Less>(std::index_sequence<Less...>) {
+std::size_t add_any_tile(const std::uint32_t* rows, std::size_t count, const RowSource& source,
+                         const DenseTile& tile, Sum* sums, std::uint32_t* left_out) {
+  return [&]<std::size_t... Less>(std::index_sequence<Less...>) {
     static constexpr decltype(&add_tile<1, Sum>) kByWidth[] = {add_tile<Less + 1, Sum>...};
-    kByWidth[tile.features - 1](rows, count, source, tile, sums);
+    return kByWidth[tile.features - 1](rows, count, source, tile, sums, left_out);
   }(std::make_index_sequence<32>{});
+}
+
+// These pick lanes for `shuffle`: sums moved up with zeros below; the last sum; and two vectors interleaved.
+template <std::size_t Sums>
+constexpr int raised_lane(std::size_t lane) {
+  return static_cast<int>(kLongs + lane - 2 * Sums);
+}
+constexpr int last_lane(std::size_t lane) { return static_cast<int>(kLongs - 2 + lane % 2); }
+template <std::size_t Half>
+constexpr int zipped_lane(std::size_t lane) {
+  return static_cast<int>(Half * kVectorSums + lane / 2 + lane % 2 * kLongs);
+}
+
+template <bool HasParent>
+void drain_all(GradientSum* scratch, std::size_t bins, GradientSum* sums, const GradientSum* parent,
+               GradientSum* sibling) {
+  Longs before{};
+  std::size_t bin = 0;
+#pragma GCC unroll 2
+  for (; bin + kVectorSums <= bins; bin += kVectorSums) {
+    auto own = load<Longs>(scratch + bin);
+    store(scratch + bin, Longs{});
+    if constexpr (kVectorSums > 1) own += shuffle<raised_lane<1>>(Longs{}, own);
+    if constexpr (kVectorSums > 2) own += shuffle<raised_lane<kVectorSums / 2>>(Longs{}, own);
+    const Longs running = own + before;
+    before += shuffle<last_lane>(own, own);
+    store(sums + bin, running);
+    if constexpr (HasParent) store(sibling + bin, load<Longs>(parent + bin) - running);
+  }
+  for (SumVector running{before[0], before[1]}; bin < bins; ++bin) {
+    as_vectors(sums)[bin] = running += as_vectors(scratch)[bin];
+    as_vectors(scratch)[bin] = SumVector{};
+    if constexpr (HasParent) as_vectors(sibling)[bin] = load<SumVector>(parent + bin) - running;
+  }
 }
 
 }  // namespace
@@ -92,25 +160,44 @@ void add_any_tile(const std::uint32_t* rows, std::size_t count, const RowSource&
 template <Isa>
 void add_dense(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
                GradientSum* scratch) {
-  add_any_tile(rows, count, source, tile, reinterpret_cast<SumVector*>(scratch));
+  add_any_tile(rows, count, source, tile, reinterpret_cast<SumVector*>(scratch), nullptr);
 }
 BOSCAGE_EMIT_KERNEL(add_dense);
 
 template <Isa>
-void add_narrow(const std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
-                std::int64_t* scratch) {
-  add_any_tile(rows, count, source, tile, scratch);
+std::size_t add_narrow(std::uint32_t* rows, std::size_t count, const RowSource& source, const DenseTile& tile,
+                       std::int64_t* scratch) {
+  return add_any_tile(rows, count, source, tile, scratch, rows);
 }
 BOSCAGE_EMIT_KERNEL(add_narrow);
 
 template <Isa>
-void widen(std::int64_t* narrow, std::size_t count, std::int64_t one_row, GradientSum* scratch) {
-#pragma GCC unroll 4
-  for (std::size_t at = 0; at < count; ++at) {
-    const std::int64_t sum = narrow[at];
-    narrow[at] = 0;
-    as_vectors(scratch)[at] +=
-        SumVector{sum >> kNarrowRowBits, (sum & static_cast<std::int64_t>(kMostNarrowRows)) * one_row};
+void widen(std::int64_t* narrow, std::size_t count, const RowSource& source, std::int64_t one_row,
+           GradientSum* scratch) {
+  const int hessian_bits = narrow_hessian_bits(source);
+  const std::int64_t hessian_mask = (std::int64_t{1} << hessian_bits) - 1;
+  const int row_bits = source.quantizer.row_bits;
+  const auto widen_all = [&](auto packed_rows) {
+    for_each_vector<kLongs>(count, [&](std::size_t at, auto lanes) {
+      const auto words = load<Longs>(narrow + at, lanes * sizeof(std::int64_t));
+      store(narrow + at, Longs{}, lanes * sizeof(std::int64_t));
+      const Longs gradients = words >> (kNarrowRowBits + hessian_bits);
+      const Longs packed = (((words >> kNarrowRowBits) & hessian_mask) << row_bits) +
+                           packed_rows(words & static_cast<std::int64_t>(kMostNarrowRows));
+      const auto add = [&](std::size_t first, Longs terms) {
+        const std::size_t bytes =
+            (lesser<std::size_t>(lanes, first + kVectorSums) - first) * sizeof(GradientSum);
+        store(scratch + at + first, load<Longs>(scratch + at + first, bytes) + terms, bytes);
+      };
+      add(0, shuffle<zipped_lane<0>>(gradients, packed));
+      if (lanes > kVectorSums) add(kVectorSums, shuffle<zipped_lane<1>>(gradients, packed));
+    });
+  };
+  // Only AVX-512 multiplies 64 bits in one step.
+  if (one_row == 1) {
+    widen_all([](Longs rows) { return rows; });
+  } else {
+    widen_all([one_row](Longs rows) { return rows * one_row; });
   }
 }
 BOSCAGE_EMIT_KERNEL(widen);
@@ -135,22 +222,20 @@ void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
 BOSCAGE_EMIT_KERNEL(add_sparse);
 
 template <Isa>
-void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, GradientSum* parent) {
-  SumVector running{};
-  const auto take = [&](std::size_t bin) {
-    running += as_vectors(scratch)[bin];
-    as_vectors(scratch)[bin] = SumVector{};
-    return as_vectors(sums)[bin] = running;
-  };
-  if (parent == nullptr) {
-#pragma GCC unroll 4
-    for (std::size_t bin = 0; bin < bins; ++bin) take(bin);
-  } else {
-#pragma GCC unroll 4
-    for (std::size_t bin = 0; bin < bins; ++bin) as_vectors(parent)[bin] -= take(bin);
-  }
+void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, const GradientSum* parent,
+           GradientSum* sibling) {
+  (parent != nullptr ? drain_all<true> : drain_all<false>)(scratch, bins, sums, parent, sibling);
 }
 BOSCAGE_EMIT_KERNEL(drain);
+
+template <Isa>
+void add_sums(const GradientSum* terms, std::size_t bins, GradientSum* sums) {
+  std::size_t bin = 0;
+  for (; bin + kVectorSums <= bins; bin += kVectorSums)
+    store(sums + bin, load<Longs>(sums + bin) + load<Longs>(terms + bin));
+  for (; bin < bins; ++bin) as_vectors(sums)[bin] += load<SumVector>(terms + bin);
+}
+BOSCAGE_EMIT_KERNEL(add_sums);
 
 template <Isa>
 void fold_runs(GradientSum* joint, std::size_t runs, std::size_t size, GradientSum* sums) {

@@ -3,28 +3,47 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/work_line.h"
+
 namespace boscage {
 
 namespace {
 
-// Work is counted in updates of one bin by one row. Draining and searching a bin for two nodes costs about:
+// In updates of one bin by one row. Reading a row; draining and searching a bin for two nodes; a feature.
+constexpr double kWorkPerRow = 4;
 constexpr double kWorkPerBin = 4;
 constexpr double kWorkPerFeature = 100;
-constexpr double kLeastTaskWork = 6000;
 
-// A share of a node's rows needs a histogram of its own, which only this many rows repay.
+// A cut through a node's rows needs sums of its own, and a second step to merge them. One through its
+// features reads the rows again. The first is cheaper from this many rows.
 constexpr std::int64_t kLeastShareRows = 4096;
 
-// Adds `task` as up to `count` tasks that share its features.
-void cut(std::vector<HistogramTask>& tasks, HistogramTask task, std::size_t count) {
+double bins_of(const Tile& tile) {
+  return static_cast<double>(tile.panel->total_bins * tile.features.size()) /
+         static_cast<double>(tile.panel->features.size());
+}
+
+double search_work(const Tile& tile) {
+  return kWorkPerBin * bins_of(tile) + kWorkPerFeature * static_cast<double>(tile.features.size());
+}
+
+double merge_work(const HistogramTask& task) {
+  return static_cast<double>(task.partials.size()) * bins_of(task.tile) + search_work(task.tile);
+}
+
+void append(TaskBatches& batches, const HistogramTask& task, std::size_t batch) {
+  batches.ends.resize(batch + 1, batches.tasks.size());
+  batches.tasks.push_back(task);
+  ++batches.ends.back();
+}
+
+void add_by_features(TaskBatches& batches, WorkLine& line, HistogramTask task, double work, double least) {
   const std::span<const std::int32_t> all = task.tile.features;
-  count = std::min(count, all.size());
-  for (std::size_t piece = 0; piece < count; ++piece) {
-    const std::size_t first = all.size() * piece / count;
-    task.tile.features = all.subspan(first, all.size() * (piece + 1) / count - first);
-    tasks.push_back(task);
-    tasks.back().work /= static_cast<double>(count);
-  }
+  const auto place = [&](double share) { return std::lround(share * static_cast<double>(all.size())); };
+  line.add(work, least, [&](double from, double to, std::size_t batch) {
+    task.tile.features = {all.begin() + place(from), all.begin() + place(to)};
+    if (!task.tile.features.empty()) append(batches, task, batch);
+  });
 }
 
 }  // namespace
@@ -36,6 +55,7 @@ HistogramPlanner::HistogramPlanner(const BinnedMatrix& matrix, const RowPartitio
   std::size_t dense_features = 0;
   for (const auto& shared : matrix.panels()) {
     const Panel& panel = *shared;
+    largest_panel_ = std::max(largest_panel_, panel.total_bins);
     dense_bins += panel.is_sparse ? 0 : panel.total_bins;
     dense_features += panel.is_sparse ? 0 : panel.features.size();
   }
@@ -80,58 +100,71 @@ std::vector<HistogramJob> HistogramPlanner::plan_jobs(const SplitRule& rule, std
   return jobs;
 }
 
-double HistogramPlanner::work(const HistogramJob& job, const Tile& tile) const {
-  const Panel& panel = *tile.panel;
-  const double share = static_cast<double>(tile.features.size()) / static_cast<double>(panel.features.size());
-  const auto count = static_cast<double>(rows_.count(job.nodes[0]));
-  if (job.is_small && !panel.is_sparse) return static_cast<double>(tile.features.size()) * (4 * count + 60);
-  const double updates = count * (panel.is_sparse ? 2 * panel.entries_per_row + 8 : panel.entries_per_row);
-  return share * (updates + kWorkPerBin * static_cast<double>(panel.total_bins) +
-                  kWorkPerFeature * static_cast<double>(panel.features.size()));
+double HistogramPlanner::work(const HistogramTask& task) const {
+  const Panel& panel = *task.tile.panel;
+  const auto features = static_cast<double>(task.tile.features.size());
+  const auto count = static_cast<double>(rows_.count(task.job->nodes[0]));
+  if (task.job->is_small && !panel.is_sparse) return features * (4 * count + 60);
+  const double entries = panel.entries_per_row * features / static_cast<double>(panel.features.size());
+  return count * (panel.is_sparse ? 2 : 1) * (entries + kWorkPerRow) + search_work(task.tile);
 }
 
-// A large node is shared out by rows, which needs a second step to merge the shares. A small one is shared
-// out by features, so that each task sums, subtracts and searches sums that stay in its own cache.
-HistogramTasks HistogramPlanner::plan_tasks(const Team& team, std::vector<HistogramJob>& jobs) {
-  double all_work = 0;
-  for (const HistogramJob& job : jobs) {
-    for (const Tile& tile : tiles_.all()) all_work += work(job, tile);
-  }
-  const auto threads = static_cast<std::size_t>(team.size());
-  // Finer tasks balance better, but each repeats the reading of rows, so only long jobs get many.
-  const double tasks_per_thread = std::clamp(all_work / 1e6 / team.size(), 1.0, 8.0);
-  const double grain =
-      threads == 1 ? HUGE_VAL
-                   : std::max(kLeastTaskWork, all_work / (std::floor(tasks_per_thread) * team.size()));
-  const auto pieces = [&](double amount) {
-    return static_cast<std::size_t>(std::max(std::ceil(amount / grain - 0.1), 1.0));
-  };
+bool HistogramPlanner::cuts_by_rows(const HistogramTask& task) const {
+  return rows_.count(task.job->nodes[0]) >= kLeastShareRows;
+}
 
-  HistogramTasks tasks;
-  tasks.sums.reserve(jobs.size() * tiles_.all().size());
-  const std::size_t blocks = rows_.data().blocks().size();
-  for (HistogramJob& job : jobs) {
-    double heaviest = 0;
-    for (const Tile& tile : tiles_.all()) heaviest = std::max(heaviest, work(job, tile));
-    std::size_t shares = std::clamp<std::size_t>(rows_.count(job.nodes[0]) / kLeastShareRows, 1,
-                                                 std::min(pieces(heaviest), blocks));
-    if (shares > threads) shares -= shares % threads;
-    const bool needs_merge = shares > 1 || !rows_.data().communicator().is_alone();
-    for (std::size_t share = 0; share < shares; ++share) {
-      GradientSum* partial = nullptr;
-      if (needs_merge)
-        partial = (share == 0 ? pool_[job.nodes[0]] : job.partials.emplace_back(pool_.take())).sums.data();
-      for (const Tile& tile : tiles_.all()) {
-        const double amount = work(job, tile) / static_cast<double>(shares);
-        cut(tasks.sums, {&job, tile, blocks * share / shares, blocks * (share + 1) / shares, partial, amount},
-            tile.panel->is_sparse || shares >= threads ? 1 : pieces(amount));
-      }
+HistogramTasks HistogramPlanner::plan_tasks(const Team& team, std::vector<HistogramJob>& jobs) {
+  // Tile by tile, so that a thread meets the same features from one level to the next.
+  const auto for_each_whole = [&](const auto& visit) {
+    for (const Tile& tile : tiles_.all()) {
+      for (HistogramJob& job : jobs) visit(HistogramTask{&job, tile});
     }
-    if (!needs_merge) continue;
-    for (const Tile& tile : tiles_.all())
-      cut(tasks.merges, {&job, tile, 0, 0, nullptr}, divide_up(threads, jobs.size() * tiles_.all().size()));
-  }
-  return tasks;
+  };
+  double length = 0;
+  for_each_whole([&](const HistogramTask& task) { length += work(task); });
+  WorkLine line(length, team.size());
+  if (partials_.size() < line.cuts()) partials_.resize(line.cuts());
+
+  const bool is_alone = rows_.data().communicator().is_alone();
+  HistogramTasks planned;
+  planned.sums.tasks.reserve(jobs.size() * tiles_.all().size() + line.cuts());
+  planned.sums.ends.reserve(line.cuts() + 1);
+  std::vector<HistogramTask> merges;
+  std::size_t used = 0;
+  for_each_whole([&](HistogramTask task) {
+    const std::int32_t node = task.job->nodes[0];
+    const auto own_sums = [&] { return pool_.sums_of(node, task.tile.panel->features[0]); };
+    const std::size_t first_partial = used;
+    if (!is_alone) task.partial = own_sums();
+    if (cuts_by_rows(task)) {
+      line.add(work(task), bins_of(task.tile), [&](double from, double to, std::size_t batch) {
+        task.rows = {from, to};
+        if (from > 0) {
+          if (!partials_[used]) partials_[used] = Buffer<GradientSum>(largest_panel_);
+          task.partial = partials_[used++].data();
+        } else if (to < 1) {
+          task.partial = own_sums();
+        }
+        append(planned.sums, task, batch);
+      });
+    } else {
+      const double reading = kWorkPerRow * static_cast<double>(rows_.count(node));
+      add_by_features(planned.sums, line, task, work(task),
+                      task.tile.panel->is_sparse ? HUGE_VAL : reading / 4);
+    }
+    if (task.partial != nullptr)
+      merges.push_back(
+          {task.job, task.tile, {}, nullptr, {partials_.data() + first_partial, used - first_partial}});
+  });
+  if (merges.empty()) return planned;
+
+  length = 0;
+  for (const HistogramTask& task : merges) length += merge_work(task);
+  WorkLine merge_line(length, team.size());
+  planned.merges.tasks.reserve(merges.size() + merge_line.cuts());
+  for (const HistogramTask& task : merges)
+    add_by_features(planned.merges, merge_line, task, merge_work(task), 0);
+  return planned;
 }
 
 }  // namespace boscage

@@ -1,4 +1,4 @@
-// The loops that move rows between nodes. `rows` are numbers within one block, rising.
+// The loops that move rows between nodes. `rows` are numbers within one group of blocks, rising.
 #pragma once
 
 #include <cstddef>
@@ -17,8 +17,10 @@ struct ByteTest {
   std::uint8_t limit;
 };
 
+constexpr std::size_t kSpareRows = 32;
+
 // Moves the rows that go left to the front, keeps the order on both sides, and returns how many went left.
-// `spare` has room for count + 8 rows.
+// `spare` has room for count + kSpareRows.
 template <Isa>
 std::size_t partition_rows(std::uint16_t* rows, std::size_t count, ByteTest test, std::uint16_t* spare);
 
@@ -31,9 +33,9 @@ void label_rows(const std::uint16_t* rows, std::size_t count, ByteTest test, std
 template <Isa>
 void extend_paths(ByteTest test, std::size_t count, std::uint16_t* paths);
 
+// Of `count` rows of the data set from `first`, less those out of bag.
 template <Isa>
-GradientSum sum_rows(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-                     const RowSource& source);
+GradientSum sum_rows(std::size_t first, std::size_t count, const RowSource& source);
 
 // Here `rows` are numbers within the data set.
 template <Isa>

@@ -12,28 +12,32 @@ constexpr std::int32_t kLongestPath = 10;
 
 }  // namespace
 
-RowPartitioner::RowPartitioner(const Dataset& data, Router route)
-    : data_(data), route_(std::move(route)), order_(data.rows()) {}
+RowPartitioner::RowPartitioner(const Dataset& data, Router route, bool joins_blocks)
+    : data_(data),
+      route_(std::move(route)),
+      joins_blocks_(joins_blocks),
+      groups_(data.blocks()),
+      order_(data.rows()) {}
 
 GradientSum RowPartitioner::reset(Team& team, const TreeSettings& settings) {
   const bool has_paths = settings.symmetric && settings.max_depth <= kLongestPath;
   levels_.clear();
   node_of_path_.assign(has_paths ? 1 : 0, 0);
-  const std::vector<Block>& blocks = data_.blocks();
-  shares_.resize(std::max(shares_.size(), blocks.size()));
-  std::vector<GradientSum> sums(blocks.size());
-  team.for_each(blocks.size(), [&](std::size_t block, int) {
-    const std::size_t first = blocks[block].first;
-    const auto count = static_cast<std::uint16_t>(blocks[block].rows);
-    std::iota(order(block), order(block) + count, std::uint16_t{0});
+  if (joins_blocks_) groups_ = BlockGroups(data_.blocks(), team.size());
+  shares_.resize(groups_.size(), std::vector<Share>(128));
+  std::vector<GradientSum> sums(groups_.size());
+  team.for_each(groups_.size(), [&](std::size_t group, int) {
+    const std::size_t first = groups_.first_row(group);
+    const auto count = static_cast<std::uint16_t>(groups_.rows(group));
+    std::iota(order(group), order(group) + count, std::uint16_t{0});
     std::uint16_t counted = count;
     if (source_.is_out_of_bag != nullptr) {
-      std::uint16_t spare[kBlockRows + 8];
+      std::uint16_t spare[kBlockRows + kSpareRows];
       counted =
-          BOSCAGE_KERNEL(partition_rows)(order(block), count, {source_.is_out_of_bag + first, 0, 0}, spare);
+          BOSCAGE_KERNEL(partition_rows)(order(group), count, {source_.is_out_of_bag + first, 0, 0}, spare);
     }
-    share(0, block) = {{0, counted}, {counted, has_paths ? counted : count}};
-    sums[block] = BOSCAGE_KERNEL(sum_rows)(order(block), counted, first, source_);
+    share(0, group) = {{0, counted}, {counted, has_paths ? counted : count}};
+    sums[group] = BOSCAGE_KERNEL(sum_rows)(first, count, source_);
   });
   const GradientSum local = std::accumulate(sums.begin(), sums.end(), GradientSum{});
   std::int64_t total[] = {local.gradient, local.packed};
@@ -43,20 +47,20 @@ GradientSum RowPartitioner::reset(Team& team, const TreeSettings& settings) {
   return nodes_[0].total;
 }
 
-void RowPartitioner::partition_block(const Partition& partition, std::size_t block) {
-  const Share parent = share(partition.node, block);
-  Share& left = share(partition.left_child, block) = parent;
-  Share& right = share(partition.left_child + 1, block) = parent;
+void RowPartitioner::partition_group(const Partition& partition, std::size_t group) {
+  const Share parent = share(partition.node, group);
+  Share& left = share(partition.left_child, group) = parent;
+  Share& right = share(partition.left_child + 1, group) = parent;
   if (parent.counted.begin == parent.counted.end && parent.out_of_bag.begin == parent.out_of_bag.end) return;
   std::uint8_t scratch[kBlockRows];
-  std::uint16_t spare[kBlockRows + 8];
+  std::uint16_t spare[kBlockRows + kSpareRows];
   const ByteTest test =
-      route_(partition.split, block, rows(block, parent.counted), rows(block, parent.out_of_bag), scratch);
+      route(partition.split, group, rows(group, parent.counted), rows(group, parent.out_of_bag), scratch);
   for (Range Share::* const run : {&Share::counted, &Share::out_of_bag}) {
     const auto [begin, end] = parent.*run;
     if (begin == end) continue;
     (left.*run).end = (right.*run).begin =
-        begin + BOSCAGE_KERNEL(partition_rows)(order(block) + begin, end - begin, test, spare);
+        begin + BOSCAGE_KERNEL(partition_rows)(order(group) + begin, end - begin, test, spare);
   }
 }
 
@@ -89,52 +93,55 @@ void RowPartitioner::partition(Team& team, std::span<const Partition> partitions
     }
   }
   if (moving.empty()) return;
-  const std::size_t blocks = data_.blocks().size();
-  if (shares_.size() < nodes_.size() * blocks) shares_.resize(2 * nodes_.size() * blocks);
-  // Tasks are runs of (block, partition) pairs, each worth some microseconds.
-  const std::size_t pairs = blocks * moving.size();
-  const std::size_t tasks = std::min<std::size_t>(pairs, 1 + (moving_rows + 64 * pairs) / 4096);
+  for (std::vector<Share>& own : shares_) {
+    if (own.size() < nodes_.size()) own.resize(2 * nodes_.size());
+  }
+  // Tasks are runs of (group, partition) pairs, each worth a microsecond or more.
+  const std::size_t pairs = groups_.size() * moving.size();
+  const auto threads = static_cast<std::size_t>(team.size());
+  std::size_t tasks = std::min({pairs, 1 + (moving_rows + 128 * pairs) / 2048, 8 * threads});
+  if (tasks > threads) tasks -= tasks % threads;
   team.for_each(tasks, [&](std::size_t task, int) {
     for (std::size_t pair = pairs * task / tasks; pair < pairs * (task + 1) / tasks; ++pair) {
-      partition_block(*moving[pair % moving.size()], pair / moving.size());
+      partition_group(*moving[pair % moving.size()], pair / moving.size());
     }
   });
 }
 
-void RowPartitioner::label_by_paths(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+void RowPartitioner::label_by_paths(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                                     std::uint32_t* leaf_of) const {
-  const BlockRows all(order(block), data_.blocks()[block].rows);
+  const BlockRows all(order(group), groups_.rows(group));
   std::uint16_t paths[kBlockRows];
   std::fill_n(paths, all.size(), 0);
   std::uint8_t scratch[kBlockRows];
   for (const Split& split : levels_)
-    BOSCAGE_KERNEL(extend_paths)(route_(split, block, all, {}, scratch), all.size(), paths);
+    BOSCAGE_KERNEL(extend_paths)(route(split, group, all, {}, scratch), all.size(), paths);
   std::uint32_t leaf_of_path[1 << kLongestPath];
   std::ranges::transform(node_of_path_, leaf_of_path, [&](std::int32_t node) { return leaf_of_node[node]; });
 #pragma GCC unroll 4
   for (std::size_t row = 0; row < all.size(); ++row) leaf_of[row] = leaf_of_path[paths[row]];
 }
 
-void RowPartitioner::label_block(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+void RowPartitioner::label_group(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                                  std::uint32_t* leaf_of) const {
   if (!node_of_path_.empty()) {
-    label_by_paths(block, leaf_of_node, leaf_of);
+    label_by_paths(group, leaf_of_node, leaf_of);
     return;
   }
   for (std::int32_t node = 0; node < std::ssize(nodes_); ++node) {
     if (!nodes_[node].is_open_leaf) continue;
     const std::uint32_t leaf = leaf_of_node[node];
-    for (const Range range : {share(node, block).counted, share(node, block).out_of_bag}) {
+    for (const Range range : {share(node, group).counted, share(node, group).out_of_bag}) {
 #pragma GCC unroll 4
-      for (const std::uint16_t row : rows(block, range)) leaf_of[row] = leaf;
+      for (const std::uint16_t row : rows(group, range)) leaf_of[row] = leaf;
     }
   }
   std::uint8_t scratch[kBlockRows];
   for (const Partition& partition : last_partitions_) {
-    const BlockRows counted = rows(block, share(partition.node, block).counted);
-    const BlockRows out_of_bag = rows(block, share(partition.node, block).out_of_bag);
+    const BlockRows counted = rows(group, share(partition.node, group).counted);
+    const BlockRows out_of_bag = rows(group, share(partition.node, group).out_of_bag);
     if (counted.empty() && out_of_bag.empty()) continue;
-    const ByteTest test = route_(partition.split, block, counted, out_of_bag, scratch);
+    const ByteTest test = route(partition.split, group, counted, out_of_bag, scratch);
     for (const BlockRows run : {counted, out_of_bag}) {
       BOSCAGE_KERNEL(label_rows)(run.data(), run.size(), test, leaf_of_node[partition.left_child],
                                  leaf_of_node[partition.left_child + 1], leaf_of);

@@ -8,16 +8,24 @@
 
 #include "base/buffer.h"
 #include "data/dataset.h"
+#include "engine/block_groups.h"
 #include "engine/row_kernels.h"
 #include "tree/split.h"
 #include "tree/tree_settings.h"
 
 namespace boscage {
 
-// Row numbers within one block.
+// Row numbers within one group of blocks.
 using BlockRows = std::span<const std::uint16_t>;
 
-// Makes the test that tells the given rows of a block apart. `scratch` has a byte for each row of the block.
+// A stretch of a node's rows, as fractions of them.
+struct RowShare {
+  double from = 0;
+  double to = 1;
+};
+
+// Makes the test that tells the given rows apart, in the group that starts with `block`. `scratch` has a byte
+// for each row of the group.
 using Router = std::function<ByteTest(const Split& split, std::size_t block, BlockRows counted,
                                       BlockRows out_of_bag, std::uint8_t* scratch)>;
 
@@ -31,35 +39,58 @@ ByteTest route_each(BlockRows counted, BlockRows out_of_bag, std::uint8_t* scrat
   return {scratch, 0, 0};
 }
 
-// Rows never leave their block. Each block keeps its own order of rows, in which a node is two runs: the rows
-// that count, and those out of bag. So blocks are partitioned independently, on any thread or worker.
+// Rows never leave their group. Each group keeps its own order of rows, in which a node is two runs: the rows
+// that count, and those out of bag. So groups are partitioned independently, on any thread or worker.
 class RowPartitioner {
  public:
-  RowPartitioner(const Dataset& data, Router route);
+  // Without `joins_blocks`, each group is one block.
+  RowPartitioner(const Dataset& data, Router route, bool joins_blocks);
 
   void set_source(const RowSource& source) { source_ = source; }
   // Puts every row into the root, and returns their sum.
   GradientSum reset(Team& team, const TreeSettings& settings);
   void partition(Team& team, std::span<const Partition> partitions);
-  void label_block(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+  void label_group(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                    std::uint32_t* leaf_of) const;
 
   const Dataset& data() const { return data_; }
+  const BlockGroups& groups() const { return groups_; }
   const RowSource& source() const { return source_; }
   // These two are over all workers.
   GradientSum total(std::int32_t node) const { return nodes_[node].total; }
   std::int64_t count(std::int32_t node) const { return source_.quantizer.rows(total(node)); }
-  BlockRows counted(std::int32_t node, std::size_t block) const {
-    return rows(block, share(node, block).counted);
+  BlockRows counted(std::int32_t node, std::size_t group) const {
+    return rows(group, share(node, group).counted);
   }
 
-  // Calls visit(row within the data set) for the node's rows that count, in rising order.
+  // Calls visit(group, rows) for a share of the node's rows that count, in rising order.
+  template <class Visit>
+  void for_each_run(std::int32_t node, RowShare wanted, const Visit& visit) const {
+    std::size_t skipped = 0;
+    std::size_t left = SIZE_MAX;
+    if (wanted.from > 0 || wanted.to < 1) {
+      double all = 0;
+      for (std::size_t group = 0; group < shares_.size(); ++group)
+        all += static_cast<double>(counted(node, group).size());
+      skipped = static_cast<std::size_t>(all * wanted.from);
+      left = static_cast<std::size_t>(all * wanted.to) - skipped;
+    }
+    for (std::size_t group = 0; group < shares_.size() && left > 0; ++group) {
+      const BlockRows own = counted(node, group);
+      const std::size_t first = std::min(skipped, own.size());
+      const std::size_t taken = std::min(left, own.size() - first);
+      skipped -= first;
+      left -= taken;
+      if (taken > 0) visit(group, own.subspan(first, taken));
+    }
+  }
+
+  // Calls visit(row within the data set) for all of them.
   template <class Visit>
   void for_each_row(std::int32_t node, const Visit& visit) const {
-    for (std::size_t block = 0; block < data_.blocks().size(); ++block) {
-      const std::size_t first = data_.blocks()[block].first;
-      for (const std::uint16_t row : counted(node, block)) visit(first + row);
-    }
+    for_each_run(node, {}, [&](std::size_t group, BlockRows run) {
+      for (const std::uint16_t row : run) visit(groups_.first_row(group) + row);
+    });
   }
 
  private:
@@ -77,24 +108,28 @@ class RowPartitioner {
     bool is_open_leaf;
   };
 
-  const Share& share(std::int32_t node, std::size_t block) const {
-    return shares_[node * data_.blocks().size() + block];
+  const Share& share(std::int32_t node, std::size_t group) const { return shares_[group][node]; }
+  Share& share(std::int32_t node, std::size_t group) { return shares_[group][node]; }
+  std::uint16_t* order(std::size_t group) const { return order_.data() + groups_.first_row(group); }
+  BlockRows rows(std::size_t group, Range range) const {
+    return {order(group) + range.begin, order(group) + range.end};
   }
-  Share& share(std::int32_t node, std::size_t block) { return shares_[node * data_.blocks().size() + block]; }
-  std::uint16_t* order(std::size_t block) const { return order_.data() + data_.blocks()[block].first; }
-  BlockRows rows(std::size_t block, Range range) const {
-    return {order(block) + range.begin, order(block) + range.end};
+  ByteTest route(const Split& split, std::size_t group, BlockRows counted, BlockRows out_of_bag,
+                 std::uint8_t* scratch) const {
+    return route_(split, group * groups_.width(), counted, out_of_bag, scratch);
   }
-  void partition_block(const Partition& partition, std::size_t block);
+  void partition_group(const Partition& partition, std::size_t group);
   void add_level(std::span<const Partition> level);
-  void label_by_paths(std::size_t block, std::span<const std::uint32_t> leaf_of_node,
+  void label_by_paths(std::size_t group, std::span<const std::uint32_t> leaf_of_node,
                       std::uint32_t* leaf_of) const;
 
   const Dataset& data_;
   Router route_;
+  bool joins_blocks_;
+  BlockGroups groups_;
   RowSource source_;
   Buffer<std::uint16_t> order_;
-  std::vector<Share> shares_;  // by node, then block
+  std::vector<std::vector<Share>> shares_;  // by group, then node
   std::vector<NodeRows> nodes_;
   std::vector<Partition> last_partitions_;
   // In a symmetric tree a row's path, one bit for each level, is read from whole columns. Out-of-bag rows

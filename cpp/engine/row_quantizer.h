@@ -5,13 +5,16 @@
 #include <immintrin.h>
 #endif
 
-#include "base/simd.h"
+#include "base/simd_lanes.h"
 #include "engine/row_source.h"
 
 namespace boscage {
 namespace {
 
 using SumVector = Vector<std::int64_t, 2>;
+
+constexpr std::size_t kLongs = kLanes<std::int64_t>;
+constexpr std::size_t kVectorSums = kLongs / 2;
 
 // Rows keep their gradients as two floats, half the size of a sum, and are put on the grid as they are read.
 class RowQuantizer {
@@ -31,26 +34,39 @@ class RowQuantizer {
     if (weights_ != nullptr) __builtin_prefetch(weights_ + row);
   }
 
-  SumVector operator()(std::size_t row) const { return finish(raw(row), 1); }
+  SumVector operator()(std::size_t row) const { return (SumVector)((raw(row) << shifts_) + offset_); }
 
-  // Many rows are summed quicker by adding these up, and finishing only the sum.
-  Bits raw(std::size_t row) const {
-    Pair scaled = widen(gradients_ + row) * scales_;
-    if (weights_ != nullptr) {
-      if (whole_weights_) scaled = at_least_one(scaled) + kMagic - kMagic;
-      scaled *= weights_[row];
+  // The gradient and the Hessian as they are, with no count.
+  Bits plain(std::size_t row) const { return raw(row) - (Bits)Pair{kMagic, kMagic}; }
+
+  // Calls use(at, sums, rows) with a vector of sums at a time, for `count` rows from `first`. The sum of a
+  // row that is out of bag is zero.
+  template <class Use>
+  [[gnu::flatten]] void for_each(std::size_t first, std::size_t count, const std::uint8_t* is_out_of_bag,
+                                 const Use& use) const {
+    using Words = Vector<std::uint64_t>;
+    Doubles scales;
+    Words shifts, offset, flag_bytes;
+    for (std::size_t lane = 0; lane < kLongs; ++lane) {
+      scales[lane] = scales_[lane % 2];
+      shifts[lane] = shifts_[lane % 2];
+      offset[lane] = offset_[lane % 2];
+      flag_bytes[lane] = 255ULL << 8 * (lane / 2);
     }
-    return (Bits)(at_least_one(scaled) + kMagic);
-  }
-
-  SumVector finish(Bits sum, std::uint64_t rows) const {
-    return (SumVector)((sum << shifts_) + rows * offset_);
-  }
-
-  // The first half of the sum, for a row without a weight.
-  std::int64_t plain_gradient(std::size_t row) const {
-    return __builtin_bit_cast(std::int64_t, gradients_[row].first* scales_[0] + kMagic) -
-           __builtin_bit_cast(std::int64_t, kMagic);
+    for_each_vector<kVectorSums>(count, [&](std::size_t at, auto rows) {
+      const auto floats = load<Vector<float, kLongs>>(gradients_ + first + at, rows * sizeof(Gradient));
+      const auto raw = (Words)on_grid(to_doubles(floats) * scales, [&] {
+        const auto weights = load<Vector<double, 4>>(weights_ + first + at, rows * sizeof(double));
+        return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) {
+          return __builtin_shufflevector(weights, weights, (Lane / 2)...);
+        }(std::make_index_sequence<kLongs>{});
+      });
+      // Rows past the end count as out of bag.
+      const std::uint64_t flags =
+          (is_out_of_bag != nullptr ? load<std::uint32_t>(is_out_of_bag + first + at, rows) : 0) |
+          ~0ULL << 8 * rows;
+      use(at, (Longs)((raw << shifts) + offset) & ((flags & flag_bytes) == 0), rows);
+    });
   }
 
  private:
@@ -59,14 +75,29 @@ class RowQuantizer {
   // Adding this rounds to an integer, which then sits in the low bits.
   static constexpr double kMagic = 0x1.8p52;
 
+  template <class V, class Weights>
+  V on_grid(V scaled, const Weights& weights) const {
+    if (weights_ != nullptr) {
+      if (whole_weights_) scaled = at_least_one(scaled) + kMagic - kMagic;
+      scaled *= weights();
+    }
+    return at_least_one(scaled) + kMagic;
+  }
+
+  Bits raw(std::size_t row) const {
+    return (Bits)on_grid(widen(gradients_ + row) * scales_, [&] { return weights_[row]; });
+  }
+
   // Every row has some Hessian, so no side of a split divides by zero.
-  static Pair at_least_one(Pair scaled) {
-    constexpr Pair kLeast{-__builtin_inf(), 1};
+  template <class V>
+  static V at_least_one(V scaled) {
+    V least;
+    for (std::size_t lane = 0; lane < sizeof(V) / sizeof(double); ++lane)
+      least[lane] = lane % 2 == 0 ? -__builtin_inf() : 1;
 #ifdef __SSE2__
-    return _mm_max_pd(scaled, kLeast);
-#else
-    return greater(scaled, kLeast);
+    if constexpr (sizeof(V) == sizeof(Pair)) return _mm_max_pd(scaled, least);
 #endif
+    return greater(scaled, least);
   }
 
   static Pair widen(const Gradient* gradient) {

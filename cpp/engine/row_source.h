@@ -16,6 +16,8 @@ struct RowSource {
   Quantizer quantizer;
   // Whether all rows have one Hessian, and no weights.
   bool is_uniform = false;
+  // Whether the grid is so coarse that most rows' sums fit a narrow word.
+  bool is_coarse = false;
 };
 
 }  // namespace boscage

@@ -56,6 +56,8 @@ struct Search {
   RandomKey key;
   std::span<const std::uint8_t> allowed;  // by feature; empty allows all of the tree's features
   Split best;
+  // The node is searched alone and its children will not be, so its sums are needed only once.
+  bool is_final = false;
 
   bool allows(std::int32_t feature) const { return allowed.empty() || allowed[feature] != 0; }
 };

@@ -21,7 +21,7 @@ class SplitEngine {
   // The features that have more than one value, rising.
   virtual const std::vector<std::int32_t>& usable_features() const = 0;
 
-  // How many nodes are best partitioned at once, where the order of growth is free.
+  // How many nodes are best partitioned at once.
   virtual std::size_t batch_size(const Team& team) const = 0;
 
   // Starts a tree on some of the usable features, and returns the root's sums.

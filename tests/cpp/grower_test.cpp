@@ -93,6 +93,10 @@ TEST(best_first_takes_the_highest_gain_on_offer) {
 TEST(the_tree_does_not_depend_on_the_batch_size) {
   const TreeSettings settings{.max_features = 0.3, .random_thresholds = true};
   CHECK(have_same_splits(grow(settings, 1), grow(settings, 5)));
+  for (const int leaves : {2, 3, 17, 90}) {
+    const TreeSettings best_first{.max_depth = 30, .max_leaf_nodes = leaves, .max_features = 0.5};
+    CHECK(have_same_splits(grow(best_first, 1), grow(best_first, 64)));
+  }
 }
 
 TEST(a_symmetric_level_shares_one_feature) {

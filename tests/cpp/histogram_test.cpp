@@ -20,10 +20,10 @@ struct Histograms {
   void build(std::vector<Search> searches) {
     std::vector<HistogramJob> jobs = planner.plan_jobs(rule, searches);
     const HistogramTasks tasks = planner.plan_tasks(team, jobs);
-    for (const HistogramTask& task : tasks.sums)
+    for (const HistogramTask& task : tasks.sums.tasks)
       task.tile.panel->is_sparse ? builder.build_sparse(task, rule, 0)
-                                 : builder.build_dense(task, 0, [](int) {});
-    for (const HistogramTask& task : tasks.merges) {
+                                 : builder.build_dense(task, 0, [](int, auto) {});
+    for (const HistogramTask& task : tasks.merges.tasks) {
       builder.merge(task);
       builder.subtract(task, rule);
     }
@@ -48,11 +48,13 @@ struct Histograms {
   const BinnedMatrix& matrix;
   TreeSettings settings{.symmetric = true};
   SplitRule rule = problem.rule(settings);
-  RowPartitioner rows{problem.data, [this](const Split& split, std::size_t block, BlockRows, BlockRows,
-                                           std::uint8_t* scratch) {
-                        return ByteTest{matrix.column(split.feature, block, scratch), 0,
-                                        static_cast<std::uint8_t>(split.last_left)};
-                      }};
+  RowPartitioner rows{
+      problem.data,
+      [this](const Split& split, std::size_t block, BlockRows, BlockRows, std::uint8_t* scratch) {
+        return ByteTest{matrix.column(split.feature, block, scratch), 0,
+                        static_cast<std::uint8_t>(split.last_left)};
+      },
+      false};
   FeatureTiles tiles;
   HistogramPool pool{matrix};
   HistogramPlanner planner{matrix, rows, tiles, pool};
@@ -79,11 +81,17 @@ void check_root_and_children(Team& team, const TreeProblem& problem) {
 }  // namespace
 
 TEST(summed_and_subtracted_histograms_hold_the_sums_of_their_rows) {
-  for (const bool is_uniform : {false, true}) {
-    const TreeProblem problem(20'000, is_uniform);
+  for (const auto& [is_uniform, is_coarse] : {std::pair{false, false}, {true, false}, {false, true}}) {
+    TreeProblem problem(20'000, is_uniform);
+    problem.source.is_coarse = is_coarse;
+    // Rows at the limits of a narrow sum, and past them.
+    constexpr Gradient kLarge[] = {{4095, 4095}, {-4096, 1}, {4096, 1}, {-4097, 1}, {0, 4096}, {-1e9F, 1e6F}};
+    for (std::size_t row = 0; is_coarse && row < 20'000; ++row) {
+      if (row < 12'000 || row % 7 == 0) problem.gradients[row] = kLarge[row < 12'000 ? 0 : row % 6];
+    }
     CHECK(problem.matrix->panels()[0]->by_bundle && problem.matrix->has_sparse_panels());
     check::for_each_isa([&] {
-      for (const int threads : {1, 3})
+      for (const int threads : {1, 3, 32})
         Team::assemble(threads, [&](Team& team) { check_root_and_children(team, problem); });
     });
   }
@@ -118,8 +126,8 @@ TEST(the_engine_grows_the_naive_tree_and_labels_every_row) {
       Team::assemble(threads, [&](Team& team) { grown = grow_tree(team, engine, rule, RandomKey(1)); });
       CHECK(have_same_splits(grown.tree, expected));
       std::vector<std::uint32_t> leaf_of(problem.data.rows());
-      for (std::size_t block = 0; block < problem.data.blocks().size(); ++block)
-        engine.label_block(block, grown.leaf_of_node, &leaf_of[problem.data.blocks()[block].first]);
+      for (std::size_t group = 0; group < engine.groups().size(); ++group)
+        engine.label_group(group, grown.leaf_of_node, &leaf_of[engine.groups().first_row(group)]);
       for (std::size_t row = 0; row < leaf_of.size(); ++row) {
         const Node* node = grown.tree.nodes.data();
         while (!node->is_leaf()) {

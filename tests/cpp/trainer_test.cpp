@@ -149,25 +149,40 @@ TEST(any_threads_and_instruction_set_give_one_model) {
   }
 }
 
+namespace {
+
+void check_three_workers(const SampleRows& sample, const Job& job) {
+  const std::size_t cuts[] = {0, 7, sample.table.rows * 3 / 5, sample.table.rows};
+  std::vector<std::string> board(3);
+  Barrier meeting(3);
+  std::vector<std::future<Fit>> workers;
+  workers.reserve(3);
+  for (std::size_t rank = 0; rank < 3; ++rank) {
+    workers.push_back(std::async(std::launch::async, [&, rank] {
+      Neighbour neighbour(board, meeting, rank);
+      return fit(sample, job, static_cast<int>(rank) + 1, neighbour, cuts[rank], cuts[rank + 1]);
+    }));
+  }
+  Communicator alone;
+  const std::string expected = bytes_of(fit(sample, job, 1, alone, 0, sample.table.rows).forest);
+  for (auto& worker : workers) CHECK(bytes_of(worker.get().forest) == expected);
+}
+
+}  // namespace
+
 TEST(any_workers_give_one_model) {
   const SampleRows sample(3000);
-  const std::size_t cuts[] = {0, 7, 1800, 3000};
   for (const Job& job : varied_jobs()) {
-    if (job.plan.max_bins == 0 || job.loss == "absolute_error") continue;
-    std::vector<std::string> board(3);
-    Barrier meeting(3);
-    std::vector<std::future<Fit>> workers;
-    workers.reserve(3);
-    for (std::size_t rank = 0; rank < 3; ++rank) {
-      workers.push_back(std::async(std::launch::async, [&, rank] {
-        Neighbour neighbour(board, meeting, rank);
-        return fit(sample, job, 1, neighbour, cuts[rank], cuts[rank + 1]);
-      }));
-    }
-    Communicator alone;
-    const std::string expected = bytes_of(fit(sample, job, 1, alone, 0, 3000).forest);
-    for (auto& worker : workers) CHECK(bytes_of(worker.get().forest) == expected);
+    if (job.plan.max_bins != 0 && job.loss != "absolute_error") check_three_workers(sample, job);
   }
+}
+
+TEST(any_workers_give_one_model_on_the_coarse_grid) {
+  SampleRows sample(17'000);
+  for (std::size_t at = 0; at < sample.cells.size(); ++at) {
+    if (at % SampleRows::kColumns > 5) sample.cells[at] += RandomKey(at).uniform();
+  }
+  check_three_workers(sample, varied_jobs()[1]);
 }
 
 TEST(validation_rows_are_scored_as_the_forest_predicts_them) {

@@ -45,7 +45,7 @@ def _boost(job: Job) -> Outcome:
     if is_timed and (hasty := _fit_in_haste(job, plan, sets)) is not None:
         return hasty
     fold_models = [make_member(job, sets[roles], hurried, roles, at) for at, roles in enumerate(splits)]
-    job.loop.run([each.trainer for each in fold_models], True)
+    job.loop.run([each.trainer for each in fold_models])
     _restart_stragglers(job, fold_models)
     warn_if_flattered(job, fold_models[0])
     if job.loop.is_stopped or not (plan.members and plan.splits):
@@ -63,7 +63,7 @@ def _refit(
     members = [make_member(job, sets[None], chosen, None, len(fold_models) + at) for at in range(count)]
     for member in members:
         member.trainer.take_advice(advice.forest)
-    job.loop.run([each.trainer for each in members], True)
+    job.loop.run([each.trainer for each in members])
     return combine(job, fold_models, members) if all(each.trainer.is_finished for each in members) else advice
 
 
@@ -117,4 +117,4 @@ def _restart_stragglers(job: Job, members: Sequence[Member]) -> None:
     if not job.loop.is_stopped:
         for trainer in stragglers:
             trainer.go_on_to(least)
-        job.loop.run(stragglers, True)
+        job.loop.run(stragglers)

@@ -104,15 +104,14 @@ class Loop:
             raise KeyboardInterrupt
         self.is_stopped = self.is_interrupted = True
 
-    def run(self, trainers: Sequence[_core.Trainer], is_small: bool = False) -> None:
-        """Boosts until the trainers finish or something stops the fit. On small data each takes one thread."""
+    def run(self, trainers: Sequence[_core.Trainer]) -> None:
+        """Boosts until the trainers finish or something stops the fit."""
         try:
             while not (self.is_stopped and self._has_model) and (
                 busy := [each for each in trainers if not each.is_finished]
             ):
                 before = [trainer.rounds for trainer in busy]
-                side_by_side = len(busy) > 1 and (is_small or len(busy) % self.threads == 0)
-                self._step(busy, min(before) + 1 if self._callbacks else _NO_LIMIT, side_by_side)
+                self._step(busy, min(before) + 1 if self._callbacks else _NO_LIMIT)
                 self._has_model = True
                 self._round += max(
                     trainer.rounds - count for trainer, count in zip(busy, before, strict=True)
@@ -129,13 +128,13 @@ class Loop:
     def run_aside(self, trainer: _core.Trainer, phase: str | None = None) -> None:
         """Boosts a helper model, which callbacks are not told about, for at least one round."""
         while not trainer.is_finished and not (self.is_stopped and trainer.rounds):
-            self._step([trainer], _NO_LIMIT, False)
+            self._step([trainer], _NO_LIMIT)
             if self._bar and phase:
                 self._bar.show([trainer], phase)
 
-    def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
+    def _step(self, trainers: Sequence[_core.Trainer], rounds: int) -> None:
         seconds = min(_SLICE_SECONDS, self.seconds_left())
-        _core.advance(trainers, rounds, seconds, side_by_side, self.threads)
+        _core.advance(trainers, rounds, seconds, self.threads)
         self.is_stopped |= time.monotonic() >= self._deadline
 
     def _report(self, trainers: Sequence[_core.Trainer]) -> None:

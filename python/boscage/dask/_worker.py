@@ -58,9 +58,9 @@ class _Lockstep(Loop):
         self.schema = order.schema
         self._saved_at = time.monotonic()
 
-    def _step(self, trainers: Sequence[_core.Trainer], rounds: int, side_by_side: bool) -> None:
+    def _step(self, trainers: Sequence[_core.Trainer], rounds: int) -> None:
         for trainer in trainers:
-            _core.advance([trainer], min(trainer.rounds + 1, rounds), 0, False, self.threads)
+            _core.advance([trainer], min(trainer.rounds + 1, rounds), 0, self.threads)
         if self._order.estimator.max_time is not None:
             self.is_stopped = any(self._peers.gather(time.monotonic() >= self._deadline))
         is_due = time.monotonic() - self._saved_at >= self._order.checkpoint_seconds
