@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from boscage._tables.sources import count_rows, take_rows
+from boscage._tables.sources import take_rows
 from numpy.testing import assert_array_equal
 
 ARROW_TYPES = {
@@ -133,7 +133,7 @@ def cells(table):
 def encoded(schema, X):
     """The table for X, which must be the same in a batch and row by row."""
     batch = cells(schema.table(X))
-    assert_array_equal([cells(schema.table(take_rows(X, [row])))[0] for row in range(count_rows(X))], batch)
+    assert_array_equal([cells(schema.table(take_rows(X, [row])))[0] for row in range(len(batch))], batch)
     return batch
 
 

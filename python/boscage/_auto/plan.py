@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._core import Role
 from boscage._training.job import Job
 from boscage._training.settings import is_auto
-from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles, folds, requested_splits
+from boscage._training.splits import Roles, folds, requested_splits
 
 # Past this many rows, the twentieth that a fold model holds out is not worth another model.
 _MOST_REFITTED_ROWS = 400_000
@@ -55,7 +56,7 @@ def make_plan(job: Job) -> Plan:
         splits = requested_splits(job, parameters.cv, parameters.validation_fraction)
         if not (is_auto(parameters.cv) or isinstance(parameters.cv, Integral)) and _leave_rows_out(splits):
             # Of time-ordered splits, the early ones are too small to say how long to train.
-            splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == TRAINS))[:3]
+            splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == Role.trains))[:3]
             members = max(members, 1)
     splits = [roles for roles in splits if can_judge(job, roles)]
     if job.earlier:
@@ -94,7 +95,7 @@ def can_judge(job: Job, roles: Roles | None) -> bool:
     if roles is None or not (has_labels or column is not None):
         return True
     columns = slice(None) if job.objective.outputs > 1 else column or 0
-    held_out = job.training.targets[columns, roles == HELD_OUT]
+    held_out = job.training.targets[columns, roles == Role.held_out]
     lowest, highest = zip(
         *job.peers.gather((held_out.min(initial=np.inf), held_out.max(initial=0))), strict=True
     )
@@ -102,4 +103,4 @@ def can_judge(job: Job, roles: Roles | None) -> bool:
 
 
 def _leave_rows_out(splits: Sequence[Roles]) -> bool:
-    return bool(np.equal(splits, UNUSED).any() or not np.equal(splits, TRAINS).any(0).all())
+    return bool(np.equal(splits, Role.unused).any() or not np.equal(splits, Role.trains).any(0).all())

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
+from boscage._core import Role
 from boscage._training.calendars import date_columns
 from boscage._training.job import Job
 from boscage._training.settings import is_auto
-from boscage._training.splits import HELD_OUT, TRAINS, Roles
+from boscage._training.splits import Roles
 
 _SAMPLE_ROWS = 4000
 _LEAST_ROWS = 24
@@ -35,7 +36,7 @@ class Timeline:
 
     @property
     def roles(self) -> Roles:
-        return np.where(self.times > self.cut, HELD_OUT, TRAINS).astype(np.uint8)
+        return np.where(self.times > self.cut, Role.held_out, Role.trains).astype(np.uint8)
 
 
 def find_timeline(job: Job) -> Timeline | None:

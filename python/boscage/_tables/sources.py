@@ -96,10 +96,6 @@ def open_table(X: Any) -> Source:
     )
 
 
-def count_rows(X: Any) -> int:
-    return open_table(X).shape[0]
-
-
 def take_rows(X: Any, indices: Any) -> Any:
     """The rows at these positions, or under this mask, as a table with the same columns."""
     return open_table(X).subset(indices).data

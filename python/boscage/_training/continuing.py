@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._core import Role
 from boscage._model.fitted import Seen
 from boscage._training.job import Job
 from boscage._training.members import Outcome, TrainingSets, combine, loss_of, make_member
 from boscage._training.peers import ALONE
-from boscage._training.splits import HELD_OUT, TRAINS, Roles
+from boscage._training.splits import Roles
 
 _ENOUGH_ROWS = 200
 
@@ -54,7 +55,7 @@ def unseen_part(job: Job, roles: Roles) -> Roles | None:
         return roles
     if (seen := job.earlier.seen) is None:
         return None
-    hashes, is_out = _hashes(job), roles == HELD_OUT
+    hashes, is_out = _hashes(job), roles == Role.held_out
     if _fingerprint(job, hashes, np.flatnonzero(is_out)) == seen.spared:
         return roles
     is_seen = np.isin(hashes, seen.hashes)
@@ -62,7 +63,9 @@ def unseen_part(job: Job, roles: Roles) -> Roles | None:
         is_seen = np.isin(groups, groups[is_seen])
     left, wanted = np.sum(job.peers.gather(((is_out & ~is_seen).sum(), is_out.sum())), axis=0)
     return (
-        np.where(is_out & is_seen, np.uint8(TRAINS), roles) if left >= min(wanted / 4, _ENOUGH_ROWS) else None
+        np.where(is_out & is_seen, np.uint8(Role.trains), roles)
+        if left >= min(wanted / 4, _ENOUGH_ROWS)
+        else None
     )
 
 

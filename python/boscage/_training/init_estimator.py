@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from boscage._core import Link
+from boscage._core import Link, Role
 from boscage._model.offsets import Start
 from boscage._training.job import Job
-from boscage._training.splits import HELD_OUT, folds
+from boscage._training.splits import folds
 
 
 def _init_arguments(init: object, job: Job) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -53,7 +53,7 @@ def start_from(start: Start, job: Job, holds_out: bool) -> Job:
     if holds_out and not job.has_validation_set and (splits := folds(job, 5)):
         y, weights = _init_arguments(start.estimator, job)
         source, scores[0] = job.training.source, scores[0].copy()
-        for is_out in (roles == HELD_OUT for roles in splits):
+        for is_out in (roles == Role.held_out for roles in splits):
             inside = {name: values[~is_out] for name, values in weights.items()}
             fitted = clone(start.estimator, safe=False).fit(source.subset(~is_out).data, y[~is_out], **inside)
             scores[0][is_out] = replace(start, estimator=fitted).scores(source.subset(is_out).data)

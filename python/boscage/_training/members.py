@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._core import Role
 from boscage._training.calendars import calendar_features, wants_calendars
 from boscage._training.job import Job
 from boscage._training.settings import core_settings, is_auto, resolve
-from boscage._training.splits import HELD_OUT, TRAINS, UNUSED, Roles
+from boscage._training.splits import Roles
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,13 @@ def make_member(
     number: int = 0,
 ) -> Member:
     training = job.training
-    trains = True if roles is None else roles == TRAINS
+    trains = True if roles is None else roles == Role.trains
     rows = len(training) if roles is None else int(np.count_nonzero(trains))
     weight = rows if training.weights is None else float(training.weights.sum(where=trains))
     rows, weight = map(sum, zip(*job.peers.gather((rows, weight)), strict=True))
     columns, seed = len(job.schema.columns), job.seed + (number << 32)
     settings = [core_settings(style, rows, weight, columns, seed) | job.constraints for style in styles]
-    held_out = np.arange(len(training), job.size) if roles is None else np.flatnonzero(roles == HELD_OUT)
+    held_out = np.arange(len(training), job.size) if roles is None else np.flatnonzero(roles == Role.held_out)
     judged, rows_judged = job.parts[-1], slice(None) if job.has_validation_set else held_out
     metric = job.objective.metric_for_core(
         styles[0]["stopping_metric"],
@@ -103,8 +104,8 @@ def loss_of(job: Job, rows: NDArray[np.intp], scores: NDArray[np.float64]) -> fl
     """The mean loss of raw scores for some held-out rows."""
     all_scores = np.zeros((job.size, job.objective.outputs))
     # The core scores a validation set if there is one, and otherwise the rows that train.
-    roles = np.full(job.size, TRAINS if job.has_validation_set else UNUSED, np.uint8)
-    all_scores[rows], roles[rows] = scores, TRAINS
+    roles = np.full(job.size, Role.trains if job.has_validation_set else Role.unused, np.uint8)
+    all_scores[rows], roles[rows] = scores, Role.trains
     return job.problem.mean_loss(all_scores, roles, 1)
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage import _core
+from boscage._core import Role
 from boscage._training.job import Job
 from boscage._training.settings import is_auto
 
 Roles = NDArray[np.uint8]
-TRAINS, HELD_OUT, UNUSED = range(3)
 
 
 def _dealer(job: Job) -> _core.FoldDealer:
@@ -50,18 +50,18 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
         )
     found = []
     for train, test in splits:
-        roles = np.full(len(kept), UNUSED, np.uint8)
+        roles = np.full(len(kept), Role.unused, np.uint8)
         try:
-            roles[test] = HELD_OUT
-            if (roles[train] == HELD_OUT).any():
+            roles[test] = Role.held_out
+            if (roles[train] == Role.held_out).any():
                 raise ValueError("cv has a split whose training and test rows overlap.")
-            roles[train] = TRAINS
+            roles[train] = Role.trains
         except IndexError as error:
             raise ValueError(f"cv has indices that are not rows of X: {error}") from error
         found.append(roles[kept])
         if (
             groups is not None
-            and np.intersect1d(*(groups[found[-1] == role] for role in (TRAINS, HELD_OUT))).size
+            and np.intersect1d(*(groups[found[-1] == role] for role in (Role.trains, Role.held_out))).size
         ):
             raise ValueError(
                 "cv puts rows of one group or query on both sides of a split. Use a splitter for groups."
@@ -73,6 +73,9 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
 
 def _usable(job: Job, splits: list[Roles]) -> list[Roles]:
     has_both = np.any(
-        job.peers.gather([[(roles == role).any() for role in (TRAINS, HELD_OUT)] for roles in splits]), axis=0
+        job.peers.gather(
+            [[(roles == role).any() for role in (Role.trains, Role.held_out)] for roles in splits]
+        ),
+        axis=0,
     )
     return [roles for roles, has in zip(splits, has_both, strict=True) if has.all()]

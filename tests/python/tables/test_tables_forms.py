@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse as sp
 from boscage import _core
 from boscage._tables.schema import Schema
-from boscage._tables.sources import count_rows, open_table, take_rows
+from boscage._tables.sources import open_table, take_rows
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import CITY, FORMS, cells, random_columns
 
@@ -50,7 +50,7 @@ def test_every_form_gives_the_same_table(form, seed, rows):
         assert found.to_json() | {"zone": None} == column.to_json() | {"zone": None}
     assert_array_equal(cells(table), expected)
     assert_array_equal(cells(reference.table(X)), expected)
-    assert count_rows(X) == rows
+    assert open_table(X).shape[0] == rows
     for picked in ([5, 0, 5], np.arange(rows) % 2 == 0, *([row] for row in range(9))):
         assert_array_equal(cells(reference.table(take_rows(X, picked))), expected[picked])
 

@@ -45,7 +45,7 @@ class PolarsSource(Source):
         return np.array([column.to_numpy() for column in self.data.get_columns()]).T
 
     def doubtful_columns(self) -> list[int]:
-        kinds = list(map(type, self.data.dtypes))
+        kinds: list[Any] = list(map(type, self.data.dtypes))
         doubtful = {kind for kind in set(kinds) if not kind.is_numeric()}
         return [at for at, kind in enumerate(kinds) if kind in doubtful] if doubtful else []
 
