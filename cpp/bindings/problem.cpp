@@ -117,18 +117,19 @@ double mean_loss(const Problem& problem, const Array<double>& scores, const Opti
   return mean;
 }
 
-Array<std::int64_t> row_hashes(const Problem& problem, const std::vector<std::int32_t>& left_out, int threads) {
+Array<std::int64_t> row_hashes(const Problem& problem, const std::vector<std::int32_t>& left_out,
+                               int threads) {
   std::vector<std::int64_t> hashes;
   without_gil(threads, [&](Team& team) { hashes = hash_rows(team, *problem.data, left_out); });
   return to_numpy(hashes);
 }
 
-py::object copies_in(const Problem& problem, bool has_classes, const std::vector<Columns>& keys, int threads) {
+py::object copies_in(const Problem& problem, bool has_classes, const std::vector<Columns>& keys,
+                     int threads) {
   const std::span targets(problem.targets.data(), problem.targets.size());
   std::optional<Copies> copies;
-  without_gil(threads, [&](Team& team) {
-    copies = find_copies(team, *problem.data, targets, has_classes, keys);
-  });
+  without_gil(threads,
+              [&](Team& team) { copies = find_copies(team, *problem.data, targets, has_classes, keys); });
   if (!copies) return py::none();
   return py::make_tuple(to_numpy(copies->groups), copies->id_columns, copies->key);
 }
@@ -138,18 +139,24 @@ py::object copies_in(const Problem& problem, bool has_classes, const std::vector
 void bind_problem(py::module_& module) {
   py::class_<Problem>(module, "Problem")
       .def(py::init(&make_problem), py::kw_only(), py::arg("parts"), py::arg("targets"), py::arg("weights"),
-           py::arg("level_counts"), py::arg("loss"), py::arg("custom_loss"), py::arg("peers"), py::arg("threads"))
+           py::arg("level_counts"), py::arg("loss"), py::arg("custom_loss"), py::arg("peers"),
+           py::arg("threads"))
       .def("mean_loss", &mean_loss)
       .def("hash_rows", &row_hashes)
       .def("find_copies", &copies_in)
       .def_property_readonly("refits_leaves",
                              [](const Problem& problem) { return problem.loss->refits_leaves(); });
   py::class_<FoldDealer>(module, "FoldDealer")
-      .def(py::init([](const Problem& problem, std::size_t classes, const Optional<std::int64_t>& groups, std::uint64_t seed) {
-             return FoldDealer(*problem.data, problem.loss->targets(), classes, data_of(groups, problem.data->rows()), seed);
-           }), py::keep_alive<1, 2>())
-      .def("folds", [](const FoldDealer& dealer, std::int32_t count) { return to_numpy(dealer.folds(count)); })
-      .def("hold_out", [](const FoldDealer& dealer, double fraction) { return to_numpy(dealer.hold_out(fraction)); });
+      .def(py::init([](const Problem& problem, std::size_t classes, const Optional<std::int64_t>& groups,
+                       std::uint64_t seed) {
+             return FoldDealer(*problem.data, problem.loss->targets(), classes,
+                               data_of(groups, problem.data->rows()), seed);
+           }),
+           py::keep_alive<1, 2>())
+      .def("folds",
+           [](const FoldDealer& dealer, std::int32_t count) { return to_numpy(dealer.folds(count)); })
+      .def("hold_out",
+           [](const FoldDealer& dealer, double fraction) { return to_numpy(dealer.hold_out(fraction)); });
   module.def("concordance", [](const Array<double>& risks, const Array<double>& times,
                                const Array<double>& events, const Optional<double>& weights) {
     const std::size_t rows = risks.size();

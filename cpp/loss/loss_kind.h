@@ -26,7 +26,8 @@ struct LossShape {
   const double* units = nullptr;
   // One for each output: a quantile level, Tweedie's power, or a survival time's scale.
   const double* parameters = nullptr;
-  // Huber's threshold follows the residuals, in their units. The reported loss keeps the first, so that rounds compare.
+  // Huber's threshold follows the residuals, in their units. The reported loss keeps the first, so that
+  // rounds compare.
   double threshold = 0;
   double reported_threshold = 0;
 };

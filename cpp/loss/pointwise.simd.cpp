@@ -67,7 +67,8 @@ Terms poisson(const Point& at) {
   const Floats y = narrow(at.y);
   const Floats mean = exponential(narrow(at.score));
   const Floats excess = log_excess(y, at);
-  return at.in_units({2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean});
+  return at.in_units(
+      {2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean});
 }
 
 Terms gamma(const Point& at) {

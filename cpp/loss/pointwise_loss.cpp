@@ -55,8 +55,10 @@ PointwiseLoss::PointwiseLoss(Team& team, const Dataset& data, const LossSettings
     const std::span values = targets.subspan(output * data.rows(), data.rows());
     std::vector<double> events(data.rows());
     std::ranges::transform(values, events.begin(), [](double value) { return value > 0 ? 1 : 0; });
-    const double size = summarise_target(team, data, values.data()).mean / summarise_target(team, data, events.data()).mean;
-    units_[output] = settings.name == "tweedie" ? round_to_bits(std::pow(size, 2 - parameters_[output]), 8) : size;
+    const double size =
+        summarise_target(team, data, values.data()).mean / summarise_target(team, data, events.data()).mean;
+    units_[output] =
+        settings.name == "tweedie" ? round_to_bits(std::pow(size, 2 - parameters_[output]), 8) : size;
   }
   if (kind().loss_power == 0) return;
   for (std::size_t output = 0; output < outputs(); ++output) {
