@@ -2,7 +2,7 @@
 
 from numbers import Integral
 
-from boscage._auto.forecast import fit_forecast
+from boscage._auto.forecast import fit_forecast, may_forecast
 from boscage._auto.idle_calendars import without_idle_calendars
 from boscage._auto.recipe import fit_automatically
 from boscage._model.calibration import Calibration
@@ -43,12 +43,16 @@ def fit_job(job: Job) -> Fitted:
         job = start_from(start, job, holds_out and not earlier)
 
     with job.loop.fitting(job.first_round, total):
-        job = without_idle_calendars(job) if total is None else job
+        as_read = job.schema
+        if total is None and may_forecast(job):
+            job = without_idle_calendars(job)
         outcome = fit_automatically(job) if total is None else fit_textbook(job)
-        forecast = fit_forecast(job, outcome) if total is None else None
+        forecast = fit_forecast(job, outcome, as_read) if total is None else None
         if forecast:
             outcome = forecast.joined_to(outcome)
-        model = Model(outcome.forest, job.schema, job.objective.labels, start)
+        model = Model(
+            outcome.forest, forecast.schema if forecast else job.schema, job.objective.labels, start
+        )
         calibration = _calibration(job, outcome, model)
         if forecast and calibration:
             calibration = forecast.calibrated(calibration, model)

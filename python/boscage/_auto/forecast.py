@@ -17,6 +17,7 @@ from boscage._auto.trend import Trend, find_trend
 from boscage._model.calibration import Calibration, LaterErrors
 from boscage._model.model import Model
 from boscage._tables.cells import SECOND, Moment
+from boscage._tables.schema import Schema
 from boscage._training.calendars import DAY, YEAR, without_fields
 from boscage._training.class_sets import own_class_probabilities
 from boscage._training.intervals import calibrate
@@ -42,6 +43,7 @@ class _Candidate(NamedTuple):
 @dataclass(frozen=True)
 class Forecast:
     job: Job  # with the features that the model may use
+    schema: Schema  # with the calendars of both models
     timeline: Timeline
     forest: _core.Forest
     slopes: NDArray[np.float64]
@@ -103,20 +105,26 @@ class Forecast:
         return None if own is None else LaterErrors(timeline.column, timeline.end, own.astype(np.float64))
 
 
-def fit_forecast(job: Job, usual: Outcome) -> Forecast | None:
-    """None if the usual model serves later rows too, or if the user's settings leave no room for another."""
-    timeline = find_timeline(job) if _may_forecast(job) else None
+def fit_forecast(job: Job, usual: Outcome, as_read: Schema) -> Forecast | None:
+    """None if the usual model serves later rows too, or if the user's settings leave no room for another.
+
+    `as_read` still has every calendar. Between the rows, the time itself may have filled in for its seasons.
+    """
+    timeline = find_timeline(job) if may_forecast(job) else None
     if timeline is None or not can_judge(job, timeline.roles):
         return None
     if (directions := job.constraints["monotonic_cst"]) and directions[timeline.column]:
         return None
+    columns = list(job.schema.columns)
+    columns[timeline.column] = as_read.columns[timeline.column]
+    usual_job, job = job, replace(job, schema=job.schema.with_columns(columns))
     periods = measure_periods(_timeless(job, timeline), timeline)
     trend = find_trend(periods, timeline)
 
     def prepare(candidate: _Candidate, is_trial: bool) -> Job:
         return trend.offset(candidate.job, timeline, is_trial) if candidate.follows_level else candidate.job
 
-    candidates, trials, roles = _candidates(job, timeline, periods, trend), [], timeline.roles
+    candidates, trials, roles = _candidates(usual_job, job, timeline, periods, trend), [], timeline.roles
     for candidate in candidates:
         tried = prepare(candidate, is_trial=True)
         trials.append(make_member(tried, TrainingSets(tried)[roles], styles(job, _TRIAL_PACE), roles))
@@ -126,7 +134,10 @@ def fit_forecast(job: Job, usual: Outcome) -> Forecast | None:
         ):
             return None
     losses = [loss_of(job, each.held_out, each.trainer.held_out_scores()) for each in trials]
-    best = int(np.argmin(losses))
+    # On few rows, a column that only drifts can win by chance.
+    margin = min(5 / sum(job.peers.gather(len(trials[0].held_out))), 0.05)
+    hidden = np.array([len(each.job.hidden) for each in candidates])
+    best = int(np.argmin(losses + np.abs(losses) * margin * (hidden < hidden.max())))
 
     chosen, careful = prepare(candidates[best], is_trial=False), styles(job, make_plan(job).member_pace)
     distance = trials[best].trainer.kept_rounds * trials[best].styles[0]["learning_rate"]
@@ -139,15 +150,15 @@ def fit_forecast(job: Job, usual: Outcome) -> Forecast | None:
         finish(chosen, combine(chosen, [member])).forest,
         trend.onward * candidates[best].follows_level,
     )
-    return Forecast(candidates[best].job, timeline, forest, slopes, trials[best])
+    return Forecast(candidates[best].job, job.schema, timeline, forest, slopes, trials[best])
 
 
-def _candidates(job: Job, timeline: Timeline, periods: Periods, trend: Trend) -> list[_Candidate]:
-    """The first may use every feature."""
+def _candidates(usual: Job, job: Job, timeline: Timeline, periods: Periods, trend: Trend) -> list[_Candidate]:
+    """The first has the features of the usual model."""
     by_calendar = replace(job, hidden=(timeline.column,))
     unproven = [field for field, span in _PROVEN_SPAN.items() if timeline.end - timeline.start < span]
     wary = _without(job, timeline, unproven)
-    jobs = [job, by_calendar]
+    jobs = [usual, by_calendar]
     if timeline.drifting or wary.schema.columns != job.schema.columns:
         jobs.append(wary)
     candidates = [_Candidate(each, trend.moves) for each in jobs]
@@ -159,7 +170,7 @@ def _candidates(job: Job, timeline: Timeline, periods: Periods, trend: Trend) ->
     return candidates
 
 
-def _may_forecast(job: Job) -> bool:
+def may_forecast(job: Job) -> bool:
     parameters = job.parameters
     has_own_splits = job.has_validation_set or not is_auto(parameters.cv)
     has_own_groups = job.training.groups is not None and job.id_columns is None

@@ -4,32 +4,31 @@ from dataclasses import replace
 
 import numpy as np
 
-from boscage._auto.timeline import sample_of
 from boscage._parameters import Parameters
 from boscage._tables.cells import CALENDAR_FIELDS
-from boscage._training.calendars import YEAR, calendar_features, without_fields
+from boscage._training.calendars import calendar_features, without_fields
 from boscage._training.job import Job
 from boscage._training.members import TrainingSets, loss_of, make_member, values_of
 from boscage._training.splits import Roles, folds
 
-# Over fewer years the time itself could fill in for the seasons, which a forecast would still need.
-_LEAST_SPAN = 15 * YEAR
 # With more rows, trees are hardly misled by a few idle features.
 _MOST_ROWS = 5000
 _SHORT_MODEL = {"n_estimators": 60, "learning_rate": 0.25, "max_depth": 4, "n_iter_no_change": 8}
 
 
 def without_idle_calendars(job: Job) -> Job:
-    """Dates that span decades keep their calendars only if a short model is the better for them."""
-    if job.rows > _MOST_ROWS or job.earlier or job.has_validation_set:
-        return job
+    """A column keeps its calendar only if a short model is the better for it."""
     dated = sorted({feature.columns[0] for feature in calendar_features(job.schema)})
-    suspects = [at for at in dated if np.ptp(np.nanquantile(sample_of(job, at), [0.02, 0.98])) > _LEAST_SPAN]
-    if not suspects:
+    if not dated or job.rows > _MOST_ROWS:
         return job
-    plain, splits = replace(job, schema=without_fields(job.schema, suspects, CALENDAR_FIELDS)), folds(job, 4)
-    gains = [_held_out_loss(plain, roles) - _held_out_loss(job, roles) for roles in splits]
-    return job if not gains or np.mean(gains) > np.std(gains) / 2 else plain
+    splits = folds(job, 4)
+    losses = np.array([_held_out_loss(job, roles) for roles in splits])
+    for column in dated if splits else ():
+        plain = replace(job, schema=without_fields(job.schema, [column], CALENDAR_FIELDS))
+        without = np.array([_held_out_loss(plain, roles) for roles in splits])
+        if np.mean(without - losses) <= np.std(without - losses) / 2:
+            job, losses = plain, without
+    return job
 
 
 def _held_out_loss(job: Job, roles: Roles) -> float:

@@ -41,7 +41,7 @@ class Timeline:
 
 def find_timeline(job: Job) -> Timeline | None:
     """None if no column of dates has enough rows and times to hold out the latest."""
-    samples = {at: sample_of(job, at) for at in date_columns(job.schema)}
+    samples = {at: _sample(job, job.tables[0].column(at)) for at in date_columns(job.schema)}
     rising = {at: np.sort(times[~np.isnan(times)]) for at, times in samples.items()}
     usable = [
         at
@@ -75,15 +75,13 @@ def find_timeline(job: Job) -> Timeline | None:
     drifting = tuple(
         at
         for at, levels in enumerate(job.schema.level_counts)
-        if at != column and not levels and _drift(sample_of(job, at), samples[column]) > _DRIFT_SHARE
+        if at != column
+        and not levels
+        and _drift(_sample(job, job.tables[0].column(at)), samples[column]) > _DRIFT_SHARE
     )
     return Timeline(
         column, times, sample, float(np.min(ends)), float(earlier[-1]), float(np.max(ends)), drifting
     )
-
-
-def sample_of(job: Job, column: int) -> NDArray[np.float64]:
-    return _sample(job, job.tables[0].column(column))
 
 
 def _sample(job: Job, values: NDArray[np.float64]) -> NDArray[np.float64]:
