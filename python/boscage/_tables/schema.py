@@ -136,8 +136,7 @@ class Schema:
         is_scipy = isinstance(source, SparseSource)
         if is_scipy:
             self._check_sparse(for_training)
-        # Visiting a column takes about four times as long as copying it with all the others.
-        by_column = source.copies_matrix and used is not None and len(used) * 4 < len(self.columns)
+        by_column = source.copies_columns and used is not None and 2 * len(used) < len(self.columns)
         matrix = None if self._converted or by_column else source.matrix()
         if isinstance(matrix, np.ndarray):
             if order is None:
@@ -149,7 +148,7 @@ class Schema:
             compressed = compress(matrix if order is None else matrix.tocsc()[:, order], by_rows)
             # A sparse frame says itself that its absent entries are zero.
             return sparse_table(compressed, is_scipy and self.absent_is_missing)
-        if source.shape[0] == 1 and not for_training and not by_column:
+        if source.shape[0] == 1 and not for_training:
             return self._one_row(source, order)
         places = range(len(self.columns)) if order is None else order
         coded = {at: self.vector(source, at).coded() for at in self.contents}

@@ -25,8 +25,6 @@ from boscage._tables.vectors import (
 
 
 class ArrowSource(Source):
-    copies_matrix = True
-
     def labels(self) -> list[Any]:
         return self.data.schema.names
 
@@ -84,7 +82,7 @@ def from_arrow(array: Any) -> Vector:
     if types.is_dictionary(dtype):
         return _dictionaries(getattr(array, "chunks", [array]))
     if types.is_floating(dtype):
-        return from_array(np.asarray(array))
+        return from_array(array.to_numpy(zero_copy_only=False))
     if is_packed(dtype):
         return from_arrow(unpacked(array))
     if types.is_string(dtype) or types.is_large_string(dtype):

@@ -16,7 +16,8 @@ _SHORT_ROWS, _SHORT_CELLS = 4096, 2**23
 class Source:
     """A numpy array, and the base of the other sources."""
 
-    copies_matrix = False
+    # Whether `matrix` visits each column, at about half the cost of `column`.
+    copies_columns = False
 
     def __init__(self, data: Any) -> None:
         self.data = data

@@ -30,7 +30,7 @@ from boscage._tables.vectors import (
 
 
 class PolarsSource(Source):
-    copies_matrix = True
+    copies_columns = True
 
     def labels(self) -> list[Any]:
         return self.data.columns
