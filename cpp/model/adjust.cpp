@@ -15,20 +15,26 @@ constexpr double kStepUnderLink = 0x1p-11;
 // Half of a double's bits, which leaves the others for the number of steps in a score.
 constexpr int kStepBits = 26;
 
-// Drops the last bits of each base score, which its largest sum with the leaves could not hold anyway.
+// Drops the last bits of each base score, which its largest sum with the leaves could not hold anyway. It
+// keeps them if they matter beside the smallest leaf, as when one leaf is huge.
 std::vector<double> with_room_for(const std::vector<Tree>& trees, std::vector<double> scores) {
   std::vector<double> bounds(scores.size());
+  std::vector<double> least(scores.size(), HUGE_VAL);
   for (const Tree& tree : trees) {
     for (int k = 0; k < tree.width; ++k) {
       double largest = 0;
-      for (std::size_t at = k; at < tree.values.size(); at += tree.width)
-        largest = std::max(largest, std::abs(tree.values[at]));
+      for (std::size_t at = k; at < tree.values.size(); at += tree.width) {
+        const double size = std::abs(tree.values[at]);
+        largest = std::max(largest, size);
+        if (size > 0) least[tree.output + k] = std::min(least[tree.output + k], size);
+      }
       bounds[tree.output + k] += largest;
     }
   }
   for (std::size_t k = 0; k < scores.size(); ++k) {
     const double bound = bounds[k] + std::abs(scores[k]);
-    if (std::isfinite(bound)) scores[k] -= std::remainder(scores[k], std::nextafter(bound, HUGE_VAL) - bound);
+    const double spacing = std::nextafter(bound, HUGE_VAL) - bound;
+    if (spacing < 0x1p-20 * least[k]) scores[k] -= std::remainder(scores[k], spacing);
   }
   return scores;
 }

@@ -125,7 +125,8 @@ void LeafCounts::add(const TreeBlock& block, RowMask* scratch) const {
       double* const scores = block.scores + row * block.outputs + first;
       const std::int32_t* const own = totals + first * kMaskRows;
       if (span == 1) {
-        *scores += own[row % 4 * (kMaskRows / 4) + row / 4] * units_[first];
+        const std::size_t place = row % 4 * (kMaskRows / 4) + row / 4;
+        *scores += own[place] * units_[first];
       } else {
         for (std::size_t k = 0; k < size; ++k) scores[k] += own[row * span + k] * units_[first + k];
       }

@@ -130,6 +130,15 @@ TEST(units_hold_only_while_sums_are_exact) {
   }
 }
 
+TEST(a_huge_leaf_leaves_the_base_score_alone) {
+  Draws draws(7);
+  const auto forest = random_forest({}, draws);
+  std::vector<Tree> trees = forest->trees();
+  trees[3].values[0] = 1e18;
+  const Forest huge(forest->columns(), forest->features(), trees, {0.3}, Link::identity);
+  CHECK(rounded(huge, 0).base_scores()[0] == 0.3);
+}
+
 TEST(every_feature_kind) {
   check_every_storage(kEverything);
   check_every_storage({.category_columns = 4, .levels = 3000, .derived = true});
