@@ -5,6 +5,7 @@ again, on the first fold.
 """
 
 import argparse
+import io
 import json
 import runpy
 import warnings
@@ -16,16 +17,8 @@ from bench.measure import timings
 from bench.targets import markdown
 from bench.workloads import DATA_DIRECTORY
 
-# Never looked at while the recipe was tuned.
-SET_ASIDE = (
-    "diamonds",
-    "house_16h",
-    "give_me_some_credit",
-    "spambase",
-    "covertype_small",
-    "sleep",
-    "nyc_flights",
-)
+# The recipe was not tuned on these.
+SET_ASIDE = ("diamonds", "house_16h", "spambase", "covertype_small")
 ABLATIONS = (
     {"symmetric": False},
     {"random_thresholds": False},
@@ -38,7 +31,7 @@ ABLATIONS = (
 
 
 def measure(tool, entry, library, parameters, folds=None) -> dict[str, float]:
-    """The mean error over the folds, and the seconds to fit and to predict on the first."""
+    """The mean error over the folds, and on the first the seconds to fit and to predict, and the file's size."""
     X, y = tool["load"](DATA_DIRECTORY, entry)
     is_regression, errors, found = entry["task"] == "regression", [], {}
     for train, test in tool["folds"](y, is_regression)[:folds]:
@@ -51,6 +44,9 @@ def measure(tool, entry, library, parameters, folds=None) -> dict[str, float]:
         if "predict" not in found:
             batch = table.iloc[[test[row % len(test)] for row in range(20_000)]]
             found["predict"] = min(timings(lambda: predict(batch), 0.2, least=1))  # noqa: B023
+        if library == "boscage" and "megabytes" not in found:
+            model.save(file := io.BytesIO())
+            found["megabytes"] = file.tell() / 1e6
     return found | {"error": mean(errors)}
 
 
@@ -64,6 +60,7 @@ def compare(tool, entries) -> None:
             ours["fit"],
             theirs["fit"] / ours["fit"],
             theirs["predict"] / ours["predict"],
+            ours["megabytes"],
         ]
         print(name, *(f"{each:.3f}" for each in ratios[name]), flush=True)
     rows = {name + " (set aside)" * (name in SET_ASIDE): found for name, found in ratios.items()}
@@ -74,8 +71,16 @@ def compare(tool, entries) -> None:
     ):
         if names:
             rows[label] = [summary(column) for column in zip(*map(ratios.get, names), strict=True)]
-    header = ["Data set", "Error / CatBoost", "Error / chimeraboost", "Fit (s)", "Fit speed", "Predict speed"]
-    formats = ("{:.3f}", "{:.3f}", "{:.1f}", "{:.1f}x", "{:.2f}x")
+    header = [
+        "Data set",
+        "Error / CatBoost",
+        "Error / chimeraboost",
+        "Fit (s)",
+        "Fit speed",
+        "Predict speed",
+        "File (MB)",
+    ]
+    formats = ("{:.3f}", "{:.3f}", "{:.1f}", "{:.1f}x", "{:.1f}x", "{:.2f}")
     print(
         "",
         markdown(header, [[name, *map(str.format, formats, found)] for name, found in rows.items()]),

@@ -96,7 +96,7 @@ def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict
     values = fold_models[0].styles[0]
     distance = median(each.trainer.kept_rounds for each in fold_models) * values["learning_rate"]
     # More rows bear more rounds, and so does a lower rate.
-    further = min(job.rows / fold_models[0].training_rows, 1.25) * 1.3
+    further = min(job.rows / fold_models[0].training_rows, 1.25) * 1.15
     distance = max(distance, further * (distance - _SHORT_DISTANCE))
     # A model that is long already gains little from a lower rate, and costs much.
     long_rounds = 1500 * max(job.parameters.effort, 1)
