@@ -10,6 +10,20 @@ namespace boscage {
 
 KeyIndex::KeyIndex(std::span<const std::int64_t> keys) : keys_(keys) {
   require(keys.size() < 1U << 30, "a feature has too many keys");
+  constexpr std::uint64_t kFewCells = 2048;
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+  for (const std::uint64_t key : keys) {
+    high = std::max(high, (key >> 32) + 1);
+    low = std::max(low, (key & UINT32_MAX) + 1);
+  }
+  if (high + 1 <= std::max<std::uint64_t>(kFewCells, 4 * keys.size()) / (low + 1)) {
+    past_high_ = high;
+    past_low_ = low;
+    grid_.assign((high + 1) * (low + 1), keys.size());
+    for (std::uint32_t place = 0; place < keys.size(); ++place) grid_[cell(keys[place])] = place;
+    return;
+  }
   // In a table that is under half full nearly every seed works.
   for (std::uint32_t place = 0, tries = 0; place < keys.size(); ++tries) {
     seed_ = RandomKey(tries).bits();
@@ -37,10 +51,11 @@ bool KeyIndex::insert(std::uint32_t place) {
   return place == UINT32_MAX;
 }
 
-void KeyIndex::find(const std::int64_t* wanted, std::size_t count, std::uint32_t* places) const {
+void KeyIndex::find(const std::int64_t* wanted, std::size_t count, std::uint32_t* __restrict places) const {
   const auto absent = static_cast<std::uint32_t>(keys_.size());
-  if (absent == 0) {
-    std::fill_n(places, count, absent);
+  if (!grid_.empty()) {
+    std::transform(wanted, wanted + count, places, [&](std::int64_t key) { return cell(key); });
+    std::transform(places, places + count, places, [&](std::uint32_t at) { return grid_[at]; });
     return;
   }
   // Each loop fetches what the next one reads.

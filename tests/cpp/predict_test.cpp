@@ -2,6 +2,9 @@
 
 #include "check.h"
 #include "model/adjust.h"
+#include "model/features/lookup.h"
+#include "model/features/pair_keys.h"
+#include "predict/key_index.h"
 #include "predict/matrix_walker.h"
 #include "predict/packed_trees.h"
 #include "predict/predictor.h"
@@ -137,6 +140,40 @@ TEST(a_huge_leaf_leaves_the_base_score_alone) {
   trees[3].values[0] = 1e18;
   const Forest huge(forest->columns(), forest->features(), trees, {0.3}, Link::identity);
   CHECK(rounded(huge, 0).base_scores()[0] == 0.3);
+}
+
+TEST(pair_keys_follow_their_definition) {
+  const std::vector<double> cells = {0, 1, 2.5, 7, -0.5, -1, std::nan(""), HUGE_VAL, INT32_MAX, 0x1p31, -0.0};
+  std::vector<std::int64_t> keys(cells.size());
+  for (const std::vector<double>& edges : {std::vector<double>{}, {-1, 0, 2, 7, 9}}) {
+    for (const double first : cells) {
+      const std::vector<double> firsts(cells.size(), first);
+      check::for_each_isa([&] {
+        BOSCAGE_KERNEL(make_pair_keys)(firsts.data(), cells.data(), cells.size(), edges.data(), edges.size(),
+                                       keys.data());
+        for (std::size_t row = 0; row < cells.size(); ++row)
+          CHECK(keys[row] == pair_key(category_code(first), second_code(edges, cells[row])));
+      });
+    }
+  }
+}
+
+TEST(an_index_finds_small_and_large_keys) {
+  Draws draws(8);
+  for (const int bound : {1, 30, 300, INT32_MAX}) {
+    std::vector<std::int64_t> wanted = {-1, INT64_MIN, INT64_MAX};
+    std::vector<std::int64_t> keys;
+    for (int i = 0; i < 700; ++i) {
+      wanted.push_back(pair_key(draws.below(bound), draws.below(bound)));
+      if (i % 2 == 0 && bound > 1) keys.push_back(wanted.back());
+    }
+    std::ranges::sort(keys);
+    keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+    std::vector<std::uint32_t> places(wanted.size());
+    KeyIndex(keys).find(wanted.data(), wanted.size(), places.data());
+    for (std::size_t at = 0; at < wanted.size(); ++at)
+      CHECK(places[at] == std::ranges::find(keys, wanted[at]) - keys.begin());
+  }
 }
 
 TEST(every_feature_kind) {

@@ -5,6 +5,7 @@
 
 #include "base/require.h"
 #include "model/features/keyed.h"
+#include "model/features/pair_keys.h"
 
 namespace boscage {
 namespace {
@@ -62,11 +63,9 @@ class PairLookup : public KeyedType {
   void read_keys(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
                  std::int64_t* keys) const override {
     const std::span<const double> edges = edges_of(feature);
-    double cells[2][kMostRows];
+    alignas(64) double cells[2][kMostRows];
     for (const int place : {0, 1}) table.read(feature.columns[place], first, count, cells[place]);
-    // With a code of -1 the key is negative, and so no pair's.
-    for (std::size_t row = 0; row < count; ++row)
-      keys[row] = pair_key(category_code(cells[0][row]), second_code(edges, cells[1][row]));
+    BOSCAGE_KERNEL(make_pair_keys)(cells[0], cells[1], count, edges.data(), edges.size(), keys);
   }
 
   std::string name_pattern(const Feature&) const override { return "statistic({}, {})"; }
