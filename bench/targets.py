@@ -49,7 +49,7 @@ def _is_headline(result: Result) -> bool:
     return result["name"] == "headline"
 
 
-FIT = Target("fit", "fit", PEERS, 3, 2)
+FIT = Target("fit", "fit", PEERS, 3.6, 2.5)
 PREDICT = Target("batch predict, ordinary trees", "predict", ORDINARY_TREES, 4, 2)
 TARGETS = (
     FIT,
