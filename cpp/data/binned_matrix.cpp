@@ -253,7 +253,7 @@ SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block, co
   for (auto* starts : {&sparse.row_starts, &sparse.column_starts}) {
     std::partial_sum(starts->begin(), starts->end(), starts->begin());
   }
-  sparse.row_bins.resize(entries.size());
+  sparse.row_bins = Buffer<std::uint16_t>(entries.size());
   sparse.rows.resize(entries.size());
   sparse.bins.resize(entries.size());
   const std::size_t first_bin = features_[panel.features[0]].first_bin;

@@ -27,7 +27,7 @@ struct BinnedFeature : BinEdges {
 // The entries of one block of a sparse panel.
 struct SparseBlock {
   std::vector<std::uint32_t> row_starts;
-  std::vector<std::uint16_t> row_bins;  // counted from the panel's first bin
+  Buffer<std::uint16_t> row_bins;  // counted from the panel's first bin
   std::vector<std::uint32_t> column_starts;
   std::vector<std::uint16_t> rows;
   std::vector<std::uint8_t> bins;

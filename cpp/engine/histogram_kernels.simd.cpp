@@ -208,16 +208,40 @@ void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
                 GradientSum* scratch) {
   const RowQuantizer quantize(source);
   AlignedSum* const sums = as_vectors(scratch);
+  // A loop over each row's entries would end in a wrong guess of the branch. So entries are first strung
+  // together by copies of a fixed size, each of which overwrites the excess of the one before.
+  constexpr std::size_t kRoom = 1024;
+  constexpr std::size_t kCopied = 32;
+  std::uint16_t bins[kRoom + kCopied];
+  std::uint8_t owners[kRoom + kCopied];
+  SumVector terms[256];
+  std::size_t entries = 0;
+  std::size_t owner = 0;
+  const auto add_entries = [&] {
+#pragma GCC unroll 4
+    for (std::size_t at = 0; at < entries; ++at) sums[bins[at]] += terms[owners[at]];
+    entries = owner = 0;
+  };
   for (std::size_t at = 0; at < count; ++at) {
     if (at + 16 < count) {
       __builtin_prefetch(row_starts + rows[at + 16]);
       __builtin_prefetch(row_bins + row_starts[rows[at + 8]]);
+      __builtin_prefetch(row_bins + row_starts[rows[at + 8]] + kCopied - 1);
     }
     const std::size_t row = rows[at];
     const SumVector term = quantize(block_first + row);
-    const std::uint16_t* const end = row_bins + row_starts[row + 1];
-    for (const std::uint16_t* entry = row_bins + row_starts[row]; entry != end; ++entry) sums[*entry] += term;
+    std::size_t first = row_starts[row];
+    const std::size_t end = row_starts[row + 1];
+    do {
+      terms[owner] = term;
+      __builtin_memcpy(bins + entries, row_bins + first, kCopied * sizeof(bins[0]));
+      __builtin_memset(owners + entries, static_cast<int>(owner), kCopied);
+      entries += lesser(end - first, kCopied);
+      if (++owner == 256 || entries >= kRoom) add_entries();
+      first += kCopied;
+    } while (first < end);
   }
+  add_entries();
 }
 BOSCAGE_EMIT_KERNEL(add_sparse);
 
