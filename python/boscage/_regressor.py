@@ -15,7 +15,6 @@ from boscage._core import Link
 from boscage._estimator import BoscageEstimator
 from boscage._model.model import Model, squeeze
 from boscage._parameters import array_like, check_coverage, custom_loss, declare, function, number, parameter
-from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.objective import Columns, Objective
 from boscage._training.regression_losses import LOSSES, describe_loss, regression_objective, survival_columns
@@ -149,7 +148,7 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
                 "predict_interval needs one uncensored target, and rows that the model did not train on. "
                 "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
             )
-        X = open_table(X).data  # a lazy frame is collected only once
+        X = fitted.model.schema.open(X).data  # a lazy frame is collected only once
         table = fitted.model.schema.table(X)
         predictions = fitted.model.table_scores(table, X, self.n_jobs, True, offset)
         ends = predictions + fitted.calibration.margins(table, predictions, self._threads(), coverage)

@@ -14,7 +14,6 @@ from boscage._inspect.tree_reader import TreeReader
 from boscage._inspect.tree_text import trees_to_frame, trees_to_text
 from boscage._inspect.words import word_effects
 from boscage._model.model import Model
-from boscage._tables.sources import open_table
 
 # Kept apart from the estimators, so that explaining one changes neither its attributes nor its pickle.
 _EXPLAINERS: WeakKeyDictionary[Model, _core.Explainer] = WeakKeyDictionary()
@@ -139,7 +138,7 @@ class ExplainMixin:
         import shap
 
         model = self._model
-        source = open_table(X)
+        source = model.schema.open(X)
         schema = model.schema.naming(source)
         table = schema.table(source)
         values, expected = shap_of(model, table, background, self._threads())

@@ -10,7 +10,6 @@ from boscage._model.model import Model
 from boscage._tables.columns import Tags, Text
 from boscage._tables.columns.lists import TAG_SEPARATOR
 from boscage._tables.columns.tokens import ALONE, LETTER, SPACE, character_tables
-from boscage._tables.sources import open_table
 
 _ORDERS = 8  # each is also taken backwards
 _MOST_STEPS = 64  # a longer text's words are added several at a time
@@ -18,7 +17,7 @@ _MOST_STEPS = 64  # a longer text's words are added several at a time
 
 def word_effects(model: Model, X: Any, column: str | int | None, threads: int) -> list[dict[str, Any]]:
     at = _find_column(model, column)
-    source, reader = open_table(X), model.schema.columns[at]
+    source, reader = model.schema.open(X), model.schema.columns[at]
     assert isinstance(reader, Text | Tags)
     vector = model.schema.vector(source, at).coded()
     results = []

@@ -129,7 +129,7 @@ class Schema:
         is_plain = type(X) is np.ndarray and X.shape[1:] == self._plain_shape and X.dtype in _CORE_TYPES
         if is_plain and not for_training:
             return _from_matrix(X)
-        source = open_table([X] if self._has_lists and is_record(X) else X)
+        source = self.open(X)
         order = self._order(source)
         if for_training:
             _check_training_size(source.shape)
@@ -170,6 +170,10 @@ class Schema:
             with self.blaming(at):
                 self.columns[at].attach(table, at, vector.values, vector.codes, threads())
         return table
+
+    def open(self, X: Any) -> Source:
+        """`open_table`, which also knows a dict for one row where some of its cells are lists."""
+        return open_table([X] if self._has_lists and is_record(X) else X)
 
     def vector(self, source: Source, position: int) -> Vector:
         """The source's values for one of these columns."""
@@ -255,9 +259,11 @@ class Schema:
         return other.columns[other._keys.index(key)].levels if key in other._keys else ()
 
     def naming(self, X: Any) -> "Schema":
-        """Gives the same predictions, but can show the levels of X that the model has dropped."""
+        """Gives the same predictions, but can show the levels of X that the model has dropped, and new texts."""
         columns = [
-            c.extended(self.levels_in(X, at)) if isinstance(c, Categories) and c.dropped_kinds else c
+            c.extended(self.levels_in(X, at))
+            if isinstance(c, Categories) and (c.dropped_kinds or c.has_contents)
+            else c
             for at, c in enumerate(self.columns)
         ]
         return self if tuple(columns) == self.columns else self.with_columns(columns)

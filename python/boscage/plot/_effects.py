@@ -17,7 +17,7 @@ from boscage._inspect.explain import explainer_of
 from boscage._model.model import Model
 from boscage._tables.cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
 from boscage._tables.columns import Column, Ranks
-from boscage._tables.sources import open_table, take_rows
+from boscage._tables.sources import take_rows
 from boscage.plot._canvas import (
     PLAIN,
     add_legend,
@@ -65,7 +65,7 @@ def contributions(
     """
     require_positive(max_columns=max_columns)
     model = model_of(estimator)
-    X = open_table(X)
+    X = model.schema.open(X)
     rows = X.shape[0]
     if not -rows <= operator.index(row) < rows:
         raise IndexError(f"there is no row {row}: X has {rows} rows")
@@ -153,7 +153,7 @@ def partial_dependence(
     outputs = list(range(model.forest.outputs)) if output is None else [_find_output(model, output)]
     if len(outputs) > _MAX_CURVES:
         raise ValueError(f"{len(outputs)} outputs are too many for one plot; choose one with output=")
-    X = open_table(X)
+    X = model.schema.open(X)
     schema = model.schema.naming(X)
     kind, name = schema.columns[position], schema.display_names[position]
     cells = schema.table(X).column(position)

@@ -179,3 +179,20 @@ def test_bad_parameters_are_refused(fitted):
         BoscageRegressor(text_features=["number"]).fit(X, y)
     with pytest.raises(ValueError, match="cannot bind 'vector'"):
         BoscageRegressor(monotonic_cst={"vector": 1}).fit(X, y)
+
+
+def test_one_row_as_a_dict_with_lists_is_explained_and_given_an_interval(fitted):
+    model, X, _ = fitted
+    row = X.iloc[0].to_dict()
+    assert_array_equal(model.predict_interval(row), model.predict_interval(X[:1]))
+    assert model.word_effects(row, "tags") == model.word_effects(X[:1], "tags")
+
+
+def test_an_explanation_shows_a_new_text_itself():
+    pytest.importorskip("shap")
+    titles = [f"{rank} clerk {at}" for at in range(40) for rank in ("junior", "senior")] * 4
+    model = BoscageRegressor(n_estimators=5).fit({"title": titles}, [1, 2] * 160)
+    X = {"title": ["senior cook", None, "Junior clerk 3"]}
+    explanation = model.explain(X)
+    assert explanation.display_data[0, 0] == "senior cook"
+    assert_array_equal(explanation.values, model.shap_values(X))
