@@ -12,8 +12,8 @@ INTRODUCTION = """\
 
 All parameters are optional, and are passed by name. Boscage obeys those that you set. With `n_estimators="auto"` it
 chooses each remaining `"auto"` from the data; with an integer, each has the fixed value given below. For a limit,
-`None` means that there is none. [Training](training.md) shows them in use, and [Migrating](migrating.md) gives other
-libraries' names for them."""
+`None` means that there is none. [Training](training.md) shows them in use, and [another page](migrating.md) gives
+other libraries' names for them."""
 
 # Each section runs from this parameter to the next section, in the order of declaration.
 SECTIONS = {

@@ -32,7 +32,7 @@ def whole(least: int, most: int = _LARGEST_INT) -> Allowed:
     return Allowed(
         f"an int in [{least}, {most}]",
         lambda x: isinstance(x, Integral) and least <= int(x) <= most,
-        f"an int from {least}" if most == _LARGEST_INT else "",
+        f"an int >= {least}" if most == _LARGEST_INT else "",
     )
 
 
@@ -271,7 +271,7 @@ class Parameters:
     category_pairs: bool | str = parameter(
         AUTO,
         [boolean, AUTO],
-        "Whether trees may split on target statistics of a category of many levels together with a second column. "
+        "Whether trees may split on target statistics of a category together with a second column. "
         "Pairs are drawn as for `pair_features`.",
         plain=False,
         core=True,

@@ -14,11 +14,22 @@ PAGES = [
 ]
 
 
+def write_salaries(shared_data):
+    """A part of the table that the tutorial's reader downloads."""
+    table = pytest.importorskip("pandas").read_parquet(
+        shared_data / "raw_tables" / "employee_salaries.parquet"
+    )
+    table = table[::6].drop(columns="fold").rename(columns={"target": "current_annual_salary"})
+    table.to_csv("salaries.csv", index=False)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_of_a_page_runs(page, request):
     """The blocks of a page share their names."""
     text = page.read_text()
     prepare_for("".join(BLOCK.findall(text)), request)
+    if page.name == "tutorial.md":
+        write_salaries(request.getfixturevalue("shared_data"))
     names = {}
     for block in BLOCK.finditer(text):
         # The blank lines make a traceback show the line of the page.
