@@ -7,7 +7,7 @@ INSTALL := $(BIN)/pip install --quiet --no-build-isolation
 CPP_FILES = $(shell find cpp tests/cpp -name '*.cpp' -o -name '*.h')
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo test test-convert lint format sanitize bench windows-wheel windows linux linux-arm macos native clean
+.PHONY: demo docs test test-convert lint format sanitize bench windows-wheel windows linux linux-arm macos native clean
 
 $(BIN)/ninja:
 	$(PYTHON) -m venv $(VENV)
@@ -19,6 +19,11 @@ $(BIN)/ruff: | $(BIN)/ninja
 demo: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release .
 	$(BIN)/python examples/demo.py
+
+docs: $(BIN)/ninja
+	$(INSTALL) -Cbuild-dir=build/release '.[docs]'
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
+	@echo "Open build/docs/index.html"
 
 # The last two lines try the oldest scikit-learn that pyproject.toml allows.
 test: $(BIN)/ninja
