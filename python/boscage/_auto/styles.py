@@ -27,7 +27,9 @@ def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     parameters, columns = job.parameters, len(job.schema.columns)
     is_quick, is_wide, shares_trees = not parameters.effort, columns > _WIDE_COLUMNS, _shares_trees(job)
     # Deep trees on many rows, and long steps most of all, would otherwise chase a few rows each.
-    penalty_rows = np.clip((job.rows / (6_000 if is_quick else 15_000)) ** 1.3, 1, 30)
+    penalty_rows = np.clip(
+        (min(job.rows, 10 * job.telling_rows) / (6_000 if is_quick else 15_000)) ** 1.3, 1, 30
+    )
     penalty = float(steady(penalty_rows)) * _penalty_unit(job) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1

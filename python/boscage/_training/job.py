@@ -1,7 +1,7 @@
 """Everything that one fit works from, as one immutable value."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,16 @@ class Job:
         levels = max(self.schema.level_counts)
         has_pairs = self.may_pair_levels and levels > _core.HANDFUL_OF_LEVELS
         return bool(self.schema.contents) or has_pairs or not _core.has_few_levels(levels, self.rows)
+
+    @cached_property
+    def telling_rows(self) -> int:
+        """The rows, without those of the commonest class."""
+        if not self.objective.has_classes:
+            return self.rows
+        counts = np.bincount(
+            self.training.targets[0].astype(np.intp), minlength=max(self.objective.outputs, 2)
+        )
+        return self.rows - int(np.sum(self.peers.gather(counts), axis=0).max())
 
     @property
     def may_pair_levels(self) -> bool:
