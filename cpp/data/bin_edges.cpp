@@ -48,8 +48,10 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     filled += groups[at].weight;
     light_weight -= is_heavy ? 0 : groups[at].weight;
     const std::int64_t next = groups[at + 1].weight;
-    const bool is_full =
-        is_heavy || next > heavy || filled + next / 2 > target || groups.size() - at <= bins_left;
+    // Light values between many heavy ones must not use up the bins before the end of the column.
+    const bool is_before_heavy = next > heavy && (bins_left > 2 * heavy_left + 1 || 2 * filled >= target);
+    const bool is_overfull = next <= heavy && filled + next / 2 > target;
+    const bool is_full = is_heavy || is_before_heavy || is_overfull || groups.size() - at <= bins_left;
     const bool is_break = next_break != breaks.end() && *next_break == at;
     if (is_break || (is_full && bins_left > 1)) {
       next_break += is_break ? 1 : 0;

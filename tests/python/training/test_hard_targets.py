@@ -118,3 +118,9 @@ def test_a_rare_value_in_a_long_column_is_found():
 def test_a_fit_that_diverges_says_so():
     with pytest.raises(ValueError, match="learning_rate"):
         BoscageRegressor(n_estimators=500, learning_rate=10).fit(*regression())
+
+
+def test_bins_last_to_the_end_of_a_column_whose_common_and_rare_values_alternate():
+    x = np.arange(300.0).repeat(np.tile([3, 2], 150))
+    model = BoscageRegressor(n_estimators=1, learning_rate=1, max_depth=12).fit(x[:, None], x)
+    assert np.abs(model.predict(x[:, None]) - x).max() < 3
