@@ -262,7 +262,7 @@ std::optional<Copies> find_copies(Team& team, const Dataset& data, std::span<con
     const std::vector<Row> sample = sample_rows(data, copies.groups, target_of);
     const auto rows = static_cast<double>(sample.size());
     const double distinct = count_distinct(sample);
-    if (rows - distinct < 10) continue;
+    if (rows - distinct < std::clamp(rows / 5, 4.0, 10.0)) continue;
     const Census census = take_census(sample, has_classes);
     const bool agree = census.discord < 0.002;
     if (census.entries > 1 && !agree && rows >= kFewestGroups * static_cast<double>(census.entries)) {

@@ -59,12 +59,14 @@ def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     if _may_be_symmetric(parameters) and not is_wide:
         symmetric |= {"symmetric": True, "min_samples_leaf": leaf_rows}
 
+    # With large leaves, a symmetric tree could seldom use a random threshold.
+    at_random = {"random_thresholds": True} | ({} if job.problem.refits_leaves else symmetric)
     depth = int(np.clip(math.log2(job.rows) / 2 - 1, 6, _MOST_DEPTH))
     chosen = [
         by_split | {"max_depth": None, "max_leaf_nodes": int(np.clip(job.rows**0.5 / 3, 8, 255))},
         by_tree | symmetric | {"max_depth": depth if shares_trees else depth - 1},
         by_split | symmetric | {"max_depth": depth},
-        by_tree | symmetric | {"random_thresholds": True, "max_depth": min(depth + 1, _MOST_DEPTH)},
+        by_tree | at_random | {"max_depth": min(depth + 1, _MOST_DEPTH)},
     ]
     if is_quick or is_wide:
         chosen = [chosen[0] if is_wide else chosen[2] | {"max_depth": min(depth, 7) + shares_trees}]

@@ -63,12 +63,7 @@ def loss_over_a_constants(rows, rng):
     return np.sum(chances[rows:] * np.log(predicted)) / np.sum(chances[rows:] * np.log(shares))
 
 
-OVERFITTED = pytest.mark.xfail(
-    reason="lucky folds of 30 rows beside a row number let boosting go on too long"
-)
-
-
-@pytest.mark.parametrize("seed", [*range(30), pytest.param(30, marks=OVERFITTED), *range(31, 60)])
+@pytest.mark.parametrize("seed", range(60))
 def test_no_default_model_is_clearly_worse_than_a_constant(seed):
     rng = np.random.default_rng(seed)
     rows = rng.choice([30, 100, 300, 800])

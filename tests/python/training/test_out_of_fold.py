@@ -78,7 +78,8 @@ def test_a_ranker_holds_out_whole_queries():
 
 @pytest.mark.parametrize(
     ("classes", "options"),
-    [(2, {}), (3, {"class_weight": {0: 20, 1: 1, 2: 1}})],
+    # With several classes, only a model that is its own fold model is calibrated exactly.
+    [(2, {}), (3, {"class_weight": {0: 20, 1: 1, 2: 1}, "effort": 0, "validation_fraction": 0.5})],
     ids=str,
 )
 def test_sets_cover_their_share_of_new_rows(classes, options):
