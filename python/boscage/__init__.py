@@ -13,7 +13,7 @@ from boscage._ranker import BoscageRanker
 from boscage._regressor import BoscageRegressor
 from boscage._training.loop import Progress
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["BoscageClassifier", "BoscageRanker", "BoscageRegressor", "Progress", "convert", "load"]
 
 register_old_names()

@@ -27,9 +27,10 @@ def interpolate(X, y, **parameters):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_model(form):
     weights = np.arange(120) % 3
-    expected = BoscageRegressor(n_estimators=5).fit(COLUMNS, TARGET, weights).predict(COLUMNS)
+    settings = {"n_estimators": 5, "calendar_features": False}  # the forms differ in their time zones
+    expected = BoscageRegressor(**settings).fit(COLUMNS, TARGET, weights).predict(COLUMNS)
     X = FORMS[form](COLUMNS)
-    model = BoscageRegressor(n_estimators=5).fit(X, TARGET, weights)
+    model = BoscageRegressor(**settings).fit(X, TARGET, weights)
     assert expected.std() > 0
     assert_array_equal(model.predict(X), expected)
     assert_array_equal([model.predict(take_rows(X, [row]))[0] for row in range(5)], expected[:5])
