@@ -9,10 +9,10 @@ PAGE = Path(__file__).with_name("migrating.md")
 
 
 def table(spellings: tuple[Spelling, ...]) -> str:
-    rows = [["Boscage", *LIBRARIES, "Note"], ["---"] * 6]
+    rows = [["Boscage", *LIBRARIES], ["---"] * 5]
     for each in spellings:
         theirs = (", ".join(f"`{name.split('=')[-1]}`" for name in names) for names in each.theirs)
-        rows.append([each.ours, *theirs, each.note])
+        rows.append(["<br>".join(filter(None, [each.ours, each.note])), *theirs])
     filled = [column for column in zip(*rows, strict=True) if any(column[2:])]
     return "".join(f"| {' | '.join(row)} |\n" for row in zip(*filled, strict=True))
 
