@@ -43,8 +43,8 @@ template <Isa>
 void widen(std::int64_t* narrow, std::size_t count, const RowSource& source, std::int64_t one_row,
            GradientSum* scratch);
 
-// Adds each row to the bins that it lists. `rows` are numbers within a block. Reads up to a cache line
-// past the end of `row_bins`.
+// Adds one or more rows to the bins that they list. `rows` are numbers within a block. Reads up to a cache
+// line past the end of `row_bins`.
 template <Isa>
 void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
                 const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,

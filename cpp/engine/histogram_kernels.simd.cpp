@@ -208,8 +208,11 @@ void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
                 GradientSum* scratch) {
   const RowQuantizer quantize(source);
   AlignedSum* const sums = as_vectors(scratch);
-  // A loop over each row's entries would end in a wrong guess of the branch. So entries are first strung
-  // together by copies of a fixed size, each of which overwrites the excess of the one before.
+  // A loop over a row's entries ends in a wrong guess of the branch. So they are first strung together by
+  // copies of a fixed size, each of which overwrites the excess of the one before. That does not pay for very
+  // short rows, which are often one-hot codes and so all alike.
+  const std::size_t last = rows[count - 1] + std::size_t{1};
+  const bool are_short = row_starts[last] - row_starts[rows[0]] < 4 * (last - rows[0]);
   constexpr std::size_t kRoom = 1024;
   constexpr std::size_t kCopied = 32;
   std::uint16_t bins[kRoom + kCopied];
@@ -232,6 +235,10 @@ void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_
     const SumVector term = quantize(block_first + row);
     std::size_t first = row_starts[row];
     const std::size_t end = row_starts[row + 1];
+    if (are_short) {
+      for (; first < end; ++first) sums[row_bins[first]] += term;
+      continue;
+    }
     do {
       terms[owner] = term;
       __builtin_memcpy(bins + entries, row_bins + first, kCopied * sizeof(bins[0]));

@@ -97,6 +97,31 @@ TEST(summed_and_subtracted_histograms_hold_the_sums_of_their_rows) {
   }
 }
 
+TEST(sparse_rows_of_any_length_are_added_once) {
+  constexpr std::uint16_t kRows = 700;
+  std::vector<Gradient> gradients(kRows);
+  for (std::uint16_t row = 0; row < kRows; ++row) gradients[row] = {static_cast<float>(row), 1};
+  for (const std::uint32_t longest : {3, 20, 1500}) {
+    std::vector<std::uint32_t> starts{0};
+    for (std::uint16_t row = 0; row < kRows; ++row)
+      starts.push_back(starts.back() + RandomKey(row).below(longest));
+    const Buffer<std::uint16_t> bins(starts.back());
+    for (std::uint32_t at = 0; at < starts.back(); ++at) bins[at] = RandomKey(at).below(50);
+    std::vector<std::uint16_t> rows;
+    std::vector<std::int64_t> expected(50);
+    for (std::uint16_t row = 1; row < kRows; row += 2) {
+      rows.push_back(row);
+      for (std::uint32_t at = starts[row]; at < starts[row + 1]; ++at) expected[bins[at]] += row;
+    }
+    check::for_each_isa([&] {
+      std::vector<GradientSum> sums(50);
+      BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), 0, {gradients.data(), nullptr, nullptr, {}},
+                                 starts.data(), bins.data(), sums.data());
+      CHECK(std::ranges::equal(sums, expected, {}, &GradientSum::gradient));
+    });
+  }
+}
+
 TEST(the_pool_reuses_memory) {
   const TreeProblem problem(100);
   HistogramPool pool(*problem.matrix);
