@@ -97,7 +97,7 @@ def warn_if_flattered(job: Job, fold_model: Member) -> None:
             warnings.warn(
                 f"Random hold-outs flatter this model: on them its loss is {random:.0%} of a constant's, but "
                 f"{grouped:.0%} on rows held out with their neighbours. {suspicion.message}",
-                stacklevel=8,
+                stacklevel=9,
             )
             return
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -45,22 +46,20 @@ def make_plan(job: Job) -> Plan:
     if would_refit and _independent_rows(job) < min(_LEAST_EVIDENCE, job.rows / 3):
         members = 0
     splits: Sequence[Roles | None]
+    used = None
     if job.has_validation_set:
         # Its fold models train on all rows already.
         splits, members = [None], 0
     elif is_auto(parameters.cv) and is_auto(parameters.validation_fraction):
-        splits = folds(
-            job, min(max(job.rows // 20_000, 5), 20), min(math.ceil(40_000 / size), 5) if effort else 1
-        )
+        splits = folds(job, min(max(job.rows // 20_000, 5), 20))
+        used = min(math.ceil(40_000 / size), 5) if effort else 1
     else:
         splits = requested_splits(job, parameters.cv, parameters.validation_fraction)
         if not (is_auto(parameters.cv) or isinstance(parameters.cv, Integral)) and _leave_rows_out(splits):
             # Of time-ordered splits, the early ones are too small to say how long to train.
             splits = sorted(splits, key=lambda roles: -np.count_nonzero(roles == Role.trains))[:3]
             members = max(members, 1)
-    splits = [roles for roles in splits if can_judge(job, roles)]
-    if job.earlier:
-        splits = splits[:1]
+    splits = list(islice((roles for roles in splits if can_judge(job, roles)), 1 if job.earlier else used))
     if not effort:
         return Plan(splits, members, float(np.clip(2 * (size / 10_000) ** 0.3, 2, 4)), 2)
     # The work grows more slowly than the table does.

@@ -174,6 +174,12 @@ def test_folds_without_an_event_do_not_judge(rng):
     assert BoscageRegressor(loss="cox").fit(X, np.c_[times, np.arange(600) < 3]).n_estimators_ < 1000
 
 
+def test_a_single_fold_model_gets_a_fold_with_an_event(rng):
+    X, y = rng.normal(size=(3000, 5)), (np.arange(3000) < 4).astype(float)
+    model = BoscageRegressor(loss="poisson", effort=0).fit(X, y)
+    assert len(model.validation_score_) == model.n_estimators_ > 0
+
+
 def test_pairs_find_what_single_columns_hide(rng):
     X = pd.DataFrame(
         {"a": rng.integers(80, size=30_000).astype(str), "b": rng.integers(20, size=30_000).astype(str)}
@@ -236,6 +242,13 @@ def test_a_time_limit_gives_a_whole_model_with_longer_steps(monkeypatch):
     assert hasty.recipe_[0]["n_iter_no_change"] is None
     assert hasty.recipe_[0]["learning_rate"] > 1.5 * usual.recipe_[0]["learning_rate"]
     assert error(hasty, X[2000:], y[2000:]) < 1.3 * error(usual, X[2000:], y[2000:])
+
+
+def test_a_callback_that_stops_a_timed_fit_leaves_a_model():
+    X, y = regression()
+    model = BoscageRegressor(max_time=1e6).fit(X, y, callbacks=lambda progress: progress.round == 10)
+    assert model.n_estimators_ == 10
+    assert model.score(X, y) > 0.8
 
 
 def test_more_effort_lowers_the_error():
