@@ -141,8 +141,9 @@ def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict
     # More rows bear more rounds, and so does a lower rate.
     further = min(job.rows / fold_models[0].training_rows, 1.25) * 1.15
     distance = max(distance, further * (distance - _SHORT_DISTANCE))
-    # A few held-out rows can be lucky for ever.
-    distance = min(distance, job.telling_rows / 2)
+    if job.objective.has_classes:
+        # A few held-out rows of a class can be lucky for ever.
+        distance = min(distance, job.telling_rows / 2)
     # A model that is long already gains little from a lower rate, and costs much.
     long_rounds = 1500 * max(job.parameters.effort, 1)
     rate = min(max(rate, distance / long_rounds), values["learning_rate"])

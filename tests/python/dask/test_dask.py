@@ -346,6 +346,8 @@ def test_a_late_worker_that_is_known_by_its_host_name():
 def test_text_tags_and_embeddings(client, n_estimators):
     X, y = listings(600)
     settings = {"n_estimators": n_estimators, "random_state": 0, "learning_rate": 0.5}
+    if n_estimators == "auto":
+        settings |= {"validation_fraction": 0.2, "n_iter_no_change": 2, "max_depth": 3}
     with dask.config.set({"dataframe.convert-string": False}):
         fitted = boscage.dask.BoscageRegressor(**settings).fit(*spread(client, [2, 350], X, pd.Series(y)))
     assert [each["kind"] for each in fitted.columns_] == ["numeric", "text", "tags", "embedding"]
