@@ -50,7 +50,7 @@ def _is_headline(result: Result) -> bool:
 
 
 FIT = Target("fit", "fit", PEERS, 3.6, 2.5)
-PREDICT = Target("batch predict, ordinary trees", "predict", ORDINARY_TREES, 4, 2)
+PREDICT = Target("batch predict, ordinary trees", "predict", ORDINARY_TREES, 7, 2)
 TARGETS = (
     FIT,
     PREDICT,

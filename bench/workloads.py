@@ -7,12 +7,13 @@ To profile one:
     LIBRARIES["boscage"].make(workload, data).fit(data.X, data.y)    # from bench.libraries
 """
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench import datasets
 
-DATA_DIRECTORY = Path(__file__).resolve().parents[2] / "shared" / "data"
+DATA_DIRECTORY = Path(os.environ.get("BOSCAGE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 @dataclass(frozen=True)
