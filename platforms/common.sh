@@ -32,7 +32,7 @@ build_wheel() {
 # install_wheel UV_PLATFORM SITE_PACKAGES: with the newest dependencies that the platform has.
 install_wheel() {
   uv pip install --quiet --python-platform "$1" --target "$2" --only-binary :all: --reinstall-package boscage \
-    "$work"/repaired/*.whl pytest pytest-timeout pandas polars pyarrow
+    "$work"/repaired/*.whl pytest pytest-timeout pandas polars pyarrow matplotlib
 }
 
 # compare_bits PYTHON...: with the package in .venv.

@@ -10,6 +10,9 @@ install_wheel x86_64-pc-windows-msvc "$work/python/Lib/site-packages"
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
 echo 'import sys; sys.modules["_wmi"] = None' >"$work/python/Lib/site-packages/no_wmi.pth"
 [ -d "$WINEPREFIX" ] || wine winecfg -v win10
+# Polars takes random bytes from a DLL that Wine 8 lacks. This one forwards to the older function for that.
+echo 'EXPORTS ProcessPrng = advapi32.SystemFunction036' >"$work/random.def"
+x86_64-w64-mingw32-g++-posix -shared "$work/random.def" -o "$work/python/bcryptprimitives.dll"
 
 WINEPATH=$work/dlls ctest --test-dir "$work/cmake" --output-on-failure --timeout 300
 

@@ -157,6 +157,7 @@ def test_what_cannot_be_read_back_is_not_written():
         dumps({"a": np.nan}, {})
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows would write out every zero")
 def test_large_files_are_refused_unread(tmp_path):
     path = tmp_path / "huge"
     size = model_file.MAX_BYTES + 8
