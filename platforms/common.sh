@@ -16,7 +16,7 @@ debian_packages() {
 # conda_packages FOLDER PLATFORM PACKAGE...
 conda_packages() {
   [ -f "$work/$1.done" ] && return
-  CONDA_OVERRIDE_GLIBC=2.28 CONDA_OVERRIDE_OSX=12 micromamba create --quiet --yes --prefix "$work/$1" \
+  CONDA_OVERRIDE_GLIBC=2.28 CONDA_OVERRIDE_OSX=12 micromamba create --yes --prefix "$work/$1" \
     --override-channels --channel conda-forge --platform "$2" "${@:3}"
   touch "$work/$1.done"
 }

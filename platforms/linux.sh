@@ -4,7 +4,7 @@ machine=$1
 platform=linux-${machine/x86_64/64}
 source platforms/common.sh
 
-conda_packages compiler linux-64 "gxx_impl_$platform=13" "sysroot_$platform=2.28"
+conda_packages compiler linux-64 "gxx_impl_$platform=14" "sysroot_$platform=2.28"
 conda_packages python "$platform" "python=$version" libstdcxx  # for NumPy
 target=$machine-conda-linux-gnu
 sysroot=$work/compiler/$target/sysroot

@@ -19,7 +19,7 @@ WINEPATH=$work/dlls ctest --test-dir "$work/cmake" --output-on-failure --timeout
 # From here on, the compiler's DLLs can come only from the wheel. Python cannot start on Wine's view of a file.
 windows_python() { WINEPATH=$work/python/Library/bin wine "$work/python/python.exe" "$@" </dev/null 2>&1 | cat; }
 compare_bits windows_python
-windows_python -m pytest --quiet tests/python/training/test_determinism.py
+windows_python -m pytest --quiet --timeout 1200 tests/python/training/test_determinism.py
 for isa in baseline avx2 avx512; do
-  windows_python -m pytest --quiet --isa $isa tests/python/{model,tables,training/test_oracles.py}
+  windows_python -m pytest --quiet --timeout 1200 --isa $isa tests/python/{model,tables,training/test_oracles.py}
 done
