@@ -78,8 +78,8 @@ void FeatureSearch::credit(std::span<const Tree> trees, const std::vector<Featur
   for (auto& [shell, credit] : credit_) credit = std::floor(credit * kFeatureMemory);
   for (const auto& [index, share] : shares) {
     const Feature& feature = features[index];
-    for (const std::int32_t column : feature.columns)
-      column_credit_[column] += static_cast<double>(share / std::ssize(feature.columns));
+    const std::int64_t each = share / std::ssize(feature.columns);
+    for (const std::int32_t column : feature.columns) column_credit_[column] += static_cast<double>(each);
     if (is_derived(feature)) credit_[shell_of(feature)] += static_cast<double>(share);
   }
 }

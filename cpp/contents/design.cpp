@@ -4,7 +4,7 @@
 
 namespace boscage {
 
-WideLanes Design::grid_for(std::vector<Lanes> largest) const {
+WideLanes Design::grid_for(const std::vector<Lanes>& largest) const {
   const auto larger = [](const Lanes& a, const Lanes& b) {
     return by_lane([&](std::size_t lane) { return std::max(a[lane], b[lane]); });
   };

@@ -74,7 +74,7 @@ class Design {
       }
       largest[run] = most;
     });
-    const WideLanes scales = grid_for(std::move(largest));
+    const WideLanes scales = grid_for(largest);
     std::vector<std::array<std::int64_t, kLanes>> sums(runs());
     for_each_run(team, [&](std::size_t first, std::size_t last, std::size_t run) {
       std::array<std::int64_t, kLanes> own{};
@@ -116,7 +116,7 @@ class Design {
     });
   }
 
-  WideLanes grid_for(std::vector<Lanes> largest) const;
+  WideLanes grid_for(const std::vector<Lanes>& largest) const;
   WideLanes total_of(std::span<const std::array<std::int64_t, kLanes>> sums, const WideLanes& scales) const;
 
   Communicator& communicator_;
