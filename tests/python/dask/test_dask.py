@@ -356,6 +356,13 @@ def test_text_tags_and_embeddings(client, n_estimators):
     )
 
 
+def test_workers_agree_on_the_plan_that_a_time_limit_allows(client, rng):
+    X = pd.DataFrame({"x": rng.normal(size=2500), "shop": pd.Categorical(rng.integers(9, size=2500))})
+    y = X.x + X.shop.astype(int) % 2
+    fitted = boscage.dask.BoscageRegressor(max_time=3).fit(*spread(client, [300, 1500], X, y))
+    assert fitted.to_local().score(X, y) > 0.3
+
+
 def test_copies_of_a_text_on_several_workers_count_once(client):
     texts, worth, _ = reviews(400)
     rows = np.r_[:400, np.tile(np.flatnonzero(worth > np.median(worth)), 3)]
