@@ -99,7 +99,7 @@ void RowPartitioner::partition(Team& team, std::span<const Partition> partitions
   // Tasks are runs of (group, partition) pairs, each worth a microsecond or more.
   const std::size_t pairs = groups_.size() * moving.size();
   const auto threads = static_cast<std::size_t>(team.size());
-  std::size_t tasks = std::min({pairs, 1 + (moving_rows + 128 * pairs) / 2048, 8 * threads});
+  std::size_t tasks = std::min<std::size_t>({pairs, 1 + (moving_rows + 128 * pairs) / 2048, 8 * threads});
   if (tasks > threads) tasks -= tasks % threads;
   team.for_each(tasks, [&](std::size_t task, int) {
     for (std::size_t pair = pairs * task / tasks; pair < pairs * (task + 1) / tasks; ++pair) {

@@ -6,7 +6,7 @@ namespace boscage {
 namespace {
 
 inline Longs codes_of(Doubles cells) {
-  const Doubles known = (cells >= 0) & (cells <= INT32_MAX) ? cells : Doubles{} - 1;
+  const Doubles known = ((cells >= 0) & (cells <= INT32_MAX)) ? cells : Doubles{} - 1;
   return __builtin_convertvector(__builtin_convertvector(known, Vector<std::int32_t, kLanes<double>>), Longs);
 }
 
