@@ -86,6 +86,7 @@ def _schedule(job: Job, pace: float, shares_trees: bool) -> dict[str, Any]:
     rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * pace
     # A shared tree serves each class only in part.
     rate = min(rate * (2.5 if shares_trees else 1), 0.3 if shares_trees else 0.45)
+    rate = round(rate, 6)  # the last bit of a power differs between systems
     if not is_auto(parameters.learning_rate):
         rate = float(parameters.learning_rate)
     step = min(rate, 0.1)
