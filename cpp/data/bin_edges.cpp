@@ -53,7 +53,9 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     const bool is_overfull = next <= heavy && filled + next / 2 > target;
     const bool is_full = is_heavy || is_before_heavy || is_overfull || groups.size() - at <= bins_left;
     const bool is_break = next_break != breaks.end() && *next_break == at;
-    if (is_break || (is_full && bins_left > 1)) {
+    // A value's sign often matters more than its size, as that of a balance or a difference does.
+    const bool is_sign_change = bins >= 16 && groups[at].lowest < 0 && groups[at + 1].lowest >= 0;
+    if (is_break || ((is_full || is_sign_change) && bins_left > 1)) {
       next_break += is_break ? 1 : 0;
       edges.push_back(rounding.threshold_between(groups[at].highest, groups[at + 1].lowest));
       filled = 0;

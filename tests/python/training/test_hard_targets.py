@@ -124,3 +124,11 @@ def test_bins_last_to_the_end_of_a_column_whose_common_and_rare_values_alternate
     x = np.arange(300.0).repeat(np.tile([3, 2], 150))
     model = BoscageRegressor(n_estimators=1, learning_rate=1, max_depth=12).fit(x[:, None], x)
     assert np.abs(model.predict(x[:, None]) - x).max() < 3
+
+
+def test_a_bin_ends_where_the_sign_changes(rng):
+    x = rng.normal(0.3, 1, (20_000, 1))
+    model = BoscageRegressor(n_estimators=1, learning_rate=1, max_depth=1, max_bins=16).fit(
+        x, 1.0 * (x[:, 0] > 0)
+    )
+    assert np.mean(np.abs(model.predict(x) - (x[:, 0] > 0))) < 0.003
