@@ -26,6 +26,7 @@ from boscage._training.members import Member, Outcome, TrainingSets, combine, lo
 from boscage._training.settings import is_auto
 
 _TRIAL_PACE = 2
+_TRIAL_PERIODS = 8
 # A forecast's errors are too large for more rounds at a lower rate to repay their cost.
 _AMPLE_ROUNDS = 500
 _LEAST_ERRORS_FOR_SKEW = 40
@@ -133,11 +134,7 @@ def fit_forecast(job: Job, usual: Outcome, as_read: Schema) -> Forecast | None:
             len(trials) == 1 and not trend.moves and _forecasts_as_well(job, trials[0], usual)
         ):
             return None
-    losses = [loss_of(job, each.held_out, each.trainer.held_out_scores()) for each in trials]
-    # On few rows, a column that only drifts can win by chance.
-    margin = min(5 / sum(job.peers.gather(len(trials[0].held_out))), 0.05)
-    hidden = np.array([len(each.job.hidden) for each in candidates])
-    best = int(np.argmin(losses + np.abs(losses) * margin * (hidden < hidden.max())))
+    best = _best_candidate(job, timeline, candidates, trials)
 
     chosen, careful = prepare(candidates[best], is_trial=False), styles(job, make_plan(job).member_pace)
     distance = trials[best].trainer.kept_rounds * trials[best].styles[0]["learning_rate"]
@@ -151,6 +148,23 @@ def fit_forecast(job: Job, usual: Outcome, as_read: Schema) -> Forecast | None:
         trend.onward * candidates[best].follows_level,
     )
     return Forecast(candidates[best].job, job.schema, timeline, forest, slopes, trials[best])
+
+
+def _best_candidate(job: Job, timeline: Timeline, candidates: list[_Candidate], trials: list[Member]) -> int:
+    """A column that only drifts can win by chance, so it must win steadily from one period to the next."""
+    latest = timeline.sample[timeline.sample > timeline.cut]
+    starts = np.unique(latest[np.arange(_TRIAL_PERIODS) * len(latest) // _TRIAL_PERIODS])
+    rows = trials[0].held_out
+    period = np.searchsorted(starts[1:], timeline.times[rows], "right")
+    periods = [period == at for at in range(len(starts))]
+    scores = [trial.trainer.held_out_scores() for trial in trials]
+    by_period = np.array(
+        [[loss_of(job, rows[within], each[within]) for within in periods] for each in scores]
+    )
+    losses = np.array([loss_of(job, rows, each) for each in scores])
+    is_wary = np.array([{*timeline.drifting} <= {*each.job.hidden} for each in candidates])
+    gains = by_period[np.where(is_wary, losses, np.inf).argmin()] - by_period
+    return int(np.where(is_wary | (gains.mean(1) > gains.std(1)), losses, np.inf).argmin())
 
 
 def _candidates(usual: Job, job: Job, timeline: Timeline, periods: Periods, trend: Trend) -> list[_Candidate]:
