@@ -16,12 +16,14 @@ from boscage._training.calendars import calendar_features
 from boscage._training.continuing import continue_unjudged, unseen_part
 from boscage._training.job import Job
 from boscage._training.members import Member, Outcome, TrainingSets, combine, loss_of, make_member
+from boscage._training.settings import is_auto
 from boscage._training.splits import Roles
 
 # A distance is rounds times rate. Fold models that stop within this one have found little but noise.
 _SHORT_DISTANCE = 1.5
 # Each derived feature slows prediction, and the fold models have found the good ones.
 _MOST_DERIVED_FEATURES = 96
+_AMPLE_ROUNDS = 800
 _FASTEST_PACE = 8
 # Of the time that is left. The rest is a margin, and pays for what follows the last round.
 _SPENT_SHARE = 0.7
@@ -65,7 +67,7 @@ def _boost(job: Job, plan: Plan, sets: TrainingSets) -> Outcome:
     if job.loop.is_stopped or not (plan.members and plan.splits):
         return combine(job, fold_models)
     careful = styles(job, plan.member_pace)
-    schedule = schedule_after(job, fold_models, careful[0]["learning_rate"])
+    schedule = _usual_schedule(job, plan, fold_models, careful[0]["learning_rate"])
     return _refit(job, sets, fold_models, [style | schedule for style in careful], plan.members)
 
 
@@ -77,7 +79,7 @@ def _boost_in_time(job: Job, plan: Plan, sets: TrainingSets) -> Outcome:
     fold_models = _fit_fold_models(job, sets, hurried, splits) if splits else [probe.model]
     if job.loop.is_stopped:
         return combine(job, min(fold_models, [probe.model], key=lambda each: _held_out_loss(job, each[0])))
-    schedule = schedule_after(job, fold_models, careful[0]["learning_rate"])
+    schedule = _usual_schedule(job, plan, fold_models, careful[0]["learning_rate"])
     distance, affordable = _distance(schedule), probe.affordable_rounds(job) - probe.setup_rounds
     if (splits and not plan.members) or affordable < distance / fold_models[0].styles[0]["learning_rate"]:
         return combine(job, fold_models)
@@ -132,6 +134,15 @@ def _distance(schedule: dict[str, Any]) -> float:
 
 def _held_out_loss(job: Job, model: Member) -> float:
     return loss_of(job, model.held_out, model.trainer.held_out_scores())
+
+
+def _usual_schedule(job: Job, plan: Plan, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
+    """A short model of a small table owes much to chance, and smaller steps cost it little."""
+    schedule = schedule_after(job, fold_models, rate)
+    if plan.members < 2 or not is_auto(job.parameters.learning_rate):
+        return schedule
+    share = float(np.clip(schedule["n_estimators"] / _AMPLE_ROUNDS, 0.5, 1))
+    return schedule_after(job, fold_models, share * rate)
 
 
 def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
