@@ -73,12 +73,14 @@ def draw(found: dict[str, dict[str, tuple[float, float]]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     figure = Figure((12, 6), layout="constrained")
-    panels = figure.subplots(2, (len(found) + 2) // 2).flat
+    panels = figure.subplots(2, (len(found) + 2) // 2, sharex=True).flat
     for (table, points), axes in zip(found.items(), panels, strict=False):
         axes.plot(*zip(*(at for name, at in points.items() if "effort" in name), strict=True), color="0.7")
         for name, point in points.items():
             axes.plot(*point, "o" if "effort" in name else "s", label=name)
         axes.set(title=table, xscale="log", xlabel="seconds to fit", ylabel="test error")
+        axes.tick_params(labelbottom=True)
+        axes.xaxis.set_major_formatter("{x:g}")
     for unused in figure.axes[len(found) :]:
         unused.axis("off")
     figure.axes[-1].legend(*figure.axes[0].get_legend_handles_labels(), loc="center")
@@ -88,7 +90,7 @@ def draw(found: dict[str, dict[str, tuple[float, float]]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--efforts", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--most-rows", type=int, default=500_000, help="for an effort above 1")
+    parser.add_argument("--most-rows", type=int, default=130_000, help="for an effort above 1")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
