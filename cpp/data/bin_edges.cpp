@@ -26,14 +26,8 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
   const std::int64_t heavy = total / static_cast<std::int64_t>(bins);
   std::int64_t light_weight = total;
   std::size_t heavy_left = 0;
-  // A value's sign often matters more than its size, as that of a balance or a difference does.
-  const bool parts_signs = bins >= 16 && groups.back().lowest >= 0;
-  std::int64_t negative_weight = 0;  // of the light values
   for (const ValueGroup& group : groups) {
-    if (group.weight <= heavy) {
-      negative_weight += parts_signs && group.lowest < 0 ? group.weight : 0;
-      continue;
-    }
+    if (group.weight <= heavy) continue;
     light_weight -= group.weight;
     ++heavy_left;
   }
@@ -49,12 +43,8 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     const std::size_t bins_left = bins - edges.size() - (breaks.end() - next_break);
     const bool is_heavy = groups[at].weight > heavy;
     heavy_left -= is_heavy ? 1 : 0;
-    if (filled == 0) {
+    if (filled == 0)
       target = light_weight / static_cast<std::int64_t>(std::max(bins_left, heavy_left + 1) - heavy_left);
-      if (negative_weight > target && target > 0)
-        target = negative_weight / ((negative_weight + target / 2) / target);
-    }
-    negative_weight -= is_heavy ? 0 : groups[at].weight;
     filled += groups[at].weight;
     light_weight -= is_heavy ? 0 : groups[at].weight;
     const std::int64_t next = groups[at + 1].weight;
@@ -63,7 +53,8 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
     const bool is_overfull = next <= heavy && filled + next / 2 > target;
     const bool is_full = is_heavy || is_before_heavy || is_overfull || groups.size() - at <= bins_left;
     const bool is_break = next_break != breaks.end() && *next_break == at;
-    const bool is_sign_change = parts_signs && groups[at].lowest < 0 && groups[at + 1].lowest >= 0;
+    // A value's sign often matters more than its size, as that of a balance or a difference does.
+    const bool is_sign_change = bins >= 16 && groups[at].lowest < 0 && groups[at + 1].lowest >= 0;
     if (is_break || ((is_full || is_sign_change) && bins_left > 1)) {
       next_break += is_break ? 1 : 0;
       edges.push_back(rounding.threshold_between(groups[at].highest, groups[at + 1].lowest));

@@ -77,7 +77,9 @@ TEST(only_training_rows_fill_a_numeric_column) {
 }
 
 TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
-  const SampleRows sample(20'000);
+  SampleRows sample(20'000);
+  // A change of sign would end one bin early.
+  for (std::size_t row = 0; row < sample.table.rows; ++row) sample.cells[row * SampleRows::kColumns] += 100;
   Communicator alone;
   const Dataset data({{&sample.table, 0, sample.table.rows}}, nullptr, sample.level_counts, alone);
   std::vector<TrainingFeature> features(SampleRows::kColumns);
