@@ -29,7 +29,7 @@ docs: $(BIN)/ninja
 test: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release -Ccmake.define.BUILD_TESTING=ON '.[test]'
 	$(BIN)/ctest --test-dir build/release --output-on-failure --parallel $(JOBS)
-	$(BIN)/pytest --quiet
+	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
 	$(BIN)/pip install --quiet --no-deps --upgrade --target build/oldest 'scikit-learn==1.6.*'
 	PYTHONPATH=build/oldest $(BIN)/pytest --quiet tests/python/test_ecosystem.py tests/python/test_sklearn.py -k 'not auto and not onnx'
 
