@@ -14,7 +14,7 @@ LDFLAGS="-s -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL" \
   build_wheel "linux-$machine" ".cpython-${version/./}-$machine-linux-gnu.so" \
   -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR="$machine" -DCMAKE_CXX_COMPILER="$work/compiler/bin/$target-g++" \
   -DPython_INCLUDE_DIR="$work/python/include/python$version"
-auditwheel repair --plat "manylinux_2_28_$machine" --only-plat --ldpaths "$work/python/lib:$sysroot/lib64" \
+auditwheel repair --plat auto --only-plat --ldpaths "$work/python/lib:$sysroot/lib64" \
   --wheel-dir "$work/repaired" "$work"/wheel/*.whl
 install -D --target-directory dist "$work"/repaired/*.whl
 install_wheel "$machine-manylinux_2_28" "$work/python/lib/python$version/site-packages"
