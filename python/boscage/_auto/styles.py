@@ -12,8 +12,6 @@ from boscage._training.members import values_of
 from boscage._training.peers import steady
 from boscage._training.settings import is_auto
 
-# A symmetric level searches every bin of every column in every node, however few entries they have.
-_WIDE_COLUMNS = 500
 # Each output has trend trees of its own.
 _MOST_TREND_OUTPUTS = 10
 # Prediction is quickest where a leaf's number fits a byte.
@@ -25,7 +23,7 @@ _FOCUS_COLUMNS = 100
 def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     """Each style's parameters, with the user's own in force. `pace` scales the rate."""
     parameters, columns = job.parameters, len(job.schema.columns)
-    is_quick, is_wide, shares_trees = not parameters.effort, columns > _WIDE_COLUMNS, _shares_trees(job)
+    is_quick, is_wide, shares_trees = not parameters.effort, job.is_wide, _shares_trees(job)
     # Deep trees on many rows, and long steps most of all, would otherwise chase a few rows each.
     penalty_rows = np.clip(
         (min(job.rows, 10 * job.telling_rows) / (6_000 if is_quick else 15_000)) ** 1.3, 1, 30
@@ -33,16 +31,14 @@ def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     penalty = float(steady(penalty_rows)) * _penalty_unit(job) * (0.3 if shares_trees else 1)
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1
-    # Stumps ask for an additive model.
-    has_pairs = not (is_quick or is_wide) and parameters.max_depth != 1
     samples_columns = is_auto(parameters.colsample_bytree) and is_auto(parameters.max_features)
     common = _schedule(job, pace, shares_trees) | _row_sampling(job, shares_trees)
     common |= {
         "vector_leaves": shares_trees,
         "l2_regularization": penalty,
         "min_samples_leaf": max(leaf_rows, min(5, job.rows // 100)),
-        "pair_features": has_pairs,
-        "category_pairs": has_pairs,
+        "pair_features": job.pairs_by_default,
+        "category_pairs": job.pairs_by_default,
         "linear_start": not (is_quick or is_wide) and _may_start_linear(job),
         "derived_features": 48 if shares_trees else 32,
         "focus_columns": _FOCUS_COLUMNS if samples_columns else 0,
@@ -157,9 +153,6 @@ def _penalty_unit(job: Job) -> float:
 
 
 def _entropy(job: Job) -> float:
-    counts = np.bincount(
-        job.training.targets[0].astype(np.intp), job.training.weights, max(job.objective.outputs, 2)
-    )
-    totals = np.sum(job.peers.gather(counts), axis=0)
+    totals = job.class_totals(job.training.weights)
     shares = totals[totals > 0] / totals.sum()
     return float(steady(-shares @ np.log(shares)))

@@ -23,6 +23,8 @@ from boscage._training.settings import is_auto, seed_of
 from boscage._training.texts import Shares, read_contents, shares_of_copies
 
 _MOST_REMEMBERED_COLUMNS = 256
+# A symmetric level searches every bin of every column in every node, however few entries they have.
+_WIDE_COLUMNS = 500
 
 
 @dataclass(frozen=True)
@@ -71,19 +73,30 @@ class Job:
     @cached_property
     def telling_rows(self) -> int:
         """The rows, without those of the commonest class."""
-        if not self.objective.has_classes:
-            return self.rows
-        counts = np.bincount(
-            self.training.targets[0].astype(np.intp), minlength=max(self.objective.outputs, 2)
+        return self.rows - (int(self.class_totals().max()) if self.objective.has_classes else 0)
+
+    def class_totals(self, weights: NDArray[np.float64] | None = None) -> NDArray[np.float64]:
+        """The training rows of each class over all workers, or their weight."""
+        classes = self.training.targets[0].astype(np.intp)
+        return np.sum(
+            self.peers.gather(np.bincount(classes, weights, max(self.objective.outputs, 2))), axis=0
         )
-        return self.rows - int(np.sum(self.peers.gather(counts), axis=0).max())
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.schema.columns) > _WIDE_COLUMNS
+
+    @property
+    def pairs_by_default(self) -> bool:
+        """Whether "auto" lets trees split on features of two columns. Stumps ask for an additive model."""
+        parameters = self.parameters
+        is_limited = parameters.own_columns_only or parameters.max_depth == 1 or self.is_wide
+        return is_auto(parameters.n_estimators) and parameters.effort > 0 and not is_limited
 
     @property
     def may_pair_levels(self) -> bool:
-        parameters = self.parameters
-        if not is_auto(parameters.category_pairs):
-            return bool(parameters.category_pairs)
-        return is_auto(parameters.n_estimators) and parameters.effort > 0
+        wanted = self.parameters.category_pairs
+        return self.pairs_by_default if is_auto(wanted) else bool(wanted)
 
     def joined(self, name: str, fill: float = 0) -> Any:
         """A field of `Rows`, over all parts."""

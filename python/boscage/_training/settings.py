@@ -36,8 +36,6 @@ def resolve(parameters: Parameters, chosen: Mapping[str, Any]) -> dict[str, Any]
         chosen["max_leaf_nodes"] = None
     elif not is_auto(parameters.max_leaf_nodes) and parameters.max_leaf_nodes is not None:
         chosen["max_depth"] = None
-    if parameters.own_columns_only:
-        chosen |= {"pair_features": False, "category_pairs": False}
     values: dict[str, Any] = {}
     for each in fields(parameters):
         value = getattr(parameters, each.name)
