@@ -7,7 +7,7 @@ from boscage._tables.cells import Cell, is_list
 from boscage._tables.columns import Column, distinct_cells
 from boscage._tables.columns.spelled import evidence, spelled_column
 from boscage._tables.names import marked_columns, to_keys
-from boscage._tables.schema import for_columns
+from boscage._tables.reader import for_columns
 from boscage._tables.sources import open_table
 from boscage._tables.vectors import Coded
 
