@@ -10,8 +10,9 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import scipy.sparse
-from dask.base import tokenize
 from dask.delayed import Delayed
+
+from boscage.dask._lineage import may_be_parted
 
 _REMEDY = "Call persist() on the frame first, and take the columns from what it returns."
 
@@ -28,17 +29,16 @@ def paired_partitions(collections: dict[str, Any]) -> list[Delayed]:
             raise TypeError(f"{name} must be a Dask array, data frame or series, not {type(each).__name__}.")
     first, *others = given
     pieces = {name: _pieces(each, given[first]) for name, each in given.items()}
+    doubted = [
+        name for name in others if may_be_parted(given[first], given[name], pieces[first], pieces[name])
+    ]
     for name in others:
-        if _may_be_parted(given[first], given[name]):
-            raise ValueError(
-                f"The rows of {name} cannot be paired with those of {first}: an array made from a frame is "
-                f"computed on its own, and the frame's order may differ each time. {_REMEDY}"
-            )
         if len(pieces[name]) != len(pieces[first]):
             pieces[name] = _recut(pieces[name], pieces[first], name, first)
     columns = (pieces.get(name, [None] * len(pieces[first])) for name in collections)
     return [
-        dask.delayed(_checked, pure=False)(list(collections), *each) for each in zip(*columns, strict=True)
+        dask.delayed(_checked, pure=False)(list(collections), doubted, *each)
+        for each in zip(*columns, strict=True)
     ]
 
 
@@ -59,48 +59,6 @@ def _pieces(collection: Any, like: Any) -> list[Delayed]:
     if isinstance(like, da.Array) and collection.shape[0] == like.shape[0]:
         collection = collection.rechunk({0: like.chunks[0]})
     return list(collection.to_delayed(optimize_graph=False).ravel())
-
-
-def _may_be_parted(X: Any, other: Any) -> bool:
-    """A step that both came from shows in the narrow one, which is the cheaper to compute twice."""
-    if _frames_inside(X) == _frames_inside(other):
-        return False
-    return _is_shuffled(X) or _is_shuffled(other) or not _is_repeatable(other)
-
-
-def _frames_inside(collection: Any) -> set[str]:
-    """An array made from a frame holds its own, already optimised, copy of the frame's graph."""
-    if not isinstance(collection, da.Array):
-        return set()
-    graph = collection.dask
-    # Such a layer has no inputs. It ends in `values`, or has the keys of several steps.
-    return {
-        name
-        for name, layer in graph.layers.items()
-        if not graph.dependencies[name]
-        and layer.is_materialized()
-        and (
-            "values" in name.split("-")
-            or len({(key[0], len(key)) for key in layer if isinstance(key, tuple)}) > 1
-        )
-    }
-
-
-def _is_shuffled(collection: Any) -> bool:
-    """Sorts, joins and groupings leave rows in order of arrival, which two runs may share by chance."""
-    layers = (collection.dask.layers[name] for name in _frames_inside(collection))
-    return any(word in str(key) for layer in layers for key in layer for word in ("p2p", "diskshuffle"))
-
-
-def _is_repeatable(collection: Any) -> bool:
-    def fingerprints() -> Any:
-        return dask.compute(*map(dask.delayed(_fingerprint, pure=False), _pieces(collection, None)))
-
-    return bool(fingerprints() == fingerprints())
-
-
-def _fingerprint(piece: Any) -> str:
-    return tokenize(pd.util.hash_array(np.asarray(piece).ravel()))
 
 
 def _recut(pieces: list[Delayed], like: list[Delayed], name: str, first: str) -> list[Delayed]:
@@ -124,12 +82,17 @@ def _rows_of(pieces: list[Any], rows: slice) -> Any:
     return getattr(joined, "iloc", joined)[rows]
 
 
-def _checked(names: list[str], *partition: Any) -> tuple[Any, ...]:
+def _checked(names: list[str], doubted: list[str], *partition: Any) -> tuple[Any, ...]:
     X = partition[0]
     for name, each in zip(names, partition, strict=True):
         if each is not None and each.shape[0] != X.shape[0]:
             raise ValueError(
                 f"A partition of {name} has {each.shape[0]} rows, and that of {names[0]} has {X.shape[0]}."
+            )
+        if name in doubted and not _is_vouched_for(X, each):
+            raise ValueError(
+                f"The rows of {name} cannot be paired with those of {names[0]}. Each was persisted or made into "
+                f"an array on its own, after a step whose order may differ each time. {_REMEDY}"
             )
         if _is_reordered(X, each):
             raise ValueError(
@@ -138,9 +101,20 @@ def _checked(names: list[str], *partition: Any) -> tuple[Any, ...]:
     return partition
 
 
+def _have_indexes(*pieces: Any) -> bool:
+    return all(isinstance(each, pd.DataFrame | pd.Series) for each in pieces)
+
+
+def _is_vouched_for(one: Any, other: Any) -> bool:
+    """By an index that names each row, as one that merely counts them does not."""
+    if not (_have_indexes(one, other) and one.index.is_unique and one.index.equals(other.index)):
+        return False
+    return one.index.name is not None or not one.index.is_monotonic_increasing or not len(one)
+
+
 def _is_reordered(one: Any, other: Any) -> bool:
     """As when each was persisted alone. An index that was merely reset says nothing."""
-    if not all(isinstance(each, pd.DataFrame | pd.Series) for each in (one, other)):
+    if not _have_indexes(one, other):
         return False
     is_sorted = one.index.is_monotonic_increasing or other.index.is_monotonic_increasing
     return not is_sorted and one.index.dtype == other.index.dtype and not one.index.equals(other.index)

@@ -10,6 +10,7 @@ from samples import assert_same_model
 
 dd = pytest.importorskip("dask.dataframe")
 da = pytest.importorskip("dask.array")
+distributed = pytest.importorskip("distributed")
 
 FRAME = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 9))).add_prefix("x")
 FRAME = FRAME.assign(key=np.arange(600) % 7, y=np.sign(FRAME.x0), w=1.0 * (FRAME.x1 > 0), offset=FRAME.x2)
@@ -56,8 +57,7 @@ def test_columns_of_a_frame_whose_order_is_not_repeatable(graph):
 
 
 def test_slices_of_an_array_whose_order_is_not_repeatable():
-    shuffled = da.from_array(FRAME.to_numpy(), chunks=(200, -1)).map_blocks(np.random.permutation)
-    for array in (shuffled, sampled().values):
+    for array in (shuffled_array(), sampled().values):
         check_pairing(array[:, :9], array[:, 10], array[:, 11], array[:, 12])
 
 
@@ -73,7 +73,7 @@ def test_frames_and_arrays_with_other_partitions():
         (lambda frame: (frame[COLUMNS].values, frame.y.values), "may differ each time"),
         (lambda frame: (frame[COLUMNS].map_partitions(np.array), frame.y), "may differ each time"),
         (lambda frame: (frame[COLUMNS], frame.y.to_dask_array(lengths=True)), "may differ each time"),
-        (lambda frame: (frame[COLUMNS].persist(), frame.y.persist()), "another order"),
+        (lambda frame: (frame[COLUMNS].persist(), frame.y.persist()), "may differ each time"),
     ],
 )
 def test_what_dask_has_already_parted_is_refused_and_the_remedy_works(take, message):
@@ -92,9 +92,64 @@ def test_arrays_made_apart_from_a_shuffled_frame_are_refused(method):
         boscage.dask.BoscageRegressor(**STUMP).fit(frame[COLUMNS].values, frame.y.values)
 
 
+def counted():
+    return sampled().reset_index(drop=True)
+
+
+def shuffled_array():
+    array = da.from_array(FRAME.to_numpy(), chunks=(200, -1), name=False)
+    return array.map_blocks(lambda rows: np.random.default_rng().permutation(rows))
+
+
+def columns_of(table):
+    return (table[:, :9], table[:, 10]) if isinstance(table, da.Array) else (table[COLUMNS], table.y)
+
+
+def persisted_in_turn(collections, which):
+    """Each is finished before the next begins, so that they share no run of a step."""
+    done = []
+    for name, each in zip("Xy", collections, strict=True):
+        done.append(each.persist() if name in which else each)
+        distributed.wait(distributed.futures_of(done[-1]))
+    return done
+
+
+@pytest.mark.parametrize(
+    ("make", "which"),
+    [(counted, "X"), (counted, "y"), (counted, "Xy"), (shuffled_array, "Xy"), (GRAPHS["disk shuffle"], "Xy")],
+)
+def test_what_was_persisted_apart_without_an_index_is_refused(make, which):
+    with pytest.raises(ValueError, match="may differ each time"):
+        boscage.dask.BoscageRegressor(**STUMP).fit(*persisted_in_turn(columns_of(make()), which))
+
+
+@pytest.mark.parametrize(
+    ("make", "which"),
+    [
+        (lambda: dd.from_pandas(FRAME, 3).sample(frac=1).reset_index(drop=True), "Xy"),  # it holds its seed
+        (lambda: dd.from_pandas(FRAME.assign(id=FRAME.x3), 3).set_index("id", shuffle_method="p2p"), "Xy"),
+        (lambda: GRAPHS["disk shuffle"]().persist(), "X"),
+        (lambda: GRAPHS["disk shuffle"]().persist(), "y"),
+        (lambda: shuffled_array().persist(), "Xy"),
+    ],
+)
+def test_what_was_persisted_apart_in_a_known_order_is_taken(make, which):
+    table = make()
+    model = boscage.dask.BoscageRegressor(**STUMP).fit(*persisted_in_turn(columns_of(table), which))
+    local = boscage.BoscageRegressor(**STUMP).fit(FRAME[COLUMNS], FRAME.y)
+    assert_allclose(model.train_score_, local.train_score_)
+
+
+def test_an_index_in_another_order_is_refused():
+    X, y = (dd.from_pandas(each.sample(frac=1), 3, sort=False) for each in columns_of(FRAME))
+    with pytest.raises(ValueError, match="another order"):
+        boscage.dask.BoscageRegressor(**STUMP).fit(X, y)
+
+
 def test_a_random_split_is_drawn_once():
+    """Large targets lean to one side, which keeps the two losses apart."""
     frame = dd.from_pandas(FRAME, npartitions=3).map_partitions(
-        lambda rows: rows.assign(u=np.random.rand(len(rows)))
+        lambda rows: rows.assign(u=np.random.rand(len(rows)) + 0.4 * (rows.y.abs() > 1))
     )
     training, held_out = frame[frame.u < 0.5], frame[frame.u >= 0.5]
     model = boscage.dask.BoscageRegressor(n_estimators=1, init="zero", learning_rate=1e-12)

@@ -1,0 +1,105 @@
+"""Finds out whether a step that two collections came from may have run apart for each, to other rows.
+
+That happens where Dask has sealed a part of a graph: in an array made from a frame, and in persisted data.
+"""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import dask
+import dask.array as da
+import numpy as np
+import pandas as pd
+from dask._task_spec import convert_legacy_graph
+from dask.base import tokenize
+from dask.delayed import Delayed
+from dask.task_spec import Task, TaskRef
+from distributed import futures_of, get_client, wait
+
+# Sorts, joins and groupings leave rows in order of arrival, which two runs may share by chance.
+_SHUFFLES = ("p2p", "diskshuffle")
+_MOST_PIECES = 8
+
+Steps = dict[Any, Any]  # a task for each key
+
+
+def may_be_parted(X: Any, other: Any, X_pieces: Sequence[Delayed], pieces: Sequence[Delayed]) -> bool:
+    """A step that both came from shows in the narrow one, which is the cheaper to compute twice."""
+    X_persisted, persisted = (set(futures_of(dict(each[0].dask))) for each in (X_pieces, pieces))
+    is_converted_apart = _frames_inside(X) != _frames_inside(other)
+    if not is_converted_apart and X_persisted == persisted:
+        return False
+    X_steps, steps = (convert_legacy_graph(dict(each[0].dask)) for each in (X_pieces, pieces))
+    if is_converted_apart and _has_shuffle(X_steps.keys() - steps.keys()):
+        return True
+    past: Steps = {}
+    if apart := persisted - X_persisted:
+        wait([*apart, *X_persisted])
+        keys = ([future.key for future in each] for each in (apart, X_persisted))
+        past = get_client().run_on_scheduler(_steps_behind, *keys)
+    own = (steps.keys() - X_steps.keys()) | past.keys()
+    sample = [piece.key for piece in pieces[:: len(pieces) // (_MOST_PIECES + 1) + 1]]
+    steps |= {future.key: future for future in persisted} | past
+    return _has_shuffle(own) or not _is_repeatable(steps, own, sample)
+
+
+def _frames_inside(collection: Any) -> set[str]:
+    """An array made from a frame holds its own, already optimised, copy of the frame's graph."""
+    if not isinstance(collection, da.Array):
+        return set()
+    graph = collection.dask
+    # Such a layer has no inputs. It ends in `values`, or has the keys of several steps.
+    return {
+        name
+        for name, layer in graph.layers.items()
+        if not graph.dependencies[name]
+        and layer.is_materialized()
+        and (
+            "values" in name.split("-")
+            or len({(key[0], len(key)) for key in layer if isinstance(key, tuple)}) > 1
+        )
+    }
+
+
+def _has_shuffle(keys: Iterable[Any]) -> bool:
+    return any(word in str(key) for key in keys for word in _SHUFFLES)
+
+
+def _steps_behind(keys: list[Any], X_keys: list[Any], dask_scheduler: Any) -> Steps:
+    """The tasks that made persisted data, back to other data that is kept. X may have been made from it."""
+
+    def ancestry(last: Iterable[Any]) -> set[Any]:
+        found, pending = set(), [dask_scheduler.tasks[key] for key in last]
+        while pending:
+            if (task := pending.pop()) not in found:
+                found.add(task)
+                pending += [each for each in task.dependencies if not each.who_wants]
+        return found
+
+    sources = {each.key for task in ancestry(X_keys) for each in task.dependencies}
+    tasks = ancestry(key for key in keys if key not in sources)
+    # Scattered data has no task, and cannot be made again.
+    return {task.key: task.run_spec for task in tasks} if all(task.run_spec for task in tasks) else {}
+
+
+def _is_repeatable(steps: Steps, own: set[Any], keys: list[Any]) -> bool:
+    """Runs the `own` steps twice, under new keys, and all others once."""
+    own = {key for key in own if not isinstance(steps[key], TaskRef)}
+    graph, runs = {key: step for key, step in steps.items() if key not in own}, []
+    for _ in range(2):
+        name = f"repeat-{uuid.uuid4().hex}"
+        new = {key: (name, at) for at, key in enumerate(own)}
+        for key in own:
+            graph[new[key]] = steps[key].substitute(
+                {each: new[each] for each in steps[key].dependencies & own}, key=new[key]
+            )
+        prints = {(f"fingerprint-{name}", at): TaskRef(new.get(key, key)) for at, key in enumerate(keys)}
+        graph |= {key: Task(key, _fingerprint, piece) for key, piece in prints.items()}
+        runs.append([Delayed(key, graph) for key in prints])
+    first, second = dask.compute(*runs, optimize_graph=False)
+    return bool(first == second)
+
+
+def _fingerprint(piece: Any) -> str:
+    return tokenize(pd.util.hash_array(np.asarray(piece).ravel()))
