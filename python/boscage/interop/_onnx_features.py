@@ -38,7 +38,7 @@ def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
         keys, codes = [*keys, *rounded], [*codes, *rounded.values()]
     if len(set(keys)) < len(keys) or not missing:
         raise ValueError(f"cannot export column {name!r}: an ONNX input cannot tell its categories apart")
-    missing_code = column.levels.index(None) if None in column.levels else -1
+    missing_code = int(column.encode_value(None))
     return np.array(keys + missing, dtype), [*codes, *[missing_code] * len(missing)]
 
 

@@ -19,6 +19,7 @@ class Graph:
         self._names = {""}  # ONNX reads the empty name as an absent value
         self._inputs: list[onnx.ValueInfoProto] = []
         self._outputs: list[onnx.ValueInfoProto] = []
+        self._declared: list[onnx.ValueInfoProto] = []
         self._nodes: list[onnx.NodeProto] = []
         self._constants: dict[bytes, onnx.TensorProto] = {}
 
@@ -35,6 +36,10 @@ class Graph:
     def output(self, name: str, value: str, dtype: Any, *row_shape: int) -> None:
         self._outputs.append(_describe(self._claim(name), dtype, row_shape))
         self._nodes.append(helper.make_node("Identity", [value], [self._outputs[-1].name]))
+
+    def declare_matrix(self, value: str, element_type: int) -> None:
+        """For the result of an operator that ONNX does not know, at which its checker would fail."""
+        self._declared.append(helper.make_tensor_value_info(value, element_type, [None, None]))
 
     def apply(
         self, operator: str, *operands: Any, domain: str = "", results: int = 1, **attributes: Any
@@ -82,7 +87,9 @@ class Graph:
 
     def model(self) -> onnx.ModelProto:
         constants = list(self._constants.values())
-        graph = helper.make_graph(self._nodes, "boscage", self._inputs, self._outputs, constants)
+        graph = helper.make_graph(
+            self._nodes, "boscage", self._inputs, self._outputs, constants, value_info=self._declared
+        )
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
         opsets += [helper.make_opsetid(CONTRIB, 1)] * any(node.domain == CONTRIB for node in self._nodes)
         return helper.make_model(graph, opset_imports=opsets, ir_version=10, producer_name="boscage")

@@ -104,11 +104,13 @@ class Bags:
         texts = apply(
             "StringConcat", apply("StringConcat", space, apply("Where", is_blank, space, given)), space
         )
-        # No standard operator can cut a string into characters.
+        # No standard operator can cut a string into characters. This one gives no matrix for no rows.
+        texts = apply("Concat", texts, space[None], axis=0)
         matrix = apply(
             "Tokenizer", texts, domain=CONTRIB, separators=[""], mark=0, mincharnum=1, pad_value=" "
         )
-        characters, rows, columns = self._flatten(matrix)
+        self._graph.declare_matrix(matrix, TensorProto.STRING)
+        characters, rows, columns = self._flatten(apply("Slice", matrix, [0], [-1]))
         # Patterns are slow, so each distinct character is matched once.
         distinct = apply("Unique", characters, results=3)
         places = self._graph.sibling(distinct, 2)

@@ -67,7 +67,7 @@ def test_files_and_pickles(fitted, tmp_path):
 def run_onnx(model, inputs):
     onnx, onnxruntime = pytest.importorskip("onnx"), pytest.importorskip("onnxruntime")
     graph = model.to_onnx()
-    onnx.checker.check_model(graph)
+    onnx.checker.check_model(graph, full_check=True)
     return onnxruntime.InferenceSession(graph.SerializeToString()).run(None, inputs)[-1]
 
 
@@ -105,7 +105,7 @@ def test_onnx_cuts_any_text_as_the_core_does(rng, monkeypatch, has_grams):
     texts = np.array(["".join(pieces[at] for at in row) for row in drawn] + AWKWARD, object)
     y = np.array([np.sin(row).sum() for row in drawn[:600]])
     model = BoscageRegressor(n_estimators=40, text_features=[0]).fit(texts[:600, None], y)
-    for some in (texts, np.array(["zq ж"], object), np.array([""], object)):
+    for some in (texts, np.array(["zq ж"], object), np.array([""], object), texts[:0]):
         assert_allclose(run_onnx(model, {"x0": some}), model.predict(some[:, None]), atol=1e-9)
 
 
