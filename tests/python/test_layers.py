@@ -23,7 +23,7 @@ LAYERS = [
     "_model",
     "_tables",
     "_parameters",
-    "_docstrings _porting _core",
+    "_docstrings _extras _porting _core",
 ]
 DEPTHS = {name: depth for depth, line in enumerate(LAYERS) for name in line.split()}
 SOURCES = {

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from boscage import _core
 from boscage._docstrings import documented
+from boscage._extras import needing
 from boscage._inspect.display import display_cells, output_names
 from boscage._inspect.tree_reader import TreeReader
 from boscage._inspect.tree_text import trees_to_frame, trees_to_text
@@ -135,7 +136,8 @@ class ExplainMixin:
         >>> import shap
         >>> ax = shap.plots.beeswarm(model.explain(X), show=False)
         """
-        import shap
+        with needing("shap", "explain (but not shap_values)"):
+            import shap
 
         model = self._model
         source = model.schema.open(X)

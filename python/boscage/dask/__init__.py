@@ -1,6 +1,9 @@
 """Training on a Dask cluster, with the same model as on one machine."""
 
-from boscage.dask._estimators import BoscageClassifier, BoscageRegressor
+from boscage._extras import needing
+
+with needing("dask[array,dataframe,distributed]", "boscage.dask"):
+    from boscage.dask._estimators import BoscageClassifier, BoscageRegressor
 
 __all__ = ["BoscageClassifier", "BoscageRegressor"]
 

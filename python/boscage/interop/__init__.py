@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from boscage._extras import needing
 from boscage._model.model import Model
 from boscage.interop._convert import import_model
 
@@ -13,6 +14,7 @@ __all__ = ["import_model", "to_onnx"]
 
 def to_onnx(model: Model, offset: bool = False) -> "onnx.ModelProto":
     """The model as an ONNX graph. docs/deploying.md describes its inputs and outputs."""
-    from boscage.interop._onnx import export  # onnx is an optional dependency
+    with needing("onnx", "to_onnx"):
+        from boscage.interop._onnx import export
 
     return export(model, offset)
