@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from boscage._model.model import Model
 from boscage._tables.cells import NUMERIC, TEMPORAL_KINDS, Moment
-from boscage._tables.columns import EMPTY, Column, Ranks
+from boscage._tables.columns import EMPTY, Column, Embedding, Ranks, Tags
 from boscage._tables.schema import Schema
 
 # Control characters, line separators, and the surrogates that stand for undecodable bytes.
@@ -40,6 +40,8 @@ def round_cell(column: Column | None, number: float) -> tuple[str, float]:
 
 def cell_text(column: Column, number: float) -> str:
     """What a table cell stands for."""
+    if isinstance(column, Tags | Embedding):  # the cell is only a placeholder
+        return "[…]"
     if math.isnan(number):
         return "(missing)"
     if not column.levels:

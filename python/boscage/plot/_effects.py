@@ -190,7 +190,8 @@ def partial_dependence(
         lines = ax.plot(places, means, marker="." if len(grid) < 20 else "")
         if by_rank := places.dtype.kind == "f" and not isinstance(kind, Ranks) and _is_skewed(grid):
             _space_by_rank(ax, kind, grid)
-        ax.set_xlabel(shorten(name, 60) + " (spaced by rank)" * by_rank, **PLAIN)
+        note = " (spaced by rank)" * by_rank + " (UTC)" * (kind.kind == ZONED_DATETIME)
+        ax.set_xlabel(shorten(name, 60) + note, **PLAIN)
         ax.set_ylabel(measure, **PLAIN)
     if len(outputs) > 1:
         add_legend(ax, lines, names)

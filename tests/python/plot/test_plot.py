@@ -213,3 +213,9 @@ def test_the_learning_curve_shows_each_set_of_the_history():
     assert_allclose(ax.lines[1].get_ydata(), model.history_["april"]["r2"])
     with pytest.raises(ValueError, match="not 'mae'"):
         plot.learning_curve(model, metric="mae")
+
+
+def test_a_list_is_not_shown_as_a_number():
+    X = {"tags": [["a"], ["b"]] * 10, "vector": [[0.5, 1.0], [1.5, 2.0]] * 10}
+    ax = plot.contributions(BoscageRegressor(n_estimators=2).fit(X, [0, 1] * 10), X)
+    assert sorted(texts(ax.get_yticklabels())) == ["tags = […]", "vector = […]"]
