@@ -2,7 +2,7 @@
 
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import dask
 import dask.array as da
@@ -23,12 +23,18 @@ from boscage._training.regression_losses import LOSSES
 from boscage._training.rows import Given, is_validation_given
 from boscage._training.settings import is_auto, seed_of
 from boscage.dask._pairing import paired_partitions
-from boscage.dask._partitions import digest, without_weightless
+from boscage.dask._partitions import digest, join, without_weightless
 from boscage.dask._spellings import spelled_columns, survey
 from boscage.dask._supervisor import Supervisor
 from boscage.dask._worker import Order
 
 _REFUSED_LOSSES = [name for name, kind in LOSSES.items() if kind.needs_all_rows]
+
+
+class _Predicted(NamedTuple):
+    """Stands for rows whose predictions have been made already."""
+
+    values: Any
 
 
 @documented
@@ -172,6 +178,8 @@ class _Distributed(BoscageEstimator):
 
     def _lazily(self, method: str, X: Any, offset: Any) -> Any:
         """A Dask array of the local method's results, or those themselves for data that is not a collection."""
+        if isinstance(X, _Predicted):
+            return X.values
         local = self.to_local()
         if not dask.is_dask_collection(X):
             return getattr(local, method)(X, offset=offset)
@@ -212,6 +220,44 @@ class _Distributed(BoscageEstimator):
         """
         return self._lazily("predict", X, offset)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, offset: Any = None) -> float:
+        """Score the predictions, as the local `score` does.
+
+        Rows pair up as in `fit`. Their predictions, targets and weights are brought to the client.
+
+        Parameters
+        ----------
+        X : Dask array or data frame, or any table
+            The rows to predict, with the columns that `fit` had.
+        y : Dask array, series or data frame, or array-like
+            The true targets.
+        $sample_weight
+        $offset
+
+        Returns
+        -------
+        float
+            The accuracy of a classifier, or R² of a regressor.
+
+        Examples
+        --------
+        $classifier_on_dask
+        >>> model.score(X, X[:, 0] > 0) > 0.9
+        True
+        """
+        score = super().score  # type: ignore[misc]
+        if not (dask.is_dask_collection(X) and dask.is_dask_collection(y)):
+            return float(score(X, y, sample_weight, offset=offset))
+        model = dask.delayed(self.to_local().set_params(n_jobs=1), traverse=False)
+        partitions = _partitions("", X, y, sample_weight, offset)
+        found = dask.compute(
+            *(dask.delayed(_to_score)(model, each) for each in partitions), optimize_graph=False
+        )
+        if not (found := [each for each in found if each]):
+            raise ValueError("X has no rows.")
+        predictions, y, sample_weight = join(found)
+        return float(score(_Predicted(predictions), y, sample_weight))
+
 
 def _partitions(suffix: str, X: Any, y: Any, sample_weight: Any, offset: Any) -> list[Any]:
     if X is None or y is None:
@@ -222,6 +268,11 @@ def _partitions(suffix: str, X: Any, y: Any, sample_weight: Any, offset: Any) ->
 
 def _row_count(partition: tuple[Any, ...]) -> int:
     return int(partition[0].shape[0])
+
+
+def _to_score(model: Any, partition: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    X, y, weights, offset = partition
+    return (model.predict(X, offset=offset), y, weights) if X.shape[0] else None
 
 
 def _predict_partition(method: str, no_rows: Any, model: Any, partition: tuple[Any, Any]) -> Any:

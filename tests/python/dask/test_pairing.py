@@ -48,6 +48,7 @@ def check_pairing(X, y, weights, offset):
     assert model.train_score_[-1] < 0.05
     expected = model.to_local().predict(FRAME[COLUMNS].to_numpy(), offset=FRAME.offset)
     assert np.isin(model.predict(X, offset=offset).compute(), expected).all()
+    assert model.score(X, y, weights, offset=offset) > 0.95
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
