@@ -50,10 +50,12 @@ def load(path: model_file.File) -> Any:
     match header:
         case {"estimator": str(kind), "parameters": dict(stored)} if kind in _ESTIMATORS:
             estimator = _ESTIMATORS[kind]()
-            has_labels = fitted.model.labels is not None
-            if stored.keys() <= estimator.get_params().keys() and has_labels == isinstance(
-                estimator, BoscageClassifier
-            ):
+            if unknown := sorted(stored.keys() - estimator.get_params().keys()):
+                raise ValueError(
+                    f"The model file has the parameter {unknown[0][:80]!r}, which this Boscage does not know. "
+                    "If a later release wrote it, upgrade Boscage."
+                )
+            if (fitted.model.labels is not None) == isinstance(estimator, BoscageClassifier):
                 estimator.set_params(
                     **{name: stored_parameters.from_json(value) for name, value in stored.items()}
                 )

@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 import pytest
 from boscage import BoscageClassifier, BoscageRegressor, _core
+from boscage._model import model_file
 from numpy.testing import assert_array_equal
 from samples import assert_same_model, regression
 from sklearn.linear_model import LinearRegression
@@ -93,6 +94,14 @@ def test_file_objects_hold_one_model_after_another(classifier, kind):
         boscage.load(kind(file.getvalue()[:200]))
     with pytest.raises(ValueError, match="not a Boscage model"):
         boscage.load(file)
+
+
+def test_a_parameter_of_a_later_release_is_named(classifier):
+    classifier.save(file := io.BytesIO())
+    header, arrays = model_file.loads(file.getvalue())
+    header["parameters"]["novelty"] = 1
+    with pytest.raises(ValueError, match=r"'novelty'.*upgrade"):
+        boscage.load(io.BytesIO(model_file.dumps(header, arrays)))
 
 
 def test_a_compressed_file_and_a_text_file(classifier, tmp_path):
