@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._core import Forest
 from boscage._model import model_file
 from boscage._model.calibration import Calibration
 from boscage._model.migration import read_forest
@@ -40,6 +41,11 @@ class Fitted:
     is_checkpoint: bool = False
     seen: Seen | None = None
     records: Records = field(default_factory=Records)
+
+    @property
+    def forests(self) -> list[Forest]:
+        """All that read the user's columns."""
+        return [self.model.forest, *([self.calibration.spread] if self.calibration else [])]
 
     def after(self, earlier: "Fitted | None") -> "Fitted":
         """With the history of the fit that this one continued in front of its own."""

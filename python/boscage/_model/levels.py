@@ -7,7 +7,7 @@ from boscage import _core
 from boscage._model.fitted import Fitted
 from boscage._model.model import Model
 from boscage._tables.cells import EXACT_INTEGERS, MISSING_TEXTS, NUMERIC, Cell, in_order, kind_of
-from boscage._tables.columns import Categories, Text
+from boscage._tables.columns import Categories, Scale, Text
 from boscage._tables.schema import Schema
 
 
@@ -29,7 +29,21 @@ def without_unneeded_levels(fitted: Fitted) -> Fitted:
                 kind_for_onnx(level) for level in numbers if level is not None
             )
             changed[position] = replace(column, levels=levels, dropped_kinds=tuple(sorted(kinds)))
-    return _with_columns(fitted, changed)
+    return _without_unread_ties(_with_columns(fitted, changed))
+
+
+def _without_unread_ties(fitted: Fitted) -> Fitted:
+    """Ties are training values too: in a column of long serial numbers, nearly all of them."""
+    schema = fitted.model.schema
+    tied = {at: c for at, c in schema.special_columns.items() if isinstance(c, Scale) and c.ties}
+    if not tied:
+        return fitted
+    read = {at for forest in fitted.forests for feature in forest.features for at in feature.columns}
+    columns = [
+        replace(tied[at], ties=()) if at in tied and at not in read else column
+        for at, column in enumerate(schema.columns)
+    ]
+    return with_forests(fitted, schema.with_columns(columns), lambda forest: forest)
 
 
 def with_levels(
@@ -58,8 +72,7 @@ def _needed_codes(fitted: Fitted) -> dict[int, tuple[Categories, list[int]]]:
         for at, column in fitted.model.schema.special_columns.items()
         if isinstance(column, Categories)
     }
-    forests = [fitted.model.forest, *([fitted.calibration.spread] if fitted.calibration else [])]
-    for forest in forests if needed else []:
+    for forest in fitted.forests if needed else []:
         for position, codes in forest.known_codes().items():
             if codes is None:
                 needed.pop(position, None)

@@ -19,7 +19,7 @@ def without_unread_tokens(fitted: Fitted) -> Fitted:
     if not columns:
         return fitted
     kept: dict[int, list[int]] = {}
-    for forest in [fitted.model.forest, *([fitted.calibration.spread] if fitted.calibration else [])]:
+    for forest in fitted.forests:
         for feature in forest.features:
             if feature.kind in TOKEN_KINDS:
                 at = feature.columns[0]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from boscage import BoscageRegressor
+from boscage._model import model_file
 from numpy.testing import assert_allclose, assert_array_equal
 
 ROWS = 900
@@ -30,6 +31,11 @@ SMALL = {"n_estimators": 8, "max_depth": 3}
 
 def levels(model, name):
     return model._model.schema.columns[X.columns.get_loc(name)].levels
+
+
+def stored_text(model):
+    """The header of the file that a pickle holds, which is compressed there."""
+    return str(model_file.loads(model.__getstate__()["_model_file"])[0])
 
 
 @pytest.mark.parametrize("settings", [{}, {"category_pairs": True}, {"n_iter_no_change": 5}])
@@ -59,12 +65,22 @@ def test_files_pickles_and_graphs_hold_no_addresses_and_take_the_same_inputs(tmp
     model = BoscageRegressor(learning_rate=0.5).fit(X, Y)
     graph = model.to_onnx().SerializeToString()
     assert b"person" not in graph
-    assert b"person" not in pickle.dumps(model)
+    assert "person" not in stored_text(model)
+    assert "shop1" in stored_text(model)
     assert levels(model, "mail") == ()
     inputs = {name: X[name].to_numpy(float) for name in ("x", "badge")}
     inputs |= {name: X[name].to_numpy(object) for name in ("mail", "shop", "size")}
     inputs |= {"account": np.array(list(map(str, X.account)), object), "joined": np.zeros(ROWS)}
     assert_allclose(onnxruntime.InferenceSession(graph).run(None, inputs)[0], model.predict(X), atol=1e-12)
+
+
+def test_long_serial_numbers_stay_only_if_a_tree_reads_them():
+    numbers, serial = pd.DataFrame({"x": X.x, "serial": 2**60 + np.arange(ROWS)}), str(2**60 + 7)
+    assert serial not in stored_text(BoscageRegressor(n_estimators=1, max_depth=1).fit(numbers, X.x))
+    y = np.arange(ROWS) >= 7
+    model = BoscageRegressor(n_estimators=1, max_depth=1, learning_rate=1.0, max_bins=None).fit(numbers, y)
+    assert serial in stored_text(model)
+    assert_allclose(model.predict(numbers), y, atol=1e-6)
 
 
 def test_a_column_without_levels_still_knows_its_type():
