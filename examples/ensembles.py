@@ -3,12 +3,14 @@
 The data is the synthetic problem of Hastie, Tibshirani and Friedman (The Elements of Statistical Learning, 10.2).
 """
 
+from typing import Any
+
 from boscage import BoscageClassifier
 from sklearn.datasets import make_hastie_10_2
 
 TREE = {"n_estimators": 1, "learning_rate": 1, "max_depth": None, "l2_regularization": 0}
 BAGGING = TREE | {"trees_per_round": 200, "subsample": 0.632}
-SETTINGS = {
+SETTINGS: dict[str, dict[str, Any]] = {
     "one tree": TREE,
     "bagging": BAGGING,
     "random forest": BAGGING | {"max_features": "sqrt"},
