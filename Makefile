@@ -4,12 +4,14 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 INSTALL := $(BIN)/pip install --quiet --no-build-isolation
-CPP_FILES = $(shell find cpp tests/cpp -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find bench cpp tests/cpp -name '*.cpp' -o -name '*.h')
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: demo docs test test-convert lint format sanitize bench windows-wheel windows linux linux-arm macos native clean
+.PHONY: demo docs test test-install test-oldest test-convert lint format sanitize bench windows-wheel windows linux linux-arm macos native clean
 
+# An older Python would leave a .venv that nothing can be installed in.
 $(BIN)/ninja:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Boscage needs Python 3.11 or newer. Name one: make PYTHON=python3.13 ...")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet scikit-build-core pybind11 cmake ninja
 
@@ -25,12 +27,16 @@ docs: $(BIN)/ninja
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/docs
 	@echo "Open build/docs/index.html"
 
-# The last two lines try the oldest scikit-learn that pyproject.toml allows.
-test: $(BIN)/ninja
+test-install: $(BIN)/ninja
 	$(INSTALL) -Cbuild-dir=build/release -Ccmake.define.BUILD_TESTING=ON '.[test]'
+
+test: test-install
 	$(BIN)/ctest --test-dir build/release --output-on-failure --parallel $(JOBS)
 	OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses $(JOBS) --maxprocesses 4 --dist loadfile
-	$(BIN)/pip install --quiet --no-deps --upgrade --target build/oldest 'scikit-learn==1.6.*'
+
+# The oldest scikit-learn that pyproject.toml allows. It has no wheels for Python 3.14 or newer.
+test-oldest: test-install
+	$(BIN)/pip install --quiet --no-deps --upgrade --only-binary :all: --target build/oldest 'scikit-learn==1.6.*'
 	PYTHONPATH=build/oldest $(BIN)/pytest --quiet tests/python/test_ecosystem.py tests/python/test_sklearn.py -k 'not auto and not onnx'
 
 # The newest XGBoost needs a newer Python than Boscage does: make test-convert PYTHON=python3.13
@@ -39,8 +45,8 @@ test-convert:
 	build/convert/bin/pip install --quiet . xgboost-cpu lightgbm pandas polars pyarrow pytest pytest-timeout
 	build/convert/bin/pytest --quiet tests/python/interop/test_convert*.py
 
-# clang-tidy reads the compile commands that `make test` leaves, and borrows the compiler's omp.h.
-lint: $(BIN)/ruff
+# mypy reads the installed packages. clang-tidy reads the build's compile commands, and borrows the compiler's omp.h.
+lint: $(BIN)/ruff test-install
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

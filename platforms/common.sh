@@ -1,10 +1,11 @@
 # What the scripts of this folder share. Each sets `platform`, as conda-forge names it, and then sources this.
 # The Makefile runs them from the top of the repository, with .venv first on the path.
+# shellcheck shell=bash
 set -euo pipefail
 unset PYTHONPATH
 
 version=$(python -c 'import sysconfig; print(sysconfig.get_python_version())')
-work=$PWD/build/$platform-$version
+work=$PWD/build/${platform:?}-$version
 mkdir -p "$work"
 
 debian_packages() {
