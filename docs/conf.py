@@ -25,6 +25,7 @@ maximum_signature_line_length = 110
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
+pygments_dark_style = "github-dark"  # the default makes module names look like links
 html_title = f"Boscage {release}"
 html_show_copyright = False
 html_static_path = ["site.css"]
