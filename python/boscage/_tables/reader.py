@@ -87,25 +87,29 @@ class TableReader:
             return sparse_table(compressed, is_scipy and self.absent_is_missing)
         if source.shape[0] == 1 and not for_training:
             return self._one_row(source, order)
-        places = range(len(self.columns)) if order is None else order
-        coded = {at: self.vector(source, at).coded() for at in self.contents}
+        return self._by_columns(source, order, threads, range(len(self.columns)) if used is None else used)
 
+    def _by_columns(
+        self, source: Source, order: list[int] | None, threads: Callable[[], int], used: Collection[int]
+    ) -> _core.Table:
+        places = range(len(self.columns)) if order is None else order
         table = _from_matrix(np.broadcast_to(np.nan, source.shape))
 
         def encode(at: int) -> None:
-            vector = coded[at] if at in coded else source.column(places[at])
-            table.set_cells(at, self.columns[at].encode(vector))
+            column, vector = self.columns[at], source.column(places[at])
+            if column.has_contents:
+                vector = vector.coded()
+                column.attach(table, at, vector, threads())
+            table.set_cells(at, column.encode(vector))
 
-        read: Iterable[int] = range(len(places))
-        if used is not None and len(used) < len(places):
-            doubtful = set(source.doubtful_columns())
-            if order is not None:
-                doubtful = {at for at, place in enumerate(order) if place in doubtful}
-            read = sorted({*used, *self._converted, *doubtful})
-        for_columns(encode, read, self._keys)
-        for at, vector in coded.items():
-            with self.blaming(at):
-                self.columns[at].attach(table, at, vector.values, vector.codes, threads())
+        doubtful = set(source.doubtful_columns())
+        if order is not None:
+            doubtful = {at for at, place in enumerate(order) if place in doubtful}
+        encoded = doubtful.union(self._converted)
+        for_columns(encode, sorted(encoded), self._keys)
+        for at in used:
+            if at not in encoded:
+                table.set_cells(at, native(source.numbers(places[at])))
         return table
 
     def open(self, X: Any) -> Source:
@@ -168,7 +172,7 @@ class TableReader:
                 row[position] = column.encode_value(value)
             table = _from_matrix(np.array([row], dtype=np.float64))
             for position, column in self.contents.items():
-                column.attach(table, position, [given[position]])
+                column.attach_one(table, position, given[position])
         except (TypeError, ValueError) as error:
             raise _in_column(error, self._keys, position) from None
         return table

@@ -122,7 +122,7 @@ def read_contents(
         vector = schema.vector(source, at).coded()
         with schema.blaming(at):
             if isinstance(column, Embedding):
-                column.attach(table, at, vector.values, vector.codes)
+                column.attach(table, at, vector)
                 continue
             survey = _survey(
                 vector, Tags if isinstance(column, Tags) else Text, shares, len(schema.columns), peers

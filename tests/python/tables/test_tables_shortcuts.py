@@ -10,8 +10,10 @@ import pyarrow as pa
 import pytest
 from boscage import BoscageRegressor
 from boscage._tables.cells import to_cell
+from boscage._tables.schema import Schema
 from boscage._tables.vectors import FEW_ROWS, Plain, from_objects
 from numpy.testing import assert_array_equal
+from table_forms import cells
 
 FRAMES = [pd.DataFrame, pl.DataFrame, pa.table]
 
@@ -27,6 +29,18 @@ def test_unused_columns_are_skipped_but_still_checked(frame):
         assert_array_equal(model.predict(frame(backwards)), model.predict(X[:rows]))
         with pytest.raises(ValueError, match=r"'x2'.*holds text"):
             model.predict(frame(backwards | {"x2": ["word"] * rows}))
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [pl.from_arrow, pa.table, pa.Table.to_pandas, lambda table: pa.concat_tables([table[:1], table[1:]])],
+)
+def test_numbers_beside_text_keep_their_values_and_gaps(frame):
+    types = [pa.int8(), pa.uint32(), pa.int64(), pa.float32(), pa.decimal128(9, 2)]
+    values = [[-128, None, 3], [2**32 - 1, None, 0], [2**53, None, -1], [0.5, None, 2], [7, None, 1]]
+    columns = {str(dtype): pa.array(each, dtype) for dtype, each in zip(types, values, strict=True)}
+    X = frame(pa.table(columns | {"text": ["a", "b", "a"]}))
+    assert_array_equal(cells(Schema.learn(X)[0].table(X)).T, np.array([*values, [0, 1, 0]], float))
 
 
 def test_a_category_that_no_row_holds_may_be_of_any_kind():

@@ -7,13 +7,28 @@ from typing import TYPE_CHECKING, Any, Self
 from numpy.typing import NDArray
 
 from boscage import _core
-from boscage._tables.cells import MISSING_TEXTS, Cell, to_cell, to_level
-from boscage._tables.vectors import Vector
+from boscage._tables.cells import (
+    DATETIME,
+    MISSING_TEXTS,
+    NUMERIC,
+    TEXT,
+    ZONED_DATETIME,
+    Cell,
+    to_cell,
+    to_level,
+)
+from boscage._tables.vectors import Coded, Vector
 
 if TYPE_CHECKING:
     from boscage._tables.columns.tokens import Tokens
 
 MALFORMED = "The model's schema holds a malformed column."
+# By the kind that was given, and the kind at fit.
+_REMEDIES = {
+    (NUMERIC, TEXT): "Pass the text, not its codes. From a CSV file, read the column as strings.",
+    (DATETIME, ZONED_DATETIME): "Give the times their zone.",
+    (ZONED_DATETIME, DATETIME): "Convert the times to the zone that fit's were in, and drop the zone.",
+}
 
 
 class Column(ABC):
@@ -47,12 +62,16 @@ class Column(ABC):
         """Whether the core reads more of it than one number a row, which `attach` gives to a table."""
         return self.tokens is not None
 
-    def attach(
-        self, table: _core.Table, at: int, values: list[Any], codes: Any = None, threads: int = 1
-    ) -> None:
-        """Row i holds values[codes[i]]. Without codes, there is one row."""
+    def attach(self, table: _core.Table, at: int, vector: Coded, threads: int = 1) -> None:
         if self.tokens:
-            table.set_bags(at, self.tokens.bags(list(map(self.text_of, values)), codes, threads))
+            table.set_bags(
+                at, self.tokens.bags(list(map(self.text_of, vector.values)), vector.codes, threads)
+            )
+
+    def attach_one(self, table: _core.Table, at: int, value: Any) -> None:
+        """`attach` for a table of one row."""
+        if self.tokens:
+            table.set_bags(at, self.tokens.bags((self.text_of(value),)))
 
     @staticmethod
     def text_of(value: Any) -> str:
@@ -79,4 +98,5 @@ class Column(ABC):
     def _check_kind(self, kind: str) -> None:
         if self.accepted_kinds and kind not in self.accepted_kinds:
             held = " or ".join(sorted(self.accepted_kinds))
-            raise ValueError(f"It holds {kind} values, but held {held} values at fit.")
+            remedy = _REMEDIES.get((kind, held), f"Convert it to {held} values.")
+            raise ValueError(f"It holds {kind} values, but held {held} values at fit. {remedy}")

@@ -13,7 +13,7 @@ from boscage._core import Cut
 from boscage._tables.cells import is_list, kind_of, to_cell
 from boscage._tables.columns.base import MALFORMED, Column
 from boscage._tables.columns.tokens import Tokens
-from boscage._tables.vectors import Vector, native
+from boscage._tables.vectors import Coded, Vector, native
 
 TAGS = "tags"
 EMBEDDING = "embedding"
@@ -118,14 +118,15 @@ class Embedding(_Lists):
     def has_contents(self) -> bool:
         return True
 
-    def attach(
-        self, table: _core.Table, at: int, values: list[Any], codes: Any = None, threads: int = 1
-    ) -> None:
+    def attach(self, table: _core.Table, at: int, vector: Coded, threads: int = 1) -> None:
+        values = vector.values
         if isinstance(values, np.ndarray) and values.shape[1] == self.width:  # see `from_rows`
             table.set_vectors(at, np.ascontiguousarray(native(values)))
-            return
-        rows = values if codes is None else [values[code] for code in codes.tolist()]
-        table.set_vectors(at, self._matrix(rows))
+        else:
+            table.set_vectors(at, self._matrix([values[code] for code in vector.codes.tolist()]))
+
+    def attach_one(self, table: _core.Table, at: int, value: Any) -> None:
+        table.set_vectors(at, self._matrix([value]))
 
     def _matrix(self, rows: list[Any]) -> NDArray[Any]:
         blank = np.full(self.width, math.nan, np.float32)

@@ -47,6 +47,9 @@ class ArrowSource(Source):
         numeric = range(pa.uint8().id, pa.float64().id + 1)
         return [at for at, dtype in enumerate(self.data.schema.types) if dtype.id not in numeric]
 
+    def numbers(self, position: int) -> NDArray[Any]:
+        return self.data.column(position).to_numpy(zero_copy_only=False)
+
     def column(self, position: int) -> Vector:
         return from_arrow(self.data.column(position))
 

@@ -39,7 +39,11 @@ class Source:
 
     def doubtful_columns(self) -> Iterable[int]:
         """The positions of all columns whose type does not show at a glance that they hold numbers."""
-        return range(self.shape[1])
+        return range(self.shape[1] if self.matrix() is None else 0)
+
+    def numbers(self, position: int) -> NDArray[Any]:
+        """A column that is not doubtful, with NaN for what is missing. Quicker than `column`."""
+        return self.data[:, position]
 
     def column(self, position: int) -> Vector:
         return from_array(self.data[:, position])

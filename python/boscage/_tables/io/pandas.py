@@ -40,6 +40,9 @@ class PandasSource(Source):
         arrays = enumerate(self._arrays)
         return [at for at, array in arrays if type(array) is not np.ndarray or array.dtype.kind not in "biuf"]
 
+    def numbers(self, position: int) -> NDArray[Any]:
+        return self._arrays[position]
+
     def column(self, position: int) -> Vector:
         return from_pandas(self._arrays[position])
 

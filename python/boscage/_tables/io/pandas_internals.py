@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+_ARROW_TEXT = "ArrowStringArray"
+
 
 def only_array(frame: Any) -> Any:
     """The frame as a matrix, if it is held as one."""
@@ -38,15 +40,14 @@ def first_row(frame: Any) -> list[Any]:
 
 def _first(array: Any) -> Any:
     """array[0], but several times faster for text and categories."""
-    position = 0
-    if type(array).__name__ == "Categorical":
+    position, kind = 0, type(array).__name__
+    if kind == "Categorical":
         position = array._codes.item(0)
         if position < 0:
             return None
         array = array.dtype.categories._values
-    if holds_arrow_text(array):
-        return array.__arrow_array__()[position].as_py()
-    return array[position]
+        kind = type(array).__name__
+    return array._pa_array[position].as_py() if kind == _ARROW_TEXT else array[position]
 
 
 def to_list(index: Any) -> list[Any]:
@@ -55,4 +56,4 @@ def to_list(index: Any) -> list[Any]:
 
 
 def holds_arrow_text(array: Any) -> bool:
-    return type(array).__name__ == "ArrowStringArray"
+    return type(array).__name__ == _ARROW_TEXT

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boscage._tables.cells import (
     DATETIME,
@@ -46,8 +47,11 @@ class PolarsSource(Source):
 
     def doubtful_columns(self) -> list[int]:
         kinds: list[Any] = list(map(type, self.data.dtypes))
-        doubtful = {kind for kind in set(kinds) if not kind.is_numeric()}
+        doubtful = {kind for kind in set(kinds) if not (kind.is_float() or _is_numpy_integer(kind))}
         return [at for at, kind in enumerate(kinds) if kind in doubtful] if doubtful else []
+
+    def numbers(self, position: int) -> NDArray[Any]:
+        return self.data.to_series(position).to_numpy()
 
     def column(self, position: int) -> Vector:
         return from_polars(self.data.to_series(position))
@@ -59,6 +63,10 @@ class PolarsSource(Source):
             if getattr(dtype, "time_unit", None) == "ns" or isinstance(row[position], datetime.time):
                 row[position] = self.first_cell(position)
         return row
+
+
+def _is_numpy_integer(dtype: Any) -> bool:
+    return dtype.is_integer() and "128" not in str(dtype)
 
 
 def from_polars(series: Any) -> Vector:
@@ -84,7 +92,7 @@ def from_polars(series: Any) -> Vector:
         zone = zone_name(getattr(dtype, "time_zone", None))
         kind = DURATION if dtype == pl.Duration else ZONED_DATETIME if zone else DATETIME
         return Plain(ticks, missing, kind, NANOSECONDS[dtype.time_unit], zone)
-    if dtype == pl.Boolean or (dtype.is_integer() and "128" not in str(dtype)):
+    if dtype == pl.Boolean or _is_numpy_integer(dtype):
         return Plain((series if missing is None else series.fill_null(strategy="zero")).to_numpy(), missing)
     return from_objects(series.to_list())
 
