@@ -1,6 +1,7 @@
 """Levels that nearly match, ordered categories, and zones."""
 
 import datetime as dt
+import itertools
 import pickle
 from zoneinfo import ZoneInfo
 
@@ -12,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from boscage import BoscageRegressor
+from boscage._tables.columns import Categories
 from boscage._tables.schema import Schema
 from numpy.testing import assert_allclose, assert_array_equal
 from table_forms import encoded, onnx_predictions
@@ -38,6 +40,36 @@ def test_close_levels_and_identifiers_stay_apart():
     schema, _ = Schema.learn([[0.1], [0.1 + 1e-12], [0.7], [2**24 + 1]], [0])
     later = [[0.1 + 1e-12], [np.float32(0.1)], [0.7 + 1e-12], [2.0**24]]
     assert_array_equal(encoded(schema, later).T, [[1, -1, -1, -1]])
+
+
+@pytest.mark.parametrize(
+    ("fitted", "sent", "codes"),
+    [
+        (["a", None], ["", "NA", "null", "b"], [1, 1, 1, -1]),
+        (["a", "NA"], [None, "", "b"], [0, 0, -1]),
+        (["a", "N/A", None], ["n/a", "", None], [0, 2, 2]),
+        (["a", "", "?"], [None, "NA", "?"], [-1, -1, 1]),
+        ([7, 2.5, "A1"], ["7", "7.0", "2.5", "8", "07"], [1, 1, 0, -1, -1]),
+        ([7, "8", "A1"], [8, 8.0, 9], [1, 1, -1]),
+        (["3.0", "3.05", "x"], ["3", "3.5", "30"], [0, -1, -1]),
+        (pd.cut([1, 7], [0, 5, 9.5]), ["(0.0, 5.0]", "(5.0, 9.5]"], [0, 1]),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Column 'c' is read as categories")
+def test_a_level_as_another_reader_gives_it(fitted, sent, codes):
+    schema, _ = Schema.learn({"c": fitted})
+    assert_array_equal(encoded(schema, {"c": sent}).T, [codes])
+
+
+def test_dropping_levels_changes_no_match():
+    levels = ["?", "-", "a", "A", "b", "7.0", 7, 8, 0.1, None]
+    sent = [*levels, "", " a", "B", "7", "8", "0.1", float(np.float32(0.1))]
+    for held in itertools.combinations(levels, 3):
+        column = Categories.of(["other", 99, *held])
+        for code, level in enumerate(column.levels):
+            fewer = Categories(column.levels_around([code]), dropped_kinds=("numeric", "text"))
+            matches = [fewer.encode_value(value) == fewer.levels.index(level) for value in sent]
+            assert matches == [column.encode_value(value) == code for value in sent]
 
 
 SIZES = ["XS", "S", "M", "L", "XL"]

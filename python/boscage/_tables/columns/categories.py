@@ -1,21 +1,33 @@
 """Columns of categories, read as codes or as ranks."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boscage._tables.cells import Cell, cell_from_json, cell_to_json, in_order, kind_of, to_cell, to_level
+from boscage._tables.cells import (
+    TEXT,
+    Cell,
+    cell_from_json,
+    cell_to_json,
+    in_order,
+    kind_of,
+    to_cell,
+    to_level,
+)
 from boscage._tables.columns.base import MALFORMED, Column
-from boscage._tables.spellings.shapes import fold
+from boscage._tables.spellings.shapes import fold, is_missing_mark, missing_marks
 from boscage._tables.vectors import Vector, common_order
 
 CATEGORICAL = "categorical"
 ORDINAL = "ordinal"
+_EMPTY_FRACTION = re.compile(r"(?<=\d)\.0+(?![\d.])")
 
 
 @dataclass(frozen=True)
@@ -43,9 +55,9 @@ class Categories(Column):
 
     @cached_property
     def accepted_kinds(self) -> frozenset[str]:
-        return frozenset(kind_of(level) for level in self.levels if level is not None).union(
-            self.dropped_kinds
-        )
+        levels = [level for level in self.levels if type(level) is not str and level is not None]
+        has_text = str in map(type, self.levels)
+        return frozenset([*map(kind_of, levels), *[TEXT] * has_text, *self.dropped_kinds])
 
     @cached_property
     def _codes(self) -> dict[Cell, int]:
@@ -59,23 +71,39 @@ class Categories(Column):
         return _unique((single, code) for single, code in pairs if not single.is_integer())
 
     @cached_property
-    def _folded_codes(self) -> dict[str, int]:
-        levels = enumerate(self.levels if self.loose else ())
-        return _unique((fold(level), code) for code, level in levels if type(level) is str)
+    def _spelled_codes(self) -> dict[Cell, int]:
+        levels = enumerate(self.levels if TEXT in self.accepted_kinds else ())
+        return _unique((_spelling(level), code) for code, level in levels)
+
+    @cached_property
+    def _missing_code(self) -> int:
+        """Readers of CSV disagree on whether "" and "NA" are missing, so a lone such level stands for it."""
+        if None in self._codes or not self.loose:
+            return self._codes.get(None, -1)
+        marks = [
+            code for code, level in enumerate(self.levels) if type(level) is str and is_missing_mark(level)
+        ]
+        return marks[0] if len(marks) == 1 else -1
 
     def codes_of(self, levels: Iterable[Cell]) -> list[int]:
         return [self._codes.get(level, -1) for level in levels]
 
     def levels_around(self, codes: Iterable[int]) -> tuple[Cell, ...]:
         """These levels, and any that nearly equal one: without those, it would match more values."""
-        near = {_loose_key(self.levels[code]) for code in codes if 0 <= code < len(self.levels)}
-        return tuple(level for level in self.levels if _loose_key(level) in near) if near else ()
+        kept = {code for code in codes if 0 <= code < len(self.levels)}
+        if self.loose and 0 < len(kept) < len(self.levels):
+            keys = list(map(_spelling, self.levels))
+            near = {keys[code] for code in kept}
+            if not near.isdisjoint(marks := {None, *missing_marks(key for key in keys if type(key) is str)}):
+                near |= marks
+            return tuple(compress(self.levels, map(near.__contains__, keys)))
+        return tuple(self.levels[code] for code in sorted(kept))
 
     def extended(self, levels: Iterable[Cell]) -> Self:
         """With those of the levels that it accepts but does not know, after its own."""
         kinds = self.accepted_kinds
         accepted = (level for level in levels if level is None or not kinds or kind_of(level) in kinds)
-        new = (level for level in accepted if type(level) not in (float, str) or self.encode_value(level) < 0)
+        new = (level for level in accepted if self.encode_value(level) < 0)
         return replace(self, levels=tuple(dict.fromkeys((*self.levels, *new))))
 
     def encode(self, vector: Vector) -> NDArray[Any]:
@@ -90,15 +118,18 @@ class Categories(Column):
 
     def encode_value(self, value: Any) -> float:
         cell = value if type(value) is str else to_cell(value)
-        code = self._codes.get(cell, -1)
-        if code >= 0 or cell is None:
+        if cell is None:
+            return self._missing_code
+        if (code := self._codes.get(cell, -1)) >= 0:
             return code
-        self._check_kind(kind_of(cell))
-        if type(cell) is str:
-            return self._folded_codes.get(fold(cell), -1)
+        if (kind := TEXT if type(cell) is str else kind_of(cell)) not in self.accepted_kinds:
+            self._check_kind(kind)
+        if not self.loose:
+            return -1
         if type(cell) is float and (code := self.rounded_codes.get(single := _single(cell), -1)) >= 0:
             return code if single in (cell, self.levels[code]) else -1
-        return -1
+        code = self._spelled_codes.get(_spelling(cell), -1) if self._spelled_codes else -1
+        return self._missing_code if code < 0 and type(cell) is str and is_missing_mark(cell) else code
 
     @classmethod
     def merge(cls, parts: Sequence[Self], has_empty_part: bool) -> Self:
@@ -165,9 +196,16 @@ class Ranks(Column):
         return cls(order)
 
 
-def _loose_key(level: Cell) -> Cell:
-    """Equal for any two levels that one value could match."""
-    return _single(level) if type(level) is float else fold(level) if type(level) is str else level
+def _spelling(cell: Cell) -> Cell:
+    """Equal for "Lyon" and " LYON", for 3, "3" and "3.0", and for a fraction and its rounding to float32."""
+    if type(cell) is not str:
+        if not isinstance(cell, int | float):
+            return cell
+        cell = str(
+            cell if isinstance(cell, int) or abs(cell) >= 1e38 or cell.is_integer() else np.float32(cell)
+        )
+    text = fold(cell)
+    return _EMPTY_FRACTION.sub("", text) if ".0" in text else text
 
 
 def _single(number: float) -> float:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple
 
@@ -76,6 +76,11 @@ def fold(text: str) -> str:
 def is_missing_mark(text: str) -> bool:
     """Whether it is one of the usual ways to write that a value is missing."""
     return _MARKS.fullmatch(fold(text)) is not None
+
+
+def missing_marks(folded: Iterable[str]) -> Iterator[str]:
+    """Those of many texts, already folded, that say so."""
+    return filter(_MARKS.fullmatch, folded)
 
 
 def by_shape(texts: Sequence[str]) -> Iterator[tuple[str, NDArray[np.intp], Any]]:
