@@ -120,9 +120,10 @@ def _object_cell(value: Any) -> Cell:
             return f"{'[' if value.closed_left else '('}{left}, {right}{']' if value.closed_right else ')'}"
     if isinstance(value, _IDENTIFIERS):
         return str(value)
+    remedy = "Give each field a column of its own." if isinstance(value, dict) else "Convert it."
     raise TypeError(
         "Each value of this argument must be a string, a number, a boolean, a date, a time or a duration, "
-        f"not {type(value).__name__}."
+        f"not {type(value).__name__}. {remedy}"
     )
 
 

@@ -42,6 +42,7 @@ def match_columns(keys: list[str], named: bool, labels: list[Any]) -> list[int] 
             "The feature names should match those that were passed during fit.\n"
             + _listing("Feature names unseen at fit time", set(given) - set(keys))
             + _listing("Feature names seen at fit time, yet now missing", set(keys) - set(given))
+            + "Rename or add columns to match. X[model.feature_names_in_] leaves out extra ones." * named
         )
     if repeated := {key for names in (keys, given) for key, count in Counter(names).items() if count > 1}:
         raise ValueError(

@@ -1,6 +1,7 @@
 """Opens every accepted kind of table as a `Source`."""
 
-from collections.abc import Iterable, Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,12 +37,25 @@ def open_source(data: Any) -> Source:
         return MappingSource(data)
     if isinstance(data, list | tuple) and data and isinstance(data[0], Mapping):
         return MappingSource(columns_of(data))
+    if isinstance(data, list | tuple) and _are_named_rows(data):
+        return PandasSource(sys.modules["pandas"].DataFrame(list(data)))
     if not isinstance(data, np.ndarray | list | tuple) and (frame := _other_frame(data)) is not None:
         return open_source(frame)
     array = as_array(data)
     if array.dtype.names and array.ndim == 1:
         return MappingSource({name: array[name] for name in array.dtype.names})
     return Source(array)
+
+
+def _are_named_rows(rows: Sequence[Any]) -> bool:
+    """Whether they are pandas Series with the same names, as `iterrows` gives."""
+    return bool(rows) and all(
+        type(row).__name__ == "Series"
+        and is_from("pandas", row, "Series")
+        and row.index.inferred_type == "string"
+        and set(row.index) == set(rows[0].index)
+        for row in rows
+    )
 
 
 def _other_frame(data: Any) -> Any:
@@ -69,15 +83,26 @@ def _is_single(value: Any) -> bool:
 
 
 def is_record(X: Any) -> bool:
-    """Whether X is a dict that can only be one row, for a table in which some cells are lists."""
-    return isinstance(X, Mapping) and any(map(_is_single, X.values()))
+    """Whether X is a dict that can only be one row."""
+    return isinstance(X, Mapping) and not scipy.sparse.issparse(X) and any(map(_is_single, X.values()))
+
+
+def _row_as_columns(record: Mapping[Any, Any]) -> dict[Any, list[Any]]:
+    columns = {label: [value] for label, value in record.items() if _is_single(value)}
+    if len(columns) < len(record):
+        nested = next(label for label in record if label not in columns)
+        raise ValueError(
+            f"Column {nested!r} holds a {type(record[nested]).__name__}, but {next(iter(columns))!r} a single "
+            "value. A dict holds either a list for every column, or a single value for every column."
+        )
+    return columns
 
 
 def open_table(X: Any) -> Source:
     if isinstance(X, Source):
         return X
-    if isinstance(X, Mapping) and not scipy.sparse.issparse(X) and all(map(_is_single, X.values())):
-        X = {label: [value] for label, value in X.items()}
+    if is_record(X):
+        X = _row_as_columns(X)
     source = open_source(X)
     if len(source.shape) == 2:
         return source

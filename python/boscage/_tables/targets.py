@@ -26,6 +26,10 @@ def read_vectors(data: Any, name: str, max_columns: int) -> tuple[list[Vector], 
             f"{name} must hold a value for each row, not a column's name. "
             f"Pass frame[{data!r}], and leave that column out of X."
         )
+    if hasattr(data, "__dask_graph__"):  # Computed apart from X, its rows may come in another order.
+        raise ValueError(
+            f"{name} is a Dask collection. Use the estimators of boscage.dask, or compute() the whole frame first."
+        )
     try:
         if (vector := from_series(data)) is not None:
             return [vector], False
@@ -53,7 +57,7 @@ def warn_of_column_vector(name: str) -> None:
 def _number(value: Any) -> float:
     cell = to_cell(value)
     if cell is not None and kind_of(cell) != NUMERIC:
-        raise ValueError(f"It holds {kind_of(cell)} values such as {str(cell)!r}.")
+        raise ValueError(f"It holds {kind_of(cell)} values such as {str(cell)!r}. Convert them to numbers.")
     return NUMERIC_COLUMN.encode_value(cell)
 
 

@@ -172,6 +172,13 @@ def test_bad_weights_are_named(weights):
         sample_weights(weights, 2)
 
 
+def test_a_lazy_target_is_refused():
+    y = pytest.importorskip("dask.array").ones(2)
+    for read in Labels.learn, numeric_target:
+        with pytest.raises(ValueError, match="y is a Dask collection"):
+            read(y)
+
+
 def test_weights_are_the_callers_to_change():
     given = np.ones(2)
     assert not np.shares_memory(sample_weights(given, 2), given)

@@ -42,6 +42,12 @@ def test_columns_are_matched_by_label(labels, last):
     assert_array_equal(encoded(schema, frame.to_numpy()), cells(table))
 
 
+def test_rows_that_are_series_are_matched_by_name():
+    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0], "c": ["x", "y"]})
+    schema, table = Schema.learn(frame)
+    assert_array_equal(encoded(schema, [frame.iloc[0, ::-1], frame.iloc[1]]), cells(table))
+
+
 def test_a_sparse_frame_is_matched_by_name():
     frame = pd.DataFrame({"a": [1.0, 0], "b": [0, 2.0]})
     schema, table = Schema.learn(frame)
@@ -225,7 +231,9 @@ def test_unusable_values_are_named(values, error, message):
         ([[1, 2], [3]], "differ in length"),
         ([["a", 2], ["b"]], "differ in length"),
         ({"a": [1], "b": [1, 2]}, "'b' must be flat and as long"),
-        ({"a": 1, "b": [1]}, "'a' must be flat"),
+        ({"a": 1, "b": [1]}, "Column 'b' holds a list, but 'a' a single value"),
+        ({"a": "x", "b": {"c": 1}, "d": 2}, "Column 'b' holds a dict"),
+        ({"a": {0: 1.5}}, "Column 'a' must be a list"),
         ([{"a": 1}, [1]], "Some rows are dicts"),
         (np.ones((0, 3)), r"0 sample\(s\)"),
         (pd.DataFrame(index=[1, 2]), r"0 feature\(s\) \(shape=\(2, 0\)\) while a minimum of 1 is required\."),

@@ -22,10 +22,12 @@ class MappingSource(Source):
             for column in data.values()
         ]
         for label, column in zip(data, self.columns, strict=True):
-            if getattr(column, "ndim", 1) != 1 or len(column) != len(self.columns[0]):
+            if getattr(column, "ndim", 1) != 1:
+                raise ValueError(f"Column {label!r} must be a list with one item for each row.")
+            if len(column) != len(self.columns[0]):
                 raise ValueError(
-                    f"Column {label!r} must be flat and as long as the other columns. "
-                    "A dict holds either a list for every column, or a single value for every column."
+                    f"Column {label!r} must be flat and as long as the other columns. It has "
+                    f"{len(column):,} values, and {next(iter(data))!r} has {len(self.columns[0]):,}."
                 )
         self.shape = (len(self.columns[0]) if data else 0, len(data))
 
