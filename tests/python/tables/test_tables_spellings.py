@@ -127,7 +127,7 @@ def test_times_of_day_and_durations():
     assert_reads_as(TIMES.strftime("%I:%M:%S %p"), TIMES.time)
     spans = (TIMES - TIMES[0]) // 1000
     assert_reads_as([str(span) for span in spans], spans)
-    assert_reads_as([span.isoformat() for span in abs(spans)], abs(spans))
+    assert_reads_as([span.isoformat() for span in spans], spans)
     assert_reads_as(["2h 50m", "19h", "1 hr 5 min"], pd.to_timedelta([170, 1140, 65], "min"))
     assert_reads_as(["1:02:03", "26:00:00"], pd.to_timedelta([3723, 93600], "s"))
 
@@ -204,6 +204,50 @@ def test_codes_stay_categories(column):
     assert Schema.learn({"c": column})[0].columns[0].kind == "categorical"
 
 
+def ranked(levels):
+    shares = 1 / np.arange(1, levels + 1)
+    return np.random.default_rng(0).choice(levels, 1500, p=shares / shares.sum()) + 1
+
+
+DRAW = np.random.default_rng(1)
+QUANTITIES = {
+    "ages": DRAW.integers(18, 90, 1500),
+    "skewed": DRAW.lognormal(7, 1, 1500).astype(int),
+    "round": DRAW.lognormal(4, 1, 1500).astype(int) * 100,
+    "just under": DRAW.lognormal(3, 1, 1500).astype(int) * 10 + 9,
+    "mostly zero": DRAW.lognormal(7, 1, 1500).astype(int) * (DRAW.random(1500) < 0.3),
+    "all different": DRAW.integers(100, 10**5, 1500),
+    "yearlyIncome": DRAW.integers(20_000, 90_000, 1500),
+}
+CODES = {
+    "few": DRAW.integers(3, 12, 1500),
+    "five digits": DRAW.integers(10_000, 10**5, 1500),
+    "numbered": DRAW.integers(1, 46, 1500),
+    "sampled": DRAW.integers(1, 2000, 1500),
+    "scattered": DRAW.lognormal(10, 1, 300).astype(int)[ranked(300) - 1],
+    "ranked": ranked(3000),
+    "sales_store": QUANTITIES["ages"],
+    "price_id": QUANTITIES["skewed"],
+}
+
+
+@pytest.mark.parametrize("name", [*QUANTITIES, *CODES])
+def test_bare_digits_are_quantities_or_codes(name):
+    numbers = (QUANTITIES | CODES)[name].tolist()
+    schema, table = Schema.learn({name: [*map(str, numbers), None]})
+    assert schema.columns[0].kind == ("numeric" if name in QUANTITIES else "categorical")
+    if name in QUANTITIES:
+        assert_array_equal(table.column(0), [*numbers, np.nan])
+
+
+@pytest.mark.parametrize("name", [*QUANTITIES, *CODES])
+def test_partitions_read_bare_digits_as_the_whole_does(name):
+    spellings = pytest.importorskip("boscage.dask._spellings")
+    texts = np.sort((QUANTITIES | CODES)[name]).astype(str)
+    surveys = [spellings.survey([{name: part}], "auto") for part in np.array_split(texts, 7)]
+    assert bool(spellings.spelled_columns(surveys)) == (name in QUANTITIES)
+
+
 def test_the_name_tells_codes_from_numbers_with_a_gap():
     texts = [*map(str, range(75001, 75021)), "?"]
     schema, _ = Schema.learn(dict.fromkeys(["postcode", "shop_id", "ShopID", "paid", "conversion"], texts))
@@ -233,6 +277,8 @@ DAY = dt.datetime(2021, 3, 14)
                 "12,5": 12.5,
                 "0,125": 0.125,
                 "": None,
+                "TRUE": 1,
+                "false": 0,
             },
             ["1,234", "12%", "3 kg", "abc", "1.2.3", "2021-03-14", "9" * 400],
         ),

@@ -1,6 +1,7 @@
 """The kinds of column. A new one is a subclass of `Column`, an entry in `_KINDS` and a case in `learn_column`."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from boscage._tables.cells import (
@@ -30,6 +31,7 @@ from boscage._tables.columns.scales import (
 )
 from boscage._tables.columns.spelled import evidence, spelled_column
 from boscage._tables.columns.text import Text
+from boscage._tables.spellings.quantities import Tally
 from boscage._tables.vectors import Plain, Vector
 
 __all__ = [
@@ -82,7 +84,8 @@ def learn_column(vector: Vector, categorical: bool, name: str, is_spelled: bool 
             "Give it one type, or name it in categorical_features."
         )
     if TEXT in kinds:
-        return (spelled_column(evidence(cells), name) if is_spelled else None) or Categories.of(cells)
+        spelled = spelled_column(evidence(cells), name, partial(Tally.of, vector)) if is_spelled else None
+        return spelled or Categories.of(cells)
     (kind,) = kinds
     zones = {
         id(zone): zone

@@ -92,13 +92,15 @@ class Scale(Column):
 
     def _read(self, text: str) -> Cell:
         cell = self._reader.read(text := with_ascii_digits(text))
-        if cell is None and not is_missing_mark(text) and fold(text) not in self.missing:
-            spelled = f" ({detail})" if (detail := self.describe()) else ""
-            raise ValueError(
-                f"It holds text values, but held {self.kind} values at fit{spelled}, "
-                f"and {text[:80]!r} cannot be read as one."
-            )
-        return cell
+        if cell is not None or is_missing_mark(text) or (word := fold(text)) in self.missing:
+            return cell
+        if self.kind == NUMERIC and word in ("false", "true"):  # booleans were read as numbers
+            return word == "true"
+        spelled = f" ({detail})" if (detail := self.describe()) else ""
+        raise ValueError(
+            f"It holds text values, but held {self.kind} values at fit{spelled}, "
+            f"and {text[:80]!r} cannot be read as one. Correct it, or pass None if it is missing."
+        )
 
     def encode_value(self, value: Any) -> float:
         cell = to_cell(value)

@@ -2,11 +2,12 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from boscage._tables.cells import NUMERIC, Cell
 from boscage._tables.columns.scales import Scale
 from boscage._tables.spellings.numbers import FEWEST, guess_numbers, is_number
+from boscage._tables.spellings.quantities import Tally, are_quantities
 from boscage._tables.spellings.shapes import FEW, fold, is_missing_mark, with_ascii_digits, witnesses
 from boscage._tables.spellings.times import guess_times, is_time
 
@@ -28,7 +29,7 @@ def evidence(cells: Sequence[Cell]) -> list[Cell]:
     return [*numbers[:FEW], *fractions[:1], *sorted(texts)]
 
 
-def spelled_column(cells: Sequence[Cell], name: str) -> Scale | None:
+def spelled_column(cells: Sequence[Cell], name: str, tally: Callable[[], Tally | None]) -> Scale | None:
     """The column that this `evidence` speaks for, or None for categories."""
     texts = [cell for cell in cells if isinstance(cell, str)]
     numbers, has_fractions = len(cells) - len(texts), float in map(type, cells)
@@ -39,7 +40,8 @@ def spelled_column(cells: Sequence[Cell], name: str) -> Scale | None:
         return None
     guess = None if numbers else guess_times(values)
     if guess is None or guess.alike <= sum(map(is_number, values)):
-        guess = guess_numbers(values, name, has_fractions or len(values) < len(texts))
+        is_mixed = has_fractions or len(values) < len(texts)  # as no column of codes is
+        guess = guess_numbers(values, name, lambda: is_mixed or are_quantities(name, tally()))
     if guess is None:
         return None
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -145,15 +145,15 @@ def _doubt(text: str) -> str:
     )
 
 
-def guess_numbers(texts: Sequence[str], name: str, is_mixed: bool) -> Guess | None:
-    """None for codes. `is_mixed` says that the column also has fractions or words, which no code has."""
+def guess_numbers(texts: Sequence[str], name: str, are_quantities: Callable[[], bool]) -> Guess | None:
+    """None for codes. `are_quantities` is asked if the texts are nothing but digits."""
     found = {text: layout for text in texts if (layout := _layout(shape_of(text)))}
     units = Counter(layout.unit for layout in found.values() if layout.unit)
     is_digits = all(re.fullmatch(r"\d+(?:[eE]\d+)?", text) for text in found)
     if not units and (
         _CODE_NAME.search(name)
         or _are_codes(found)
-        or (is_digits and len(found) == len(texts) and not is_mixed)
+        or (is_digits and len(found) == len(texts) and not are_quantities())
     ):
         return None
     # Seats such as 12A, and addresses, only look as if they had units.
