@@ -4,7 +4,6 @@ Each suspicion is a way to group the rows. A quick look at the table raises it, 
 holds out whole groups, decides.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -23,6 +22,7 @@ Points = NDArray[np.float32]
 
 _FEWEST_ROWS, _MOST_ROWS = 500, 100_000
 _MOST_COLUMNS = 32
+_SHARED_ROWS = 20_000  # of a table that is too large for workers to send each other
 _RUNS = 20
 _NEIGHBOURS = 30
 _QUERIES = 128
@@ -30,12 +30,12 @@ _QUERIES = 128
 
 def _runs_of_rows(job: Job, points: Points) -> NDArray[np.int64] | None:
     """If the target and some column both move slowly from row to row."""
-    target = job.training.targets[0]
+    (target,) = _in_order(job, [job.training.targets[0]])
     if job.objective.has_classes:
         target = target == np.bincount(target.astype(np.intp)).argmax()
     if _smoothness(_standardised(target[None]))[0] < 0.2 or _smoothness(points).max() < 0.7:
         return None
-    return np.arange(job.rows) * _RUNS // job.rows
+    return job.training.numbers * _RUNS // job.rows
 
 
 def _neighbourhoods(job: Job, points: Points) -> NDArray[np.int64] | None:
@@ -49,7 +49,7 @@ def _neighbourhoods(job: Job, points: Points) -> NDArray[np.int64] | None:
     expected = _NEIGHBOURS ** (-2 / min(points.shape[1], 12))
     if np.mean(nearest[:, 1] < 0.25 * expected * nearest[:, -1]) < 0.15:
         return None
-    return squares[: round(job.rows**0.5)].argmin(0)
+    return squares[: round(job.rows**0.5)].argmin(0)[job.training.numbers]
 
 
 class _Suspicion(NamedTuple):
@@ -79,27 +79,41 @@ _SUSPICIONS = (
 def warn_if_flattered(job: Job, fold_model: Member) -> None:
     parameters, kinds = job.parameters, {column.kind for column in job.schema.special_columns.values()}
     is_random = is_auto(parameters.cv) and job.training.groups is None and not job.has_validation_set
-    if not is_random or job.earlier or job.peers is not ALONE or job.rows < _FEWEST_ROWS:
+    if not is_random or job.earlier or job.rows < _FEWEST_ROWS:
         return
-    if job.loop.is_stopped or kinds & {DATETIME, ZONED_DATETIME} or not fold_model.held_out.size:
+    if (
+        job.loop.is_stopped
+        or kinds & {DATETIME, ZONED_DATETIME}
+        or not any(job.peers.gather(fold_model.held_out.size))
+    ):
         return
     columns = job.schema.columns
     spread = range(0, len(columns), len(columns) // _MOST_COLUMNS + 1)
     numeric = [at for at in spread if columns[at].kind == NUMERIC]
     if not numeric or (random := _share_of_loss(job, fold_model)) > 0.95:
         return
-    points = _standardised(np.array([job.tables[0].column(at) for at in numeric]))
+    points = _standardised(_in_order(job, [job.tables[0].column(at) for at in numeric]))
     for suspicion in _SUSPICIONS:
         if (groups := suspicion.find_groups(job, points)) is None:
             continue
         grouped = _share_on_groups(replace(job, parts=(replace(job.training, groups=groups),)), fold_model)
         if suspicion.is_confirmed(random, grouped):
-            warnings.warn(
+            job.peers.warn(
                 f"Random hold-outs flatter this model: on them its loss is {random:.0%} of a constant's, but "
                 f"{grouped:.0%} on rows held out with their neighbours. {suspicion.message}",
                 stacklevel=9,
             )
             return
+
+
+def _in_order(job: Job, lines: list[NDArray[np.float64]]) -> NDArray[np.float64]:
+    """Columns of this worker's rows as those of the whole table, or on a cluster of a large table's start."""
+    if job.peers is ALONE:
+        return np.array(lines)
+    numbers = job.training.numbers
+    is_shared = numbers < (_MOST_ROWS if job.rows <= _MOST_ROWS else _SHARED_ROWS)
+    shared = np.hstack(job.peers.gather(np.array([line[is_shared] for line in (numbers, *lines)])))
+    return shared[1:, np.argsort(shared[0])]
 
 
 def _standardised(lines: NDArray[Any]) -> Points:

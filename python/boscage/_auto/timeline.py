@@ -86,8 +86,7 @@ def find_timeline(job: Job) -> Timeline | None:
 
 def _sample(job: Job, values: NDArray[np.float64]) -> NDArray[np.float64]:
     """The values of some rows, which are the same however the rows are shared among workers."""
-    runs = job.training.runs or ((len(job.training), 0),)
-    numbers = np.concatenate([np.arange(first, first + length) for length, first in runs])
+    numbers = job.training.numbers
     # Steps of the golden ratio keep time with no cycle in the order of the rows.
     is_chosen = numbers * 0.6180339887498949 % 1 < _SAMPLE_ROWS / job.rows
     chosen = np.array([numbers[is_chosen], values[is_chosen]])

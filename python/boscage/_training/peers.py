@@ -1,5 +1,6 @@
 """The other workers of a fit, as its Python code sees them."""
 
+import warnings
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +14,10 @@ class Peers:
     def gather(self, value: T) -> list[T]:
         """Each worker's value, in the same order on all of them."""
         return [value]
+
+    def warn(self, message: str, stacklevel: int) -> None:
+        """To the user, who may be on another machine."""
+        warnings.warn(message, stacklevel=stacklevel + 1)
 
 
 ALONE = Peers()

@@ -38,6 +38,13 @@ class Rows:
     def __len__(self) -> int:
         return int(self.targets.shape[1])
 
+    @property
+    def numbers(self) -> NDArray[np.int64]:
+        """Each row's place among those of all workers."""
+        return np.concatenate(
+            [np.arange(first, first + length) for length, first in self.runs or [(len(self), 0)]]
+        )
+
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         by_row = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
         targets = np.ascontiguousarray(self.targets[:, rows])

@@ -1,5 +1,6 @@
 """The estimators that take Dask collections."""
 
+import warnings
 from functools import partial
 from numbers import Integral
 from typing import Any, NamedTuple, Self
@@ -134,6 +135,8 @@ class _Distributed(BoscageEstimator):
             schema = earlier.model.schema
         order = partial(Order, estimator=settings, objective=objective, schema=schema)
         reports = supervisor.fit(order, training, [found.rows for found in digests], validation, earlier)
+        for message in reports[0].warnings:
+            warnings.warn(message, stacklevel=3)
         self._fitted = reports[0].fitted
         self.traffic_ = {
             "exchanges": reports[0].exchanges,

@@ -55,12 +55,16 @@ class DaskPeers(Peers):
         self.rank = rank  # the scheduler may know this worker by another address than its own
         self.steps = 0
         self.bytes_sent = 0
+        self.warnings: list[str] = []
 
     def gather(self, value: T) -> list[T]:
         # Only the workers of this fit write to its mailbox, and Dask runs their pickles anyway.
         return [
             pickle.loads(each) for each in self._swap([_as_array(pickle.dumps(value))] * len(self._addresses))
         ]
+
+    def warn(self, message: str, stacklevel: int) -> None:
+        self.warnings.append(message)
 
     def all_gather(self, data: bytes) -> bytes:
         return b"".join(self._swap([_as_array(data)] * len(self._addresses)))

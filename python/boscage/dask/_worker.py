@@ -44,6 +44,7 @@ class Report:
     fitted: Fitted | None  # from the first worker only
     exchanges: int
     bytes_sent: int
+    warnings: list[str]
 
 
 class _Lockstep(Loop):
@@ -119,4 +120,4 @@ def train(
         fitted = fit_job(job)
     finally:
         peers.close()
-    return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent)
+    return Report(fitted if peers.rank == 0 else None, peers.steps, peers.bytes_sent, peers.warnings)

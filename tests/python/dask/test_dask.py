@@ -15,6 +15,7 @@ from clusters import cluster_of
 from numpy.testing import assert_allclose, assert_array_equal
 from repeats import patients, remembers_rows
 from samples import assert_same_model, regression
+from scipy.signal import lfilter
 from texts import listings, reviews
 
 distributed = pytest.importorskip("distributed")
@@ -394,3 +395,19 @@ def test_a_warm_start_is_not_judged_on_rows_that_another_worker_trained_on(clien
     low, high = model.fit(*spread(client, [150], X[::-1], y[::-1])).predict_interval(X).T
     assert model.score(X, y) > 0.7
     assert np.mean(high - low) > 2.6  # 90% of the noise spans 3.3
+
+
+@pytest.mark.parametrize("suspicion", ["time order", "near copies"])
+def test_hold_outs_that_flatter_get_the_warning_of_one_machine(client, suspicion, rng):
+    """A row's near copies lie on other workers."""
+    if suspicion == "time order":
+        table = lfilter([1], [1, -0.95], rng.normal(size=(800, 5)), axis=0)
+    else:
+        table = np.tile(rng.normal(size=(200, 5)), (4, 1)) + rng.normal(0, 0.005, (800, 5))
+    X, y = pd.DataFrame(table[:, 1:]), pd.Series(table[:, 0])
+    options = {"effort": 0, "learning_rate": 0.6, "n_iter_no_change": 2, "max_depth": 5, "random_state": 0}
+    with pytest.warns(UserWarning, match=suspicion) as local:
+        boscage.BoscageRegressor(**options).fit(X, y)
+    with pytest.warns(UserWarning, match=suspicion) as caught:
+        boscage.dask.BoscageRegressor(**options).fit(*spread(client, [1, 250, 410], X, y))
+    assert [(str(each.message), each.filename) for each in caught] == [(str(local[0].message), __file__)]
