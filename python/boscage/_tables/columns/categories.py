@@ -94,8 +94,8 @@ class Categories(Column):
         if self.loose and 0 < len(kept) < len(self.levels):
             keys = list(map(_spelling, self.levels))
             near = {keys[code] for code in kept}
-            if not near.isdisjoint(marks := {None, *missing_marks(key for key in keys if type(key) is str)}):
-                near |= marks
+            if None in near or any(type(key) is str and is_missing_mark(key) for key in near):
+                near |= {None, *missing_marks(key for key in keys if type(key) is str)}
             return tuple(compress(self.levels, map(near.__contains__, keys)))
         return tuple(self.levels[code] for code in sorted(kept))
 

@@ -46,7 +46,7 @@ class Tally(NamedTuple):
 
 
 def _whole(value: Any) -> int:
-    cell: Any = to_cell(value)
+    cell: Any = value if type(value) is str else to_cell(value)
     return -1 if cell is None else int(cell)
 
 
