@@ -36,12 +36,12 @@ LeafCounts::LeafCounts(std::span<CodedTree> trees, const LeafUnits& units) : uni
   const auto is_whole = [&](const CodedTree& tree) { return tree.source->width == outputs; };
   const bool by_row = outputs > limits.width && std::ranges::any_of(trees, is_whole);
   if (by_row) span_ = std::clamp<int>(std::bit_ceil(units_.size()), 8, 32);
-  const auto others = std::ranges::stable_partition(trees, [&](const CodedTree& tree) {
+  const auto others = std::stable_partition(trees.begin(), trees.end(), [&](const CodedTree& tree) {
     const int bits = tree.packed.code_bits;
     return units.covers(*tree.source) && (by_row ? is_whole(tree) && bits <= 8 : bits <= limits.code_bits) &&
            largest_count(*tree.source) <= INT16_MAX;
   });
-  trees = {trees.begin(), others.begin()};
+  trees = {trees.begin(), others};
   std::ranges::stable_sort(trees, {}, shape);
   group(trees);
   std::size_t bytes = kMaskBytes;  // A shuffle reads a whole vector.
