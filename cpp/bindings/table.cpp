@@ -15,9 +15,10 @@ Strided view_along_rows(const py::array& array) {
   const char kind = dtype.kind();
   const int log_size = std::countr_zero(static_cast<unsigned>(dtype.itemsize()));
   const bool is_float = kind == 'f' && (log_size == 2 || log_size == 3);
-  require(
-      (is_float || kind == 'i' || kind == 'u' || kind == 'b') && (dtype.byteorder() == '=' || log_size == 0),
-      "a table holds native integers, booleans, float32 or float64");
+  // The native order has two spellings: '=', and its own name.
+  constexpr char kForeignOrder = std::endian::native == std::endian::little ? '>' : '<';
+  require((is_float || kind == 'i' || kind == 'u' || kind == 'b') && dtype.byteorder() != kForeignOrder,
+          "a table holds native integers, booleans, float32 or float64");
   const int type =
       is_float ? log_size - 2 : static_cast<int>(kind == 'i' ? Scalar::i8 : Scalar::u8) + log_size;
   return {static_cast<const char*>(array.data()), array.strides(0), static_cast<Scalar>(type)};

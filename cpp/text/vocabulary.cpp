@@ -29,6 +29,7 @@ KeyMap<Count> count_tokens(Team& team, Cut cut, std::span<const Text> texts,
     Tokeniser tokeniser(cut);
     KeyMap<Count>& counts = by_thread[thread];
     for (std::size_t text = first; text < first + count; ++text) {
+      if (rows[text] == 0) continue;
       const std::span<const std::uint64_t> keys = tokeniser.read(texts[text]);
       for (const std::uint64_t key : keys) counts.prefetch(key);
       for (const std::uint64_t key : keys) {
