@@ -14,6 +14,8 @@
 namespace boscage {
 namespace {
 
+static_assert(InnerFolds::kCount == kRidgeFolds);
+
 // Past this, a column has one statistic for each response and not two.
 constexpr std::size_t kMostResponsesTwice = 8;
 constexpr double kPilotRows = 20'000;

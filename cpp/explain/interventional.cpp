@@ -31,13 +31,13 @@ struct Term {
 };
 
 struct Cube {
-  RowMask background;
+  BackgroundMask background;
   double weight;  // u
   std::int32_t last_term;
   std::uint16_t present, absent;
 };
 
-int count_bits(RowMask mask) {
+int count_bits(BackgroundMask mask) {
   return std::popcount(static_cast<std::uint64_t>(mask)) +
          std::popcount(static_cast<std::uint64_t>(mask >> 64));
 }
@@ -49,7 +49,7 @@ class Walker {
       : forest_(forest),
         players_(players),
         outcomes_(forest, players, rows, background),
-        everyone_(~RowMask{0} >> (kBlockRows - background.count)),
+        everyone_(~BackgroundMask{0} >> (kBackgroundRows - background.count)),
         share_(1 / static_cast<double>(background.table.rows)),
         out_(out + rows.first * forest.columns() * forest.outputs()),
         rows_(rows.count),
@@ -78,7 +78,7 @@ class Walker {
       if (uses_[player]++ == 0) path_.push_back(player);
     }
     Cubes* const sides = &levels_[2 * depth + 1];
-    const auto descend = [&](Rows alike, const RowMask* left) {
+    const auto descend = [&](Rows alike, const BackgroundMask* left) {
       if (alike.empty()) return;
       const std::size_t terms = terms_.size();
       sides[0].clear();
@@ -91,7 +91,8 @@ class Walker {
     };
     if (split.players.size() == 1) {
       const std::size_t lefts = partition(rows, split.row_left.data());
-      const RowMask if_left[] = {split.background_left, everyone_}, if_right[] = {split.background_left, 0};
+      const BackgroundMask if_left[] = {split.background_left, everyone_},
+                           if_right[] = {split.background_left, 0};
       descend(rows.first(lefts), if_left);
       descend(rows.subspan(lefts), if_right);
     } else {
@@ -114,7 +115,8 @@ class Walker {
   }
 
   // `left[subset]` holds the background rows that go left if just that subset of the players is present.
-  void divide(const Cube& cube, std::span<const std::int32_t> players, const RowMask* left, Cubes* sides) {
+  void divide(const Cube& cube, std::span<const std::int32_t> players, const BackgroundMask* left,
+              Cubes* sides) {
     unsigned present = 0, open = 0;
     for (unsigned at = 0; at < players.size(); ++at) {
       std::int32_t term = uses_[players[at]] > 1 ? cube.last_term : -1;
@@ -127,8 +129,8 @@ class Walker {
 
   // Sends on the background rows whose way no open player can change, and halves the cube for the others.
   void settle(Cube cube, std::span<const std::int32_t> players, unsigned present, unsigned open,
-              const RowMask* left, Cubes* sides) {
-    RowMask always = left[present], ever = always;
+              const BackgroundMask* left, Cubes* sides) {
+    BackgroundMask always = left[present], ever = always;
     for (unsigned subset = open; subset != 0; subset = (subset - 1) & open) {
       always &= left[present | subset];
       ever |= left[present | subset];
@@ -151,7 +153,7 @@ class Walker {
     }
   }
 
-  static void send(Cube cube, RowMask chosen, Cubes& side) {
+  static void send(Cube cube, BackgroundMask chosen, Cubes& side) {
     cube.background &= chosen;
     if (cube.background != 0) side.push_back(cube);
   }
@@ -198,7 +200,7 @@ class Walker {
   const Players& players_;
   const Tree* tree_ = nullptr;
   SplitOutcomes outcomes_;
-  RowMask everyone_;
+  BackgroundMask everyone_;
   double share_;  // of one background row
   double* out_;
   std::vector<std::uint32_t> rows_;
@@ -228,9 +230,9 @@ void add_interventional_values(const Forest& forest, const Table& table, const T
   Team::assemble(static_cast<int>(team_size), [&](Team& team) {
     team.for_each(divide_up(table.rows, tile_rows), [&](std::size_t tile, int thread) {
       const RowRange rows{table, tile * tile_rows, std::min(tile_rows, table.rows - tile * tile_rows)};
-      for (std::size_t first = 0; first < background.rows; first += kBlockRows) {
+      for (std::size_t first = 0; first < background.rows; first += kBackgroundRows) {
         Walker walker(forest, players, rows,
-                      {background, first, std::min(kBlockRows, background.rows - first)}, out);
+                      {background, first, std::min(kBackgroundRows, background.rows - first)}, out);
         for (std::size_t index = 0; index < forest.trees().size() && !is_abandoned; ++index) {
           try {
             if (thread == 0 && index % 16 == 0) poll();

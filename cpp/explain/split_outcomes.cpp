@@ -9,11 +9,11 @@
 namespace boscage {
 namespace {
 
-RowMask left_mask(const Tree& tree, const Node& node, std::span<const double> values) {
+BackgroundMask left_mask(const Tree& tree, const Node& node, std::span<const double> values) {
   std::uint64_t words[2] = {};
   for (std::size_t at = 0; at < values.size(); ++at)
     words[at / 64] |= std::uint64_t{tree.goes_left(node, values[at])} << at % 64;
-  return RowMask{words[1]} << 64 | words[0];
+  return BackgroundMask{words[1]} << 64 | words[0];
 }
 
 }  // namespace
@@ -111,7 +111,7 @@ void SplitOutcomes::find_mixed(const Tree& tree, std::span<const std::int32_t> n
     const std::span values = std::span(values_).first(is_whole_row ? 1 : background_.count);
     feature.read(mix_, 0, values.size(), values.data());
     for (const std::int32_t node : nodes) {
-      const RowMask left = left_mask(tree, tree.nodes[node], values);
+      const BackgroundMask left = left_mask(tree, tree.nodes[node], values);
       outcomes_[of_node_[node]].mixes_left[mix] = is_whole_row ? -left : left;
     }
   }

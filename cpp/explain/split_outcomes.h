@@ -11,8 +11,8 @@
 namespace boscage {
 
 // A bit for each row of one block of the background.
-__extension__ using RowMask = unsigned __int128;
-constexpr std::size_t kBlockRows = 128;
+__extension__ using BackgroundMask = unsigned __int128;
+constexpr std::size_t kBackgroundRows = 128;
 
 struct RowRange {
   const Table& table;
@@ -30,11 +30,11 @@ struct Players {
 
 struct SplitOutcome {
   std::span<const std::int32_t> players;
-  RowMask background_left = 0;
+  BackgroundMask background_left = 0;
   std::vector<std::uint8_t> row_left;
   // With several players: for each row and each subset of the players, the background rows that go left
   // once they have that subset's cells from the row.
-  std::vector<RowMask> mixes_left;
+  std::vector<BackgroundMask> mixes_left;
 };
 
 class SplitOutcomes {

@@ -13,7 +13,7 @@ struct CodedTree {
   const Tree* source;
   PackedTree packed{};                      // without its places in a pack's arrays
   std::vector<std::uint32_t> conditions{};  // as numbers in the list
-  std::vector<Cut> cuts{};
+  std::vector<CrownSplit> cuts{};
   std::vector<std::uint16_t> twig_numbers{};
   std::vector<std::int32_t> leaves{};  // for each code, its place among the source's leaf values
 

@@ -51,8 +51,8 @@ constexpr std::size_t kMaxGroupTrees = 24;
 constexpr int kSliceValues = 8;           // a cache line
 constexpr std::size_t kSpareValues = 64;  // may be read past the last tree's values
 
-// A split that has the twigs [low, middle) on its left, and [middle, high) on its right.
-struct Cut {
+// A cut: a split that has the twigs [low, middle) on its left, and [middle, high) on its right.
+struct CrownSplit {
   std::uint16_t low, middle, high;
 };
 
@@ -84,7 +84,7 @@ struct TreeGroup {
 struct TreeBlock {
   const PackedTree* trees;
   const std::uint32_t* conditions;  // byte offsets in `masks`
-  const Cut* cuts;
+  const CrownSplit* cuts;
   const std::uint16_t* twig_numbers;
   const double* values;  // codes x width for each tree, in slices
   const RowMask* masks;

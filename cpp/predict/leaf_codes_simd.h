@@ -14,14 +14,14 @@ inline Mask mask_of(const RowMask* masks, std::uint32_t condition) {
 // Writes onward[i] = rows that end in twig i or a later one, as the scratch.
 inline void code_crown(const TreeBlock& block, const PackedTree& tree) {
   const std::uint32_t* const conditions = block.conditions + tree.first_condition;
-  const Cut* const cuts = block.cuts + tree.first_cut;
+  const CrownSplit* const cuts = block.cuts + tree.first_cut;
   const RowMask* const masks = block.masks;
   RowMask* const onward = block.scratch;
   const std::size_t count = tree.cuts;
   put(onward[0], all_rows());
   put(onward[count + 1], no_rows());
   for (std::size_t i = 0; i < count; ++i) {
-    const Cut& cut = cuts[i];
+    const CrownSplit& cut = cuts[i];
     put(onward[cut.middle], get(onward[cut.high]) | (get(onward[cut.low]) & mask_of(masks, conditions[i])));
   }
 }

@@ -36,7 +36,7 @@ class PackedTrees {
   std::optional<MaskBuilder> mask_builder_;
   std::vector<PackedTree> trees_;
   std::vector<std::uint32_t> conditions_[2];  // for blocks without and with missing values
-  std::vector<Cut> cuts_;
+  std::vector<CrownSplit> cuts_;
   std::vector<std::uint16_t> twig_numbers_;
   LeafCounts counts_;
   LeafValues values_;
