@@ -6,8 +6,7 @@
 #include <tuple>
 
 #include "base/round_to_bits.h"
-#include "model/features/feature_type.h"
-#include "model/features/lookup.h"
+#include "model/features/keyed.h"
 
 namespace boscage {
 namespace {
@@ -32,7 +31,7 @@ bool is_sum(const Feature& feature) {
 }  // namespace
 
 Feature shell_of(const Feature& feature) {
-  const std::span<const double> chosen = edges_of(feature);
+  const std::span<const double> chosen = settings_of(feature);
   return {feature.kind, feature.columns, 0, {}, {chosen.begin(), chosen.end()}};
 }
 

@@ -3,29 +3,19 @@
 #include <algorithm>
 
 #include "data/value_sort.h"
-#include "model/features/lookup.h"
+#include "model/features/keyed.h"
 
 namespace boscage {
 namespace {
 
-std::vector<double> read_column(const Dataset& data, std::int32_t column) {
-  std::vector<double> cells(data.rows());
-  for (const Block& block : data.blocks())
-    block.table->read(column, block.table_row, block.rows, cells.data() + block.first);
-  return cells;
-}
-
 Levels pair_levels(const Dataset& data, const InnerFolds& folds, const Feature& shell) {
-  std::vector<double> cells = read_column(data, shell.columns[0]);
-  const std::vector<double> others = read_column(data, shell.columns[1]);
+  const std::vector<std::int64_t> key_of = read_keys(data, shell);
+  // These are in the keys' order, and quicker to sort.
   const double radix = std::max<double>(data.level_counts()[shell.columns[1]], shell.values.size() + 2.0);
-  std::vector<std::int64_t> key_of(data.rows());
-  for (std::size_t row = 0; row < data.rows(); ++row) {
-    const std::int32_t code = category_code(cells[row]);
-    const std::int32_t other = second_code(shell.values, others[row]);
-    key_of[row] = pair_key(code, other);
-    cells[row] = key_of[row] < 0 ? -1 : code * radix + other;  // in the keys' order, and quicker to sort
-  }
+  std::vector<double> cells(data.rows());
+  std::ranges::transform(key_of, cells.begin(), [&](std::int64_t key) {
+    return key < 0 ? -1 : static_cast<std::int32_t>(key >> 32) * radix + static_cast<std::int32_t>(key);
+  });
   const std::vector<std::uint32_t> order = sorted_order(cells);
   Levels levels{shell};
   std::vector<std::int64_t>& keys = levels.table.keys;
@@ -51,10 +41,24 @@ Levels pair_levels(const Dataset& data, const InnerFolds& folds, const Feature& 
 
 }  // namespace
 
+std::vector<std::int64_t> read_keys(const Dataset& data, const Feature& keyed) {
+  const auto& type = dynamic_cast<const KeyedType&>(keyed.type());
+  std::vector<std::int64_t> keys(data.rows());
+  for (const Block& block : data.blocks()) {
+    for (std::size_t done = 0; done < block.rows; done += KeyedType::kMostRows) {
+      type.read_keys(keyed, *block.table, block.table_row + done,
+                     std::min(KeyedType::kMostRows, block.rows - done), &keys[block.first + done]);
+    }
+  }
+  return keys;
+}
+
 Levels find_levels(const Dataset& data, const InnerFolds& folds, const Feature& shell) {
   if (shell.columns.size() == 2) return pair_levels(data, folds, shell);
   const std::int32_t count = data.level_counts()[shell.columns[0]];
-  std::vector<double> codes = read_column(data, shell.columns[0]);
+  std::vector<double> codes(data.rows());
+  for (const Block& block : data.blocks())
+    block.table->read(shell.columns[0], block.table_row, block.rows, codes.data() + block.first);
   std::ranges::replace_if(codes, [](double code) { return !(code >= 0); }, count);
   return {shell, static_cast<std::size_t>(count), {codes.begin(), codes.end()}};
 }

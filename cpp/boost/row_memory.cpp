@@ -9,8 +9,6 @@
 #include "base/round_to_bits.h"
 #include "boost/levels.h"
 #include "boost/trend.h"
-#include "model/features/feature_type.h"
-#include "model/features/row_lookup.h"
 
 namespace boscage {
 namespace {
@@ -39,23 +37,22 @@ Feature key_of_rows(const Dataset& data, std::vector<std::int32_t> columns) {
 
 // Each distinct key of all workers is a level.
 Levels row_levels(const Dataset& data, Feature key, std::size_t most) {
-  std::vector<double> keys(data.rows());
-  for (const Block& block : data.blocks())
-    read_row_keys(key, *block.table, block.table_row, block.rows, &keys[block.first]);
-  std::vector<double> all = data.communicator().gather(keys);
+  const std::vector<std::int64_t> keys = read_keys(data, key);
+  std::vector<std::int64_t> all = data.communicator().gather(keys);
   std::ranges::sort(all);
-  std::vector<std::pair<double, std::size_t>> counts;
-  for (const double each : all) {
+  std::vector<std::pair<std::int64_t, std::size_t>> counts;
+  for (const std::int64_t each : all) {
     if (counts.empty() || each != counts.back().first) counts.emplace_back(each, 0);
     ++counts.back().second;
   }
   for (std::size_t fewest = 2; counts.size() > most; fewest += 1 + fewest / 4)
     std::erase_if(counts, [&](const auto& each) { return each.second < fewest; });
   Levels levels{std::move(key), counts.size()};
-  for (const auto& each : counts) levels.table.keys.push_back(static_cast<std::int64_t>(each.first));
-  for (const double own : keys) {
-    const std::ptrdiff_t at = find_key(levels.table.keys, static_cast<std::int64_t>(own));
-    levels.of_row.push_back(at < 0 ? levels.count : at);
+  std::vector<std::int64_t>& known = levels.table.keys;
+  for (const auto& each : counts) known.push_back(each.first);
+  for (const std::int64_t own : keys) {
+    const auto found = std::ranges::lower_bound(known, own);
+    levels.of_row.push_back(found != known.end() && *found == own ? found - known.begin() : levels.count);
   }
   return levels;
 }

@@ -2,7 +2,6 @@
 
 #include "check.h"
 #include "model/adjust.h"
-#include "model/features/lookup.h"
 #include "model/features/pair_keys.h"
 #include "predict/key_index.h"
 #include "predict/matrix_walker.h"
@@ -79,6 +78,12 @@ void check_every_storage(const ForestRecipe& recipe) {
       });
     }
   }
+}
+
+std::int32_t second_code(std::span<const double> edges, double cell) {
+  if (edges.empty()) return category_code(cell);
+  if (std::isnan(cell)) return static_cast<std::int32_t>(edges.size()) + 1;
+  return static_cast<std::int32_t>(std::ranges::count_if(edges, [&](double edge) { return cell > edge; }));
 }
 
 constexpr ForestRecipe kEverything{

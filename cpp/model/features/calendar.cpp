@@ -5,7 +5,6 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <functional>
 #include <string_view>
 
 #include "base/require.h"
@@ -72,8 +71,7 @@ class Calendar : public FeatureType {
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 1 && field_of(feature) != kFields.end(),
             "a calendar feature must read a known field of one column");
-    require(feature.keys.size() == feature.values.size() &&
-                std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end(),
+    require(feature.keys.size() == feature.values.size() && has_rising_keys(feature),
             "a feature's keys must rise and match its values");
     const auto is_offset = [](double seconds) { return std::abs(seconds) <= kDay; };
     require(is_offset(feature.fallback) && std::ranges::all_of(feature.values, is_offset),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -86,15 +87,8 @@ void combine_with(const Table& table, std::size_t column, std::size_t first, std
   }
 }
 
-// The place of `key` among rising keys, or -1. It bisects without a branch, so that the searches of
-// successive rows overlap.
-inline std::ptrdiff_t find_key(std::span<const std::int64_t> keys, std::int64_t key) {
-  if (keys.empty()) return -1;
-  std::size_t at = 0;
-  for (std::size_t size = keys.size(); size > 1; size -= size / 2) {
-    at += keys[at + size / 2] <= key ? size / 2 : 0;
-  }
-  return keys[at] == key ? static_cast<std::ptrdiff_t>(at) : -1;
+inline bool has_rising_keys(const Feature& feature) {
+  return std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end();
 }
 
 }  // namespace boscage

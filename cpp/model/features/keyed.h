@@ -5,6 +5,11 @@
 
 namespace boscage {
 
+// A table's values end with one for each key. These are the ones before them.
+inline std::span<const double> settings_of(const Feature& feature) {
+  return std::span(feature.values).first(feature.values.size() - feature.keys.size());
+}
+
 class KeyedType : public FeatureType {
  public:
   static constexpr std::size_t kMostRows = 512;
@@ -15,14 +20,12 @@ class KeyedType : public FeatureType {
 
   // The values that bear on the keys. Features of one kind that agree in these and in their columns make the
   // same keys.
-  virtual std::span<const double> key_settings(const Feature& feature) const {
-    return std::span(feature.values).first(feature.values.size() - feature.keys.size());
-  }
+  virtual std::span<const double> key_settings(const Feature& feature) const { return settings_of(feature); }
 
   // The value for the key at this place. The place after the last stands for all other keys.
   virtual double value_at(const Feature& feature, std::size_t place) const {
-    const std::size_t settings = feature.values.size() - feature.keys.size();
-    return place < feature.keys.size() ? feature.values[settings + place] : feature.fallback;
+    return place < feature.keys.size() ? feature.values[settings_of(feature).size() + place]
+                                       : feature.fallback;
   }
 
   void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,

@@ -1,6 +1,5 @@
 // Some levels of a column that has too many to be split by sets all at once. The value is a level's place
 // among the rising codes in `keys`, and all other levels share the place after the last.
-#include <functional>
 
 #include "base/require.h"
 #include "model/features/keyed.h"
@@ -12,8 +11,7 @@ class LevelSubset : public KeyedType {
  public:
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 1 && !feature.keys.empty() && feature.keys.front() >= 0 &&
-                feature.keys.back() <= INT32_MAX &&
-                std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end(),
+                feature.keys.back() <= INT32_MAX && has_rising_keys(feature),
             "a subset of levels must list rising codes of one column");
   }
 

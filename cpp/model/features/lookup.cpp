@@ -1,7 +1,4 @@
 // A number stored for each level of a column, or for pairs of levels of two. Any other gets `fallback`.
-#include "model/features/lookup.h"
-
-#include <functional>
 
 #include "base/require.h"
 #include "model/features/keyed.h"
@@ -47,13 +44,12 @@ class Lookup : public FeatureType {
   }
 };
 
-// The second column may be a number, which is then binned; see lookup.h.
+// `values` has the edges that bin the second column, if that is a number, and then one for each key.
 class PairLookup : public KeyedType {
  public:
   void validate(const Feature& feature) const override {
     require(feature.columns.size() == 2, "a lookup of pairs must read two columns");
-    require(feature.keys.size() <= feature.values.size() &&
-                std::ranges::adjacent_find(feature.keys, std::greater_equal{}) == feature.keys.end(),
+    require(feature.keys.size() <= feature.values.size() && has_rising_keys(feature),
             "a feature's keys must rise and match its values");
     require(std::ranges::all_of(
                 feature.keys, [](std::int64_t key) { return code_in(key, 0) >= 0 && code_in(key, 1) >= 0; }),
@@ -62,7 +58,7 @@ class PairLookup : public KeyedType {
 
   void read_keys(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
                  std::int64_t* keys) const override {
-    const std::span<const double> edges = edges_of(feature);
+    const std::span<const double> edges = key_settings(feature);
     alignas(64) double cells[2][kMostRows];
     for (const int place : {0, 1}) table.read(feature.columns[place], first, count, cells[place]);
     BOSCAGE_KERNEL(make_pair_keys)(cells[0], cells[1], count, edges.data(), edges.size(), keys);

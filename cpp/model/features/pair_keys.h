@@ -7,8 +7,8 @@
 
 namespace boscage {
 
-// Writes pair_key(category_code(first), second_code(edges, second)) for each row, or a negative key if either
-// code is -1.
+// Writes the pair_key of each row's two codes, which is negative if either is unknown. With `edges`, the
+// second code is the bin of a number, and a missing number has the bin after the last.
 template <Isa>
 void make_pair_keys(const double* firsts, const double* seconds, std::size_t rows, const double* edges,
                     std::size_t edge_count, std::int64_t* keys);
