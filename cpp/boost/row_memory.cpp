@@ -8,7 +8,7 @@
 #include "base/random.h"
 #include "base/round_to_bits.h"
 #include "boost/levels.h"
-#include "boost/trend.h"
+#include "model/staircase.h"
 
 namespace boscage {
 namespace {

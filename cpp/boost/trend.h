@@ -9,12 +9,6 @@
 
 namespace boscage {
 
-// A balanced tree that gives heights[step], where `edges` part the steps. `weights` are those of their rows,
-// and a missing value goes to `missing_step`. A split's gain is its part of the heights' sum of squares,
-// times `gain_unit`.
-Tree staircase(std::int32_t feature, std::span<const double> edges, std::span<const double> heights,
-               std::span<const double> weights, std::size_t missing_step, double gain_unit);
-
 // The levels rise with the column, nearly in proportion around its median and ever less towards its tails, so
 // that an outlier has no leverage. They have mean 0 and variance 1. A missing value counts as the median.
 class Trend {

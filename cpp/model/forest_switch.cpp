@@ -1,29 +1,28 @@
 #include "model/forest_switch.h"
 
+#include <numeric>
 #include <utility>
 
 #include "base/require.h"
 #include "model/forest_builder.h"
+#include "model/staircase.h"
 
 namespace boscage {
 namespace {
 
 constexpr std::int32_t kRampSteps = 128;
 
-// A complete tree of steps on `feature`. They are finest near the start, where most rows are.
+// The steps on `feature` are finest near the start, where most rows are.
 Tree ramp_tree(const Ramp& ramp, std::int32_t feature, const std::vector<double>& first_values) {
   const std::int32_t steps = ramp.slopes.empty() ? 1 : kRampSteps;
   const auto distance = [&](double step) { return ramp.reach * (step / steps) * (step / steps); };
-  Tree tree;
+  std::vector<double> numbers(steps);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  std::vector<double> edges;
+  for (const double step : std::span(numbers).subspan(1)) edges.push_back(ramp.start + distance(step));
+  Tree tree = staircase(feature, edges, numbers, std::vector<double>(steps), steps - 1, 0);
   tree.width = static_cast<std::int32_t>(first_values.size());
-  for (std::int32_t span = steps; span > 1; span /= 2) {
-    for (std::int32_t middle = span / 2; middle < steps; middle += span) {
-      const auto child = static_cast<std::int32_t>(2 * tree.nodes.size() + 1);
-      tree.nodes.push_back({.feature = feature, .child = child, .threshold = ramp.start + distance(middle)});
-    }
-  }
-  for (std::int32_t step = 0; step < steps; ++step) {
-    tree.nodes.push_back({.child = step});
+  for (const double step : std::exchange(tree.values, {})) {
     for (std::size_t k = 0; k < first_values.size(); ++k)
       tree.values.push_back(first_values[k] + (steps > 1 ? ramp.slopes[k] * distance(step + 0.5) : 0));
   }
