@@ -44,8 +44,8 @@ struct Packs {
   std::size_t scratch_masks = 0;
   std::size_t block_cost = 0;
 
-  Packs(const Forest& forest, std::span<const Tree> trees) {
-    const LeafUnits units = trees.size() == forest.trees().size() ? find_leaf_units(forest) : LeafUnits{};
+  Packs(const Forest& forest, std::span<const Tree> trees, bool starts_from_base) {
+    const LeafUnits units = starts_from_base ? find_leaf_units(forest) : LeafUnits{};
     while (!trees.empty()) {
       const PackedTrees& pack = packs.emplace_back(forest, trees, units);
       scratch_masks = std::max(scratch_masks, pack.scratch_masks());
@@ -71,7 +71,9 @@ void for_each_block(std::size_t rows, std::size_t block_rows, std::size_t thread
 // Runs some of a forest's trees in the layout that suits the batch.
 class Predictor::Engine {
  public:
-  Engine(const Forest& forest, std::span<const Tree> trees) : forest_(forest), trees_(trees) {
+  // Only if the scores start as the base scores may leaves be added out of order.
+  Engine(const Forest& forest, std::span<const Tree> trees, bool starts_from_base)
+      : forest_(forest), trees_(trees), starts_from_base_(starts_from_base) {
     std::size_t splits = 0;
     for (const Tree& tree : trees) {
       splits += tree.nodes.size() / 2;
@@ -149,12 +151,13 @@ class Predictor::Engine {
   // Null if walking is cheaper.
   const Packs* packs_for(std::size_t rows) {
     if (rows < few_rows_ || (rows_seen_ += rows) < kPackingRows) return nullptr;
-    const Packs& packs = packs_.get(forest_, trees_);
+    const Packs& packs = packs_.get(forest_, trees_, starts_from_base_);
     return packs.block_cost < std::min(rows, kMaskRows) * walk_cost_ ? &packs : nullptr;
   }
 
   const Forest& forest_;
   std::span<const Tree> trees_;
+  bool starts_from_base_;
   std::size_t few_rows_ = kFewRows;
   std::atomic<std::size_t> rows_seen_{0};  // in batches that were large enough to pack for
   // Rough processor cycles for a row, known without packing.
@@ -168,7 +171,7 @@ class Predictor::Engine {
 };
 
 Predictor::Predictor(std::shared_ptr<const Forest> forest)
-    : forest_(std::move(forest)), engine_(std::make_unique<Engine>(*forest_, forest_->trees())) {}
+    : forest_(std::move(forest)), engine_(std::make_unique<Engine>(*forest_, forest_->trees(), true)) {}
 
 Predictor::~Predictor() = default;
 
@@ -189,7 +192,7 @@ void Predictor::add_rounds(const Table& table, int threads, std::size_t first, s
                            double* scores) const {
   require(first <= last && last <= forest_->rounds(), "the rounds are out of range");
   const Tree* const trees = forest_->trees().data();
-  Engine engine(*forest_, {trees + forest_->trees_before(first), trees + forest_->trees_before(last)});
+  Engine engine(*forest_, {trees + forest_->trees_before(first), trees + forest_->trees_before(last)}, false);
   const auto nothing = [](double* /*block*/, std::size_t /*rows*/) {};
   engine.add(table, threads, scores, nothing, nothing);
 }

@@ -20,7 +20,7 @@ class Predictor {
 
   void predict(const Table& table, int threads, bool inverse_link, double* scores) const;
 
-  // Adds the trees of rounds [first, last) to `scores`, which hold the sums of the earlier rounds.
+  // Adds the trees of rounds [first, last) to `scores`, in order.
   void add_rounds(const Table& table, int threads, std::size_t first, std::size_t last, double* scores) const;
 
   // Writes rows x trees node indices.

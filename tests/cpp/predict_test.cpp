@@ -237,6 +237,19 @@ TEST(rounds_add_up_to_the_prediction) {
   }
 }
 
+TEST(rounds_are_added_in_order_to_any_scores) {
+  Draws draws(9);
+  const ForestRecipe recipe{.trees = 60, .most_steps = 100};
+  const auto forest = random_forest(recipe, draws);
+  const RandomTable table(recipe, 700, Storage::columns_f64, 0, draws);
+  const Forest offset(forest->columns(), forest->features(), forest->trees(), {0.1}, Link::identity);
+  check::for_each_isa([&] {
+    Scores scores = base_scores(offset, table);
+    Predictor(forest).add_rounds(table, 1, 0, forest->rounds(), scores.data());
+    CHECK(scores == expected_scores(offset, table));
+  });
+}
+
 TEST(leaves_are_those_of_the_reference) {
   Draws draws(2);
   const auto forest = random_forest(kEverything, draws);
