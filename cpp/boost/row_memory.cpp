@@ -8,6 +8,7 @@
 #include "base/random.h"
 #include "base/round_to_bits.h"
 #include "boost/levels.h"
+#include "model/adjust.h"
 #include "model/staircase.h"
 
 namespace boscage {
@@ -185,6 +186,7 @@ Forest with_row_memory(Team& team, const Loss& loss, const Forest& forest, std::
     tree.round = static_cast<std::int32_t>(std::max<std::size_t>(forest.rounds(), 1)) - 1;
     tree.output = static_cast<std::int32_t>(output);
   }
+  round_to_join(forest, forest, std::span(trees).subspan(forest.trees().size()));
   return {forest.columns(), std::move(features), std::move(trees), forest.base_scores(), forest.link()};
 }
 

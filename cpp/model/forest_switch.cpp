@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/require.h"
+#include "model/adjust.h"
 #include "model/forest_builder.h"
 #include "model/staircase.h"
 
@@ -51,6 +52,7 @@ Forest switch_forests(const Forest& usual, const Forest& later, const Ramp& ramp
   const auto add = [&](std::vector<Feature> features, std::vector<Tree> trees, bool is_later) {
     const auto time = static_cast<std::int32_t>(features.size());
     features.push_back({FeatureKind::numeric, {ramp.column}});
+    if (is_later) round_to_join(usual, later, trees);
     for (Tree& tree : trees) {
       const double cover = tree.nodes[0].cover;
       if (is_later) tree.nodes[0].cover = 0;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "model/leaf_units.h"
 #include "predict/coded_tree.h"
-#include "predict/leaf_units.h"
 
 namespace boscage {
 

@@ -3,6 +3,8 @@
 #include "check.h"
 #include "model/adjust.h"
 #include "model/features/pair_keys.h"
+#include "model/forest_builder.h"
+#include "model/forest_switch.h"
 #include "predict/key_index.h"
 #include "predict/matrix_walker.h"
 #include "predict/packed_trees.h"
@@ -135,6 +137,23 @@ TEST(units_hold_only_while_sums_are_exact) {
     const auto forest = random_forest({.outputs = 2, .vector_leaves = true}, draws, link);
     CHECK(covered(*forest) < 2 && covered(rounded(*forest, 0)) == 20);
     CHECK(covered(shifted(rounded(*forest, 0), std::vector{0.1, -123.4})) == 20);
+  }
+}
+
+TEST(a_switch_between_rounded_forests_keeps_whole_steps) {
+  Draws draws(10);
+  const ForestRecipe recipe{.outputs = 2, .vector_leaves = true};
+  const Forest usual = rounded(*random_forest(recipe, draws), 0);
+  const auto other = random_forest(recipe, draws);
+  const Forest later = rounded(weighted_sum(std::vector{other.get()}, std::vector{0.03}), 0);
+  const Forest both = switch_forests(usual, later, {0, 0, 2, {}});
+  CHECK(find_leaf_units(both).covers(both.trees().back()));
+  const RandomTable table(recipe, 200, Storage::columns_f64, 0, draws);
+  const Scores sides[] = {expected_scores(usual, table), expected_scores(later, table)};
+  const Scores found = expected_scores(both, table);
+  for (std::size_t at = 0; at < found.size(); ++at) {
+    const bool is_later = read_number(table.dense[0], at / 2) > 0;
+    CHECK_NEAR(found[at], sides[is_later ? 1 : 0][at], is_later ? 2e-4 : 0);
   }
 }
 

@@ -20,3 +20,22 @@ def test_a_text_that_no_row_holds_shares_no_token():
 
     assert common([5, 1]) == ["red"]
     assert common([5, 0]) == []
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_rounding_keeps_a_signal_that_is_small_beside_the_mean(loss, rng):
+    X = rng.normal(size=(600, 3))
+    y = 1000 + X[:, 0] + np.sin(2 * X[:, 1]) + rng.normal(0, 0.1, 600)
+    assert BoscageRegressor(loss=loss, effort=0).fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.95
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_rounding_keeps_the_leaves_of_a_low_learning_rate(classes, rng):
+    X = rng.normal(size=(200, 2))
+    y = (X[:, 0, None] > np.linspace(-0.5, 0.5, classes - 1)).sum(1)
+    forest = BoscageClassifier(n_estimators=20, learning_rate=1e-5).fit(X, y)._model.forest
+    exact, rounded = (
+        _core.reference_scores(each, _core.Table.from_matrix(X)) - forest.base_scores()
+        for each in (forest, forest.rounded(0))
+    )
+    assert np.abs(rounded - exact).max() < 0.06 * np.abs(exact).max()

@@ -1,4 +1,4 @@
-#include "predict/leaf_units.h"
+#include "model/leaf_units.h"
 
 #include <algorithm>
 #include <bit>
