@@ -54,7 +54,8 @@ FeatureSearch::FeatureSearch(const TrainingSet& set, const BoostSettings& settin
     const std::int32_t column = feature.columns[0];
     if (feature.kind == FeatureKind::category && set.data().level_counts()[column] <= kHandfulOfLevels)
       partners_.push_back(column);
-    if (!feature.is_plain() || (!directions.empty() && directions[column] != 0)) continue;
+    const bool is_constrained = !directions.empty() && directions[column] != 0;
+    if (!feature.is_plain() || is_constrained || !set.features().has_cuts(index)) continue;
     feature_of_[column] = index;
     partners_.push_back(column);
     if (settings.pair_features) numeric_.push_back(column);

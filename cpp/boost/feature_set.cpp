@@ -43,13 +43,17 @@ const std::vector<std::int32_t>& FeatureSet::usable() const {
   return binned_ ? binned_->usable_features() : ranked_.value().usable_features();
 }
 
+bool FeatureSet::has_cuts(std::int32_t feature) const {
+  return binned_ ? !binned_->feature(feature).edges.empty()
+                 : ranked_.value().feature(feature).values.size() > 1;
+}
+
 double FeatureSet::cut(std::int32_t feature, double share) const {
   const auto pick = [&](const auto& items) {
     return items[static_cast<std::size_t>(share * static_cast<double>(items.size()))];
   };
   if (!binned_) return pick(ranked_.value().feature(feature).values).highest;
-  const std::vector<double>& edges = binned_->feature(feature).edges;
-  return edges.empty() ? 0 : pick(edges);
+  return pick(binned_->feature(feature).edges);
 }
 
 std::unique_ptr<Engine> FeatureSet::make_engine() const {

@@ -22,7 +22,9 @@ class FeatureSet {
 
   const std::vector<Feature>& features() const { return features_; }
   const std::vector<std::int32_t>& usable() const;
-  // A threshold with about this share of a usable feature's bins below it.
+  // Whether its values differ, and not only in being missing.
+  bool has_cuts(std::int32_t feature) const;
+  // A threshold with about this share of such a feature's bins below it.
   double cut(std::int32_t feature, double share) const;
   // The most codes that a feature split by sets has.
   std::size_t most_codes() const { return most_codes_; }

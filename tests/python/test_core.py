@@ -39,3 +39,12 @@ def test_rounding_keeps_the_leaves_of_a_low_learning_rate(classes, rng):
         for each in (forest, forest.rounded(0))
     )
     assert np.abs(rounded - exact).max() < 0.06 * np.abs(exact).max()
+
+
+def test_no_feature_is_made_of_a_column_without_values(rng):
+    shop = rng.integers(80, size=600)
+    X = np.column_stack([shop, np.full(600, np.nan), rng.normal(size=600)])
+    y = rng.normal(size=80)[shop] * (1 + X[:, 2])
+    options = {"category_pairs": True, "colsample_bytree": 0.4}
+    model = BoscageRegressor(n_estimators=50, categorical_features=[0], **options).fit(X, y)
+    assert {(0, 2)} == {tuple(each.columns) for each in model._model.forest.features} - {(0,), (2,)}
