@@ -7,7 +7,6 @@
 #include "base/fixed_point.h"
 #include "base/require.h"
 #include "base/round_to_bits.h"
-#include "boost/coarse_grid.h"
 #include "boost/leaf_rows.h"
 #include "boost/thread_sums.h"
 #include "tree/monotone_leaves.h"
@@ -17,18 +16,6 @@ namespace {
 
 // Neighbouring rows often share a leaf. With several tallies for it, they do not wait for each other.
 constexpr std::size_t kTallies = 4;
-
-// A coarse grid takes a further pass over the rows, which this many rows and additions for each repay.
-constexpr double kLeastCoarseRows = 16384;
-constexpr double kLeastCoarseAdditions = 12;
-
-// For each row that a tree sums.
-double dense_additions(const BinnedMatrix& matrix, const TreeSettings& style) {
-  double additions = 0;
-  for (const auto& panel : matrix.panels()) additions += panel->is_sparse ? 0 : panel->entries_per_row;
-  const double derived = style.derived_features / std::max(static_cast<double>(matrix.feature_count()), 1.0);
-  return additions * ((1 - derived) * style.colsample_bytree + derived * style.derived_share);
-}
 
 void set_covers(Tree& tree, const std::vector<std::int64_t>& leaf_weights, const FixedPoint& grid) {
   for (auto node = tree.nodes.rbegin(); node != tree.nodes.rend(); ++node) {
@@ -47,13 +34,16 @@ std::size_t leaf_count(const Tree& tree) { return (tree.nodes.size() + 1) / 2; }
 
 TreeFitter::TreeFitter(const FeatureSet& features, const Loss& loss, const BoostSettings& settings,
                        RowState& rows)
-    : data_(loss.data()), loss_(loss), settings_(settings), rows_(rows), styles_(settings.styles) {
+    : data_(loss.data()),
+      loss_(loss),
+      settings_(settings),
+      rows_(rows),
+      sampler_(loss, settings, rows),
+      styles_(settings.styles) {
   use(features, 0);
-  if (settings.subsample < 1) is_out_of_bag_ = Buffer<std::uint8_t>(data_.rows());
-  if (is_out_of_bag_ && settings.gradient_sampling) sampled_ = Buffer<Gradient>(data_.rows());
-  if (settings.vector_leaves && loss_.outputs() > 1) sketch_ = Buffer<Gradient>(data_.rows());
   if (loss_.refits_leaves()) residuals_ = Buffer<Weighted>(data_.rows());
-  require(!sketch_ || styles_[0].monotonic_cst.empty(), "monotonic_cst cannot be used with vector_leaves");
+  require(!sampler_.sketches() || styles_[0].monotonic_cst.empty(),
+          "monotonic_cst cannot be used with vector_leaves");
 }
 
 void TreeFitter::use(const FeatureSet& features, std::int32_t derived) {
@@ -73,7 +63,7 @@ std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
   // The trees of a round all answer the scores at its start.
   if (residuals_ && settings_.trees_per_round > 1)
     scores_before_round_.assign(rows_.scores(0), rows_.scores(loss_.outputs()));
-  const std::size_t outputs = sketch_ ? 1 : loss_.outputs();
+  const std::size_t outputs = sampler_.sketches() ? 1 : loss_.outputs();
   const std::size_t count = outputs * settings_.trees_per_round;
   std::vector<Tree> trees;
   for (std::size_t at = 0; at < count; ++at) {
@@ -84,16 +74,15 @@ std::vector<Tree> TreeFitter::fit_round(Team& team, std::int32_t round) {
 }
 
 Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round) {
-  const Target target = sample(
-      team, sketch_ ? sketch(team, key[0]) : Target{rows_.gradients(output), rows_.mass(output)}, key[1]);
-  const RowSource source = source_to_search(team, target);
+  const SplitTarget target = sampler_.draw(team, output, key);
+  const RowSource source = sampler_.source_to_search(team, target, features_->binned(), *style_);
   engine_->set_source(source);
   const SplitRule rule = rule_for(target.mass, source.quantizer, output, dispersion(team, target));
   GrownTree grown = grow_tree(team, *engine_, rule, key[2], data_.empty_columns());
   Tree& tree = grown.tree;
   tree.output = static_cast<std::int32_t>(output);
-  tree.width = static_cast<std::int32_t>(sketch_ ? loss_.outputs() : 1);
-  const bool is_labelled = sketch_ || residuals_ || source.is_coarse;
+  tree.width = static_cast<std::int32_t>(sampler_.sketches() ? loss_.outputs() : 1);
+  const bool is_labelled = sampler_.sketches() || residuals_ || source.is_coarse;
   if (is_labelled) {
     if (!leaf_of_) leaf_of_ = Buffer<std::uint32_t>(data_.rows());
     const BlockGroups& groups = engine_->groups();
@@ -103,7 +92,7 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
     tree.values.resize(leaf_count(tree) * tree.width);
     if (residuals_) {
       refit(team, tree);
-    } else if (sketch_) {
+    } else if (sampler_.sketches()) {
       fill_vector_leaves(team, tree);
     } else {
       fill_leaves_exactly(team, target, tree);
@@ -113,68 +102,6 @@ Tree TreeFitter::fit_tree(Team& team, std::size_t output, RandomKey key, bool en
   for (double& value : tree.values) value = rate * loss_.clip_step(value);
   add_to_scores(team, grown, is_labelled, ends_round);
   return std::move(tree);
-}
-
-// Splits are chosen for a random projection of the outputs' gradients, at the cost of one ordinary tree.
-TreeFitter::Target TreeFitter::sketch(Team& team, RandomKey key) {
-  const auto project = [&](std::size_t index, int) {
-    const Block& block = data_.blocks()[index];
-    for (std::size_t output = 0; output < loss_.outputs(); ++output) {
-      const auto direction = static_cast<float>(2 * key[output].uniform() - 1);
-      BOSCAGE_KERNEL(add_to_sketch)(rows_.gradients(output) + block.first, block.rows, direction, output == 0,
-                                    sketch_.data() + block.first);
-    }
-  };
-  return {sketch_.data(), rows_.weigh(team, sketch_.data(), rows_.roles(), project)};
-}
-
-// With gradient sampling, rows that are badly fitted are likelier to be drawn, and each drawn row stands for
-// 1 / chance rows, so that sums stay unbiased and vary less (Ibragimov and Gusev, 2019).
-TreeFitter::Target TreeFitter::sample(Team& team, Target target, RandomKey key) {
-  if (!is_out_of_bag_) return target;
-  const double expected = settings_.subsample * rows_.weights().training;
-  const auto per_unit = [&](double share, double mass) {
-    return static_cast<float>(mass > 1e-20 ? share * expected / mass : 0);
-  };
-  Draw draw{key.bits(), 0, static_cast<float>(settings_.subsample), 0, 0};
-  if (sampled_)
-    draw = {draw.key, 0, 0.05F * draw.base, per_unit(0.7, target.mass.gradient),
-            per_unit(0.25, target.mass.hessian)};
-  const auto draw_block = [&](std::size_t index, int) {
-    const Block& block = data_.blocks()[index];
-    Draw own = draw;
-    own.first_id = block.first_id;
-    BOSCAGE_KERNEL(draw_out_of_bag)(
-        own, target.gradients + block.first, rows_.roles() != nullptr ? rows_.roles() + block.first : nullptr,
-        block.rows, is_out_of_bag_.data() + block.first, sampled_ ? sampled_.data() + block.first : nullptr);
-  };
-  if (sampled_)
-    return {sampled_.data(), rows_.weigh(team, sampled_.data(), is_out_of_bag_.data(), draw_block)};
-  team.for_each(data_.blocks().size(), draw_block);
-  return target;
-}
-
-RowSource TreeFitter::source_for(Target target) const {
-  return {target.gradients, data_.weights(), out_of_bag(),
-          Quantizer(target.mass, data_.training_rows(), data_.has_whole_weights()),
-          loss_.has_constant_hessian() && !data_.is_weighted() && !sampled_};
-}
-
-// Monotonic constraints keep the fine grid, because the grower's bounds must hold for the final values.
-RowSource TreeFitter::source_to_search(Team& team, Target target) const {
-  RowSource source = source_for(target);
-  const double rows =
-      data_.has_whole_weights() ? data_.training_weight() : static_cast<double>(data_.training_rows());
-  if (source.is_uniform || rows < kLeastCoarseRows || features_->binned() == nullptr ||
-      !style_->monotonic_cst.empty() ||
-      dense_additions(*features_->binned(), *style_) * settings_.subsample < kLeastCoarseAdditions)
-    return source;
-  const double summed = rows * (sampled_ ? settings_.subsample : 1);
-  if (const auto grid = coarse_grid(team, rows_, data_, source, target.mass, summed)) {
-    source.quantizer = *grid;
-    source.is_coarse = true;
-  }
-  return source;
 }
 
 SplitRule TreeFitter::rule_for(GradientMass mass, const Quantizer& grid, std::size_t output,
@@ -191,10 +118,10 @@ SplitRule TreeFitter::rule_for(GradientMass mass, const Quantizer& grid, std::si
 }
 
 // The gain that chance gives one more leaf: the rows' squared gradients over their Hessians.
-double TreeFitter::dispersion(Team& team, Target target) const {
+double TreeFitter::dispersion(Team& team, SplitTarget target) const {
   if (features_->most_codes() <= SplitRule::kFreeLevels) return 0;
   const std::vector<double> sums =
-      rows_.sum_sample(team, 2, 8192, out_of_bag(), [&](std::size_t row, double* sum) {
+      rows_.sum_sample(team, 2, 8192, sampler_.out_of_bag(), [&](std::size_t row, double* sum) {
         const double weight = data_.weight(row);
         const auto [first, second] = target.gradients[row];
         // A whole weight stands for that many rows, each with noise of its own.
@@ -205,10 +132,10 @@ double TreeFitter::dispersion(Team& team, Target target) const {
 }
 
 // The coarse grid only chooses splits. A leaf with too few rows keeps its parent's value.
-void TreeFitter::fill_leaves_exactly(Team& team, Target target, Tree& tree) const {
-  const RowSource source = source_for(target);
+void TreeFitter::fill_leaves_exactly(Team& team, SplitTarget target, Tree& tree) const {
+  const RowSource source = sampler_.source_for(target);
   const std::vector<GradientSum> sums =
-      sum_leaves(team, data_, {leaf_count(tree), leaf_of_.data(), out_of_bag()}, {&source, 1});
+      sum_leaves(team, data_, {leaf_count(tree), leaf_of_.data(), sampler_.out_of_bag()}, {&source, 1});
   const SplitRule rule = rule_for(target.mass, source.quantizer, tree.output);
   for (std::size_t leaf = 0; leaf < sums.size(); ++leaf) {
     if (rule.quantizer().rows(sums[leaf]) >= rule.min_leaf_rows())
@@ -223,7 +150,7 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
   std::vector<RowSource> sources;
   sources.reserve(loss_.outputs());
   for (std::size_t output = 0; output < loss_.outputs(); ++output)
-    sources.push_back(source_for({rows_.gradients(output), rows_.mass(output)}));
+    sources.push_back(sampler_.source_for({rows_.gradients(output), rows_.mass(output)}));
   const std::vector<GradientSum> sums =
       sum_leaves(team, data_, {leaves, leaf_of_.data(), rows_.roles()}, sources);
   for (std::size_t output = 0; output < loss_.outputs(); ++output) {
@@ -237,8 +164,8 @@ void TreeFitter::fill_vector_leaves(Team& team, Tree& tree) const {
 }
 
 void TreeFitter::refit(Team& team, Tree& tree) const {
-  // Rows drawn by their gradients are no fair sample of a leaf's residuals.
-  const LeafRows rows{leaf_count(tree), leaf_of_.data(), sampled_ ? rows_.roles() : out_of_bag()};
+  const LeafRows rows{leaf_count(tree), leaf_of_.data(),
+                      sampler_.is_by_gradient() ? rows_.roles() : sampler_.out_of_bag()};
   const std::size_t least_rows = rows.leaves > 1 ? style_->min_samples_leaf : 1;
   for (std::int32_t k = 0; k < tree.width; ++k) {
     const std::size_t output = tree.output + k;
@@ -255,7 +182,7 @@ void TreeFitter::add_to_scores(Team& team, GrownTree& grown, bool is_labelled, b
   Tree& tree = grown.tree;
   const auto width = static_cast<std::size_t>(tree.width);
   // The grower counts sampled rows, which is a fair cover only if rows weigh and are drawn alike.
-  const bool recounts = data_.is_weighted() || sampled_;
+  const bool recounts = data_.is_weighted() || sampler_.is_by_gradient();
   const FixedPoint grid(data_.training_weight(), false);
   ThreadSums<std::int64_t> leaf_weights(team, kTallies * leaf_count(tree));
   // The first block of a group updates all of it.

@@ -7,6 +7,7 @@
 #include "boost/boost_settings.h"
 #include "boost/feature_set.h"
 #include "boost/row_state.h"
+#include "boost/target_sampler.h"
 #include "tree/grower.h"
 
 namespace boscage {
@@ -23,22 +24,11 @@ class TreeFitter {
   std::vector<Tree> fit_round(Team& team, std::int32_t round);
 
  private:
-  // What the splits of one tree are chosen for.
-  struct Target {
-    const Gradient* gradients;
-    GradientMass mass;
-  };
-
-  Target sketch(Team& team, RandomKey key);
-  Target sample(Team& team, Target target, RandomKey key);
-  const std::uint8_t* out_of_bag() const { return is_out_of_bag_ ? is_out_of_bag_.data() : rows_.roles(); }
-  RowSource source_for(Target target) const;
-  RowSource source_to_search(Team& team, Target target) const;
   SplitRule rule_for(GradientMass mass, const Quantizer& grid, std::size_t output,
                      double dispersion = 0) const;
-  double dispersion(Team& team, Target target) const;
+  double dispersion(Team& team, SplitTarget target) const;
   Tree fit_tree(Team& team, std::size_t output, RandomKey key, bool ends_round);
-  void fill_leaves_exactly(Team& team, Target target, Tree& tree) const;
+  void fill_leaves_exactly(Team& team, SplitTarget target, Tree& tree) const;
   void fill_vector_leaves(Team& team, Tree& tree) const;
   void refit(Team& team, Tree& tree) const;
   void add_to_scores(Team& team, GrownTree& grown, bool is_labelled, bool ends_round);
@@ -48,14 +38,12 @@ class TreeFitter {
   const Loss& loss_;
   const BoostSettings& settings_;
   RowState& rows_;
+  TargetSampler sampler_;
   std::unique_ptr<Engine> engine_;
   std::vector<TreeSettings> styles_;
   const TreeSettings* style_ = nullptr;  // of this round
   double rate_ = 0;                      // of this round
   // Each of these exists only if the settings need it.
-  Buffer<std::uint8_t> is_out_of_bag_;
-  Buffer<Gradient> sampled_;
-  Buffer<Gradient> sketch_;
   Buffer<std::uint32_t> leaf_of_;
   Buffer<Weighted> residuals_;
   std::vector<double> scores_before_round_;
