@@ -3,10 +3,14 @@
 #include <string>
 
 #include "check.h"
+#include "explain/explainer.h"
+#include "explain/interventional.h"
 #include "model/compact_forest.h"
+#include "model/features/feature_type.h"
 #include "model/forest_arrays.h"
 #include "model/forest_builder.h"
 #include "model/levels.h"
+#include "predict/packed_trees.h"
 #include "predict/predictor.h"
 #include "predict/reference.h"
 #include "random_forest.h"
@@ -67,7 +71,45 @@ std::string bytes_of(const Forest& forest) {
   return bytes;
 }
 
+// Does all that is done with a loaded forest, so that a build with sanitizers sees any stray read.
+void use_in_every_way(const std::shared_ptr<const Forest>& forest, const Table& table) {
+  const std::vector<double> expected = scores_of(*forest, table);
+  std::vector<double> scores(expected.size());
+  const auto has_expected_bits = [&] {
+    return std::memcmp(scores.data(), expected.data(), std::span(scores).size_bytes()) == 0;
+  };
+  Predictor(forest).predict(table, 1, false, scores.data());
+  CHECK(has_expected_bits());
+
+  for (std::size_t at = 0; at < scores.size(); ++at)
+    scores[at] = forest->base_scores()[at % forest->outputs()];
+  std::span<const Tree> trees = forest->trees();
+  const PackedTrees pack(*forest, trees, find_leaf_units(*forest));
+  pack.add(table, 0, table.rows, std::vector<RowMask>(pack.scratch_masks()).data(), scores.data());
+  CHECK(has_expected_bits());
+
+  Table few = table;
+  few.rows = 2;
+  std::vector<double> credits(few.rows * few.columns * forest->outputs());
+  Explainer(forest).add_shap_values(few, 1, credits.data());
+  add_interventional_values(*forest, few, few, 1, credits.data(), [] {});
+  known_codes(*forest);
+  for (const Feature& feature : forest->features()) {
+    feature.read(table, 0, table.rows, scores.data());
+    feature.type().name_pattern(feature);
+    feature.type().tokens(feature);
+  }
+}
+
 }  // namespace
+
+TEST(the_random_forests_have_every_kind_of_feature) {
+  Draws draws(6);
+  const std::vector<Feature> features = random_features(kRecipe, draws);
+#define BOSCAGE_KIND(name) CHECK(std::ranges::count(features, FeatureKind::name, &Feature::kind) > 0);
+  BOSCAGE_FEATURE_KINDS(BOSCAGE_KIND)
+#undef BOSCAGE_KIND
+}
 
 TEST(arrays_keep_the_whole_forest) {
   Draws draws(1);
@@ -158,11 +200,7 @@ TEST(damaged_arrays_are_refused_or_predict_by_the_definition) {
       std::shared_ptr<const Forest> forest;
       refused +=
           check::throws<std::invalid_argument>([&] { forest = std::make_shared<Forest>(restore(arrays)); });
-      if (!forest || forest->columns() != table.columns) continue;
-      std::vector<double> scores(table.rows * forest->outputs());
-      Predictor(forest).predict(table, 1, false, scores.data());
-      CHECK(std::memcmp(scores.data(), scores_of(*forest, table).data(), scores.size() * sizeof(double)) ==
-            0);
+      if (forest && forest->columns() == table.columns) use_in_every_way(forest, table);
     }
     CHECK(refused > 1000 && refused < 3900);
   };

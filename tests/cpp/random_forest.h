@@ -8,6 +8,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/contents.h"
 #include "base/random.h"
 #include "model/forest.h"
 
@@ -92,6 +93,17 @@ inline std::vector<Feature> random_features(const ForestRecipe& recipe, Draws& d
     features.push_back(
         {FeatureKind::row_lookup, {0, 1}, 0.3, {0, 3, 9, 14}, {0.1, weight, 0.1, 5, -1, 2, 0, 1}});
   }
+  const int last = recipe.columns - 1;  // which has bags, and the one before it vectors
+  features.insert(features.end(), {{FeatureKind::pair_lookup,
+                                    {0, last},
+                                    0.1,
+                                    {pair_key(1, 0), pair_key(1, 3), pair_key(2, 1)},
+                                    {-1, 2, 0.5, -2, 1}},
+                                   {FeatureKind::token_score, {last}, 0, {}, {0.5, 0, -2, 3}},
+                                   {FeatureKind::has_token, {last}, 0, {2}},
+                                   {FeatureKind::text_length, {last}},
+                                   {FeatureKind::projection, {last - 1}, 0.5, {}, {1, -2, 0.25}},
+                                   {FeatureKind::coordinate, {last - 1}, 0, {2}}});
   return features;
 }
 
@@ -194,6 +206,7 @@ class RandomTable : public Table {
     bytes_.resize(rows * columns * 8 + 8);
     storage >= Storage::sparse_rows ? fill_sparse(storage == Storage::sparse_rows, cell, draws)
                                     : fill_dense(storage, cell);
+    if (recipe.derived && layout == Layout::dense) fill_contents(recipe, draws);
   }
   RandomTable(const RandomTable&) = delete;
 
@@ -239,7 +252,27 @@ class RandomTable : public Table {
     sparse = {starts_.data(), indices_.data(), values};
   }
 
+  void fill_contents(const ForestRecipe& recipe, Draws& draws) {
+    constexpr int kTokens = 6;
+    constexpr std::size_t kWidth = 3;
+    Bags bags{.vocabulary = kTokens};
+    for (std::size_t row = 0; row < rows; ++row) {
+      for (int token = draws.below(4); token < kTokens; token += 1 + draws.below(3))
+        bags.tokens.push_back(token);
+      bags.starts.push_back(bags.tokens.size());
+      bags.lengths.push_back(draws.below(9));
+      bags.of_row.push_back(draws.below(rows));
+    }
+    numbers_.resize(rows * kWidth);
+    for (double& number : numbers_) number = draws.number(recipe.distinct, 0);
+    const Vectors vectors{kWidth, {reinterpret_cast<const char*>(numbers_.data()), sizeof(double)}};
+    contents.resize(columns - 2);
+    contents.push_back(std::make_shared<Contents>(Contents{.vectors = vectors}));
+    contents.push_back(std::make_shared<Contents>(Contents{.bags = std::move(bags)}));
+  }
+
   std::vector<char> bytes_;
+  std::vector<double> numbers_;
   std::vector<std::int64_t> starts_ = {0};
   std::vector<std::int32_t> indices_;
 };
