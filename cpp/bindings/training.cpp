@@ -78,15 +78,26 @@ void bind_training(py::module_& module) {
                         std::size_t rounds) { return std::make_shared<Forest>(trainer.forest(rounds)); })
       .def("take_advice", &Trainer::take_advice)
       .def("go_on_to", &Trainer::go_on_to)
-      .def("training_losses", [](const Trainer& trainer) { return to_numpy(trainer.training_losses()); })
-      .def("held_out_metrics", [](const Trainer& trainer) { return to_numpy(trainer.held_out_metrics()); })
+      .def("training_losses",
+           [](const Trainer& trainer) { return to_numpy(trainer.stopping().training_losses()); })
+      .def("held_out_metrics",
+           [](const Trainer& trainer) { return to_numpy(trainer.stopping().held_out_metrics()); })
       .def("held_out_scores",
            [](const Trainer& trainer) {
              return to_numpy(trainer.held_out_scores()).reshape({-1, static_cast<int>(trainer.outputs())});
            })
       .def_property_readonly("rounds", &Trainer::rounds)
-      .def_property_readonly("kept_rounds", &Trainer::kept_rounds)
-      .def_property_readonly("progress_round", &Trainer::progress_round)
+      .def_property_readonly("kept_rounds",
+                             [](const Trainer& trainer) { return trainer.stopping().kept_rounds(); })
+      .def_property_readonly("output_rounds",
+                             [](const Trainer& trainer) {
+                               std::vector<std::size_t> rounds(trainer.outputs());
+                               for (std::size_t at = 0; at < rounds.size(); ++at)
+                                 rounds[at] = trainer.stopping().kept_rounds(at);
+                               return rounds;
+                             })
+      .def_property_readonly("progress_round",
+                             [](const Trainer& trainer) { return trainer.stopping().progress_round(); })
       .def_property_readonly("rounds_left", &Trainer::rounds_left)
       .def_property_readonly("is_finished", &Trainer::is_finished);
   module.def("advance",

@@ -11,6 +11,8 @@ struct BoostSettings {
   // The rounds take these in turn.
   std::vector<TreeSettings> styles = std::vector<TreeSettings>(1);
   std::int32_t n_estimators = 100;  // the round to stop at, earlier rounds of a warm start included
+  // Without early stopping, how many of the new rounds each output keeps. Empty for all.
+  std::vector<std::int32_t> output_rounds{};
   double learning_rate = 0.1;
   std::vector<double> learning_rates{};  // by round; past their end, `learning_rate` holds
   double subsample = 1;
@@ -39,7 +41,7 @@ struct BoostSettings {
     BOSCAGE_FIELD(gradient_sampling), BOSCAGE_FIELD(trees_per_round), BOSCAGE_FIELD(tol), BOSCAGE_FIELD(seed);
     BOSCAGE_FIELD(linear_start), BOSCAGE_FIELD(pair_features), BOSCAGE_FIELD(category_pairs);
     BOSCAGE_FIELD(derived_features), BOSCAGE_FIELD(most_derived_features), BOSCAGE_FIELD(focus_columns),
-        BOSCAGE_FIELD(learning_rates);
+        BOSCAGE_FIELD(learning_rates), BOSCAGE_FIELD(output_rounds);
   }
 };
 

@@ -15,11 +15,12 @@ class HeldOut {
 
   bool higher_is_better() const { return metric_.higher_is_better; }
 
-  // Their raw scores now, as rows x outputs.
-  void copy_scores(Team& team, std::vector<double>& scores) const;
+  // Their raw scores now, as rows x outputs. If `is_wanted` is given, only for those outputs.
+  void copy_scores(Team& team, std::vector<double>& scores, const std::vector<bool>& is_wanted = {}) const;
 
-  // The stopping metric now.
-  double judge(Team& team) const;
+  // The training loss and the stopping metric now: for each part of the loss if that is the metric, or else
+  // for the whole. Without `measures`, or held-out rows, a metric that takes work is left out.
+  std::vector<ByRole> judge(Team& team, bool measures) const;
 
  private:
   const Loss& loss_;

@@ -13,6 +13,7 @@ RowState::RowState(Team& team, const Loss& loss, const std::uint8_t* roles)
       shape_(loss.shape()),
       scores_(data_.rows() * loss.outputs()),
       gradients_(data_.rows() * loss.outputs()),
+      part_losses_(loss.parts()),
       masses_(loss.outputs()) {
   if (roles != nullptr) roles_.assign(roles, roles + data_.rows());
   for (const Block& block : data_.blocks()) {
@@ -72,6 +73,7 @@ void RowState::reset(Team& team, std::span<const double> constants, const double
 
 void RowState::evaluate(Team& team, const BlockUpdate& update, std::size_t together) {
   const std::size_t outputs = loss_.outputs();
+  const std::size_t parts = part_losses_.size();
   const ModelRows model{scores_.data(), gradients_.data(), roles(), shape_};
   std::optional<ByRole> mean_losses;
   if (loss_.needs_all_scores()) {
@@ -79,7 +81,7 @@ void RowState::evaluate(Team& team, const BlockUpdate& update, std::size_t toget
     mean_losses = loss_.prepare_round(team, model);
   }
   const std::vector<double> sums = sum_blocks(
-      team, 2 + 2 * outputs,
+      team, 2 * (parts + outputs),
       [&](std::size_t index, int thread, double* sum) {
         if (!loss_.needs_all_scores()) update(index, thread);
         const Block& block = data_.blocks()[index];
@@ -88,14 +90,14 @@ void RowState::evaluate(Team& team, const BlockUpdate& update, std::size_t toget
         for (std::size_t first = block.first; first < block.first + block.rows; first += kChunk) {
           const std::size_t count = std::min(kChunk, block.first + block.rows - first);
           const RowWeights weights = weights_from(first, roles());
-          if (!mean_losses) {
-            loss_.evaluate(first, count, model, losses);
-            BOSCAGE_KERNEL(sum_losses)(losses, count, weights, sum);
+          for (std::size_t part = 0; part < parts && !mean_losses; ++part) {
+            loss_.evaluate(part, first, count, model, losses);
+            BOSCAGE_KERNEL(sum_losses)(losses, count, weights, sum + 2 * part);
           }
           for (std::size_t output = 0; output < outputs && !block.is_validation; ++output) {
             const GradientMass mass = BOSCAGE_KERNEL(sum_mass)(gradients(output) + first, count, weights);
-            sum[2 + 2 * output] += mass.gradient;
-            sum[3 + 2 * output] += mass.hessian;
+            sum[2 * (parts + output)] += mass.gradient;
+            sum[2 * (parts + output) + 1] += mass.hessian;
           }
         }
       },
@@ -103,10 +105,18 @@ void RowState::evaluate(Team& team, const BlockUpdate& update, std::size_t toget
   require(std::ranges::all_of(sums, [](double sum) { return std::isfinite(sum); }),
           "the loss is no longer finite: lower learning_rate, or check the scale of y, y_val and offset");
   const double unit = loss_.loss_unit();
-  mean_losses_ =
-      mean_losses.value_or(ByRole{sums[0] / weights_.training * unit, sums[1] / weights_.held_out * unit});
+  for (std::size_t part = 0; part < parts; ++part) {
+    part_losses_[part] = mean_losses.value_or(
+        ByRole{sums[2 * part] / weights_.training * unit, sums[2 * part + 1] / weights_.held_out * unit});
+  }
   for (std::size_t output = 0; output < outputs; ++output)
-    masses_[output] = {sums[2 + 2 * output], sums[3 + 2 * output]};
+    masses_[output] = {sums[2 * (parts + output)], sums[2 * (parts + output) + 1]};
+}
+
+ByRole RowState::mean_losses() const {
+  ByRole sum{};
+  for (const ByRole& part : part_losses_) sum = {sum.training + part.training, sum.held_out + part.held_out};
+  return sum;
 }
 
 GradientMass RowState::weigh(Team& team, const Gradient* gradients, const std::uint8_t* roles,

@@ -28,7 +28,8 @@ class RowState {
   void evaluate(Team& team, const BlockUpdate& update, std::size_t together = 1);
 
   // These describe the last evaluation.
-  ByRole mean_losses() const { return mean_losses_; }
+  ByRole mean_losses() const;
+  const std::vector<ByRole>& part_losses() const { return part_losses_; }
   GradientMass mass(std::size_t output) const { return masses_[output]; }
   const LossShape& shape() const { return shape_; }
 
@@ -73,7 +74,7 @@ class RowState {
   Buffer<double> scores_;
   Buffer<Gradient> gradients_;
   ByRole weights_{};
-  ByRole mean_losses_{};
+  std::vector<ByRole> part_losses_;
   std::vector<GradientMass> masses_;
 };
 

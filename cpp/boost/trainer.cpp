@@ -21,14 +21,14 @@ Trainer::Trainer(Team& team, const TrainingSet& set, BoostSettings settings, con
                        : best_constant(team, set.features(), set.loss(), set.offsets(), rows_)),
       search_(set, settings_),
       fitter_(set.features(), set.loss(), settings_, rows_),
-      held_out_(set.loss(), rows_, std::move(metric)) {
+      held_out_(set.loss(), rows_, std::move(metric)),
+      stopping_(settings_, set.loss(), rows_.weights().held_out, held_out_.higher_is_better()) {
   if (set.earlier() != nullptr) past_stages_.add(set.earlier()->features(), set.earlier()->trees());
   rows_.reset(team, base_scores_, set.offsets());
   if (first_round_ == 0 && settings_.linear_start) trees_ = fit_linear_start(team, set, settings_, rows_);
-  held_out_.copy_scores(team, held_out_scores_);
-  // A new model keeps at least one round; a continued one keeps only rounds that improve on it.
-  if (first_round_ == 0 || rows_.weights().held_out == 0) return;
-  least_badness_ = progress_badness_ = held_out_.judge(team) * (held_out_.higher_is_better() ? -1 : 1);
+  held_out_.copy_scores(team, own_scores_);
+  if (set.loss().parts() > 1) shared_scores_ = own_scores_;
+  stopping_.start(held_out_.judge(team, first_round_ > 0), first_round_ > 0);
 }
 
 void Trainer::take_advice(const Forest& adviser) {
@@ -57,48 +57,44 @@ void Trainer::boost(Team& team) {
   const std::int32_t round = first_round_ + static_cast<std::int32_t>(rounds());
   if (search_.has_stages() && (rounds() == 0 || round % settings_.stage_rounds == 0))
     begin_stage(team, round);
-  std::vector<Tree> trees = fitter_.fit_round(team, round);
-  if (rows_.weights().held_out > 0) held_out_metrics_.push_back(held_out_.judge(team));
-  std::ranges::move(trees, std::back_inserter(trees_));
-  training_losses_.push_back(rows_.mean_losses().training);
-  judge_round(team);
+  std::ranges::move(fitter_.fit_round(team, round), std::back_inserter(trees_));
+  stopping_.record(held_out_.judge(team, true));
+  std::vector<bool> is_best(outputs());
+  for (std::size_t at = 0; at < outputs(); ++at) is_best[at] = stopping_.own_round(at) == rounds();
+  held_out_.copy_scores(team, own_scores_, is_best);
+  if (stopping_.shared_round() == rounds()) held_out_.copy_scores(team, shared_scores_);
 }
 
-void Trainer::judge_round(Team& team) {
-  const bool stops_early = settings_.n_iter_no_change > 0 && !held_out_metrics_.empty();
-  if (rounds() <= least_rounds_) least_badness_ = progress_badness_ = HUGE_VAL;
-  const double badness = stops_early ? held_out_metrics_.back() * (held_out_.higher_is_better() ? -1 : 1) : 0;
-  if (!stops_early || badness < least_badness_) {
-    least_badness_ = badness;
-    kept_rounds_ = rounds();
-    held_out_.copy_scores(team, held_out_scores_);
+std::vector<double> Trainer::held_out_scores() const {
+  std::vector<double> scores = own_scores_;
+  for (std::size_t output = 0; output < outputs(); ++output) {
+    if (stopping_.kept_rounds(output) == stopping_.own_round(output)) continue;
+    for (std::size_t at = output; at < scores.size(); at += outputs()) scores[at] = shared_scores_[at];
   }
-  if (!stops_early || badness < progress_badness_ - settings_.tol) {
-    progress_badness_ = badness;
-    progress_round_ = rounds();
-  }
-}
-
-void Trainer::go_on_to(std::size_t rounds) {
-  least_rounds_ = std::max(rounds, this->rounds() + 1);
-  progress_round_ = this->rounds();
+  return scores;
 }
 
 std::int64_t Trainer::rounds_left() const {
-  const auto stalled = static_cast<std::int64_t>(rounds() - progress_round_);
-  const std::int64_t planned = settings_.n_estimators - first_round_ - std::ssize(training_losses_);
-  const bool stops_early = settings_.n_iter_no_change > 0 && rows_.weights().held_out > 0;
-  return std::max<std::int64_t>(
-      stops_early ? std::min(planned, settings_.n_iter_no_change - stalled) : planned, 0);
+  const std::int64_t planned = settings_.n_estimators - first_round_ - static_cast<std::int64_t>(rounds());
+  return std::max<std::int64_t>(std::min(planned, stopping_.patience_left()), 0);
 }
 
 Forest Trainer::forest(std::size_t rounds) const {
   const Forest* earlier = set_.earlier();
   ForestBuilder builder;
   const auto add_kept = [&](const std::vector<Feature>& features, const std::vector<Tree>& trees) {
-    const auto last =
-        std::ranges::lower_bound(trees, first_round_ + static_cast<std::int64_t>(rounds), {}, &Tree::round);
-    builder.add(features, {trees.begin(), last});
+    std::vector<Tree> kept;
+    for (const Tree& tree : trees) {
+      std::vector<bool> keeps(tree.width);
+      for (std::size_t k = 0; k < keeps.size(); ++k)
+        keeps[k] = std::cmp_less(tree.round - first_round_,
+                                 std::min(rounds, stopping_.kept_rounds(tree.output + k)));
+      if (std::ranges::count(keeps, true) == 0) continue;
+      std::vector<double>& values = kept.emplace_back(tree).values;
+      for (std::size_t at = 0; at < values.size(); ++at)
+        values[at] = keeps[at % keeps.size()] ? values[at] : 0;
+    }
+    builder.add(features, std::move(kept));
   };
   add_kept(past_stages_.features(), past_stages_.trees());
   add_kept(features().features(), trees_);

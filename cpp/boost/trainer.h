@@ -1,12 +1,12 @@
 // Boosts one model, a round at a time, and decides when to stop.
 #pragma once
 
-#include <cmath>
 #include <span>
 #include <vector>
 
 #include "boost/feature_search.h"
 #include "boost/held_out.h"
+#include "boost/stopping.h"
 #include "boost/tree_fitter.h"
 #include "model/forest.h"
 #include "model/forest_builder.h"
@@ -26,26 +26,20 @@ class Trainer {
   bool is_finished() const { return rounds_left() == 0; }
   // Unless the held-out metric improves again.
   std::int64_t rounds_left() const;
-  // Forgets the best round so far: the next one is the best that comes after `rounds` rounds or more.
-  void go_on_to(std::size_t rounds);
+  void go_on_to(std::size_t rounds) { stopping_.go_on_to(rounds); }
 
-  // Rounds, and the values after each round, do not count those of a continued model.
-  std::size_t rounds() const { return training_losses_.size(); }
-  // With early stopping, the rounds up to the best held-out metric; otherwise all.
-  std::size_t kept_rounds() const { return kept_rounds_; }
-  // The last round from which a warm start would stop where this trainer will.
-  std::size_t progress_round() const { return progress_round_; }
-  const std::vector<double>& training_losses() const { return training_losses_; }
-  const std::vector<double>& held_out_metrics() const { return held_out_metrics_; }
+  // Rounds do not count those of a continued model.
+  std::size_t rounds() const { return stopping_.rounds(); }
+  const Stopping& stopping() const { return stopping_; }
 
   std::size_t outputs() const { return set_.loss().outputs(); }
+  // With that many of the new rounds, or for an output as many as it keeps.
   Forest forest(std::size_t rounds) const;
   // The raw scores of the held-out rows after the kept rounds, as rows x outputs.
-  const std::vector<double>& held_out_scores() const { return held_out_scores_; }
+  std::vector<double> held_out_scores() const;
 
  private:
   void begin_stage(Team& team, std::int32_t round);
-  void judge_round(Team& team);
   const FeatureSet& features() const { return stage_features_ ? *stage_features_ : set_.features(); }
 
   const TrainingSet& set_;
@@ -60,16 +54,10 @@ class Trainer {
   ForestBuilder past_stages_;  // those of a continued model too
   std::vector<Tree> trees_;    // of this stage
   std::int32_t stage_ = 0;
-  std::vector<double> training_losses_;
-  std::vector<double> held_out_metrics_;
-  std::vector<double> held_out_scores_;
-  std::size_t kept_rounds_ = 0;
-  std::size_t least_rounds_ = 0;
-  // Badness is the metric, with its sign turned if higher is better.
-  double least_badness_ = HUGE_VAL;
-  // The last round that beat the one before it by more than `tol`.
-  std::size_t progress_round_ = 0;
-  double progress_badness_ = HUGE_VAL;
+  Stopping stopping_;
+  // Of the held-out rows, at the rounds that Stopping chooses between.
+  std::vector<double> own_scores_;
+  std::vector<double> shared_scores_;
 };
 
 // Boosts each trainer until it has `rounds` rounds or is finished, or until `seconds` have passed. They run

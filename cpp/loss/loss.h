@@ -71,9 +71,12 @@ class Loss {
   virtual bool needs_all_scores() const { return true; }
   virtual std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const = 0;
 
-  // Fills the gradients of `count` rows from `first`, and writes their losses, in `loss_unit`s, from
+  // The loss is a sum of parts: one for each output if those do not affect each other, and otherwise one.
+  virtual std::size_t parts() const { return 1; }
+
+  // Fills one part's gradients of `count` rows from `first`, and writes their losses, in `loss_unit`s, from
   // losses[0].
-  virtual void evaluate(std::size_t /*first*/, std::size_t /*count*/, const ModelRows&,
+  virtual void evaluate(std::size_t /*part*/, std::size_t /*first*/, std::size_t /*count*/, const ModelRows&,
                         float* /*losses*/) const {}
   virtual double loss_unit() const { return 1; }
 

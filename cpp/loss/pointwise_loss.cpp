@@ -125,11 +125,15 @@ std::optional<ByRole> PointwiseLoss::prepare_round(Team&, const ModelRows& rows)
   return std::nullopt;
 }
 
-void PointwiseLoss::evaluate(std::size_t first, std::size_t count, const ModelRows& rows,
+void PointwiseLoss::evaluate(std::size_t part, std::size_t first, std::size_t count, const ModelRows& rows,
                              float* losses) const {
-  kind().evaluate(
-      {count, data().rows(), targets() + first, rows.scores + first, rows.gradients + first, losses},
-      rows.shape);
+  LossShape shape = rows.shape;
+  shape.outputs /= parts();
+  shape.units += part;
+  shape.parameters += part;
+  const std::size_t at = part * data().rows() + first;
+  kind().evaluate({count, data().rows(), targets() + at, rows.scores + at, rows.gradients + at, losses},
+                  shape);
 }
 
 double PointwiseLoss::refit_leaf(std::span<Weighted> residuals, std::size_t output,

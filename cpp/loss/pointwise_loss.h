@@ -17,7 +17,11 @@ class PointwiseLoss final : public Loss {
   Guess guess_constant(Team& team, const std::uint8_t* roles) const override;
   bool needs_all_scores() const override { return kind().leaves == LeafRule::huber; }
   std::optional<ByRole> prepare_round(Team& team, const ModelRows& rows) const override;
-  void evaluate(std::size_t first, std::size_t count, const ModelRows& rows, float* losses) const override;
+  std::size_t parts() const override {
+    return link() == Link::softmax || link() == Link::sorted ? 1 : outputs();
+  }
+  void evaluate(std::size_t part, std::size_t first, std::size_t count, const ModelRows& rows,
+                float* losses) const override;
   bool refits_leaves() const override { return kind().leaves != LeafRule::newton; }
   double refit_leaf(std::span<Weighted> residuals, std::size_t output, const LossShape& shape) const override;
 

@@ -74,7 +74,7 @@ Fit fit(const SampleRows& sample, const Job& job, int threads, Communicator& com
     const TrainingSet set(team, *loss, job.plan);
     Trainer trainer(team, set, job.settings);
     for (int round = 0; round < 3; ++round) trainer.boost(team);
-    found = {trainer.forest(3), trainer.held_out_metrics().back()};
+    found = {trainer.forest(3), trainer.stopping().held_out_metrics().back()};
   });
   return *found;
 }

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from boscage._tables.cells import DATETIME, NUMERIC, ZONED_DATETIME
 from boscage._training.job import Job
-from boscage._training.members import Member, TrainingSets, loss_of, make_member
+from boscage._training.members import Member, TrainingSets, fixed_rounds, loss_of, make_member
 from boscage._training.peers import ALONE
 from boscage._training.settings import is_auto
 from boscage._training.splits import folds
@@ -140,11 +140,8 @@ def _share_on_groups(job: Job, fold_model: Member) -> float:
     """That of a model which goes as far as `fold_model`, in a few long strides."""
     rounds, rate = fold_model.trainer.kept_rounds, fold_model.styles[0]["learning_rate"]
     stride = max(min(rounds / 60, 0.4 / rate), 1)
-    schedule = {
-        "n_estimators": min(round(rounds / stride), 150),
-        "learning_rate": rate * stride,
-        "n_iter_no_change": None,
-    }
+    strides = [min(max(round(each / stride), 1), 150) for each in fold_model.trainer.output_rounds]
+    schedule = fixed_rounds(job, strides) | {"learning_rate": rate * stride}
     shares = []
     for roles in folds(job, 4, 2 if job.rows < 10_000 else 1):
         member = make_member(

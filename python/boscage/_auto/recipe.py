@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,16 @@ from boscage._core import Link
 from boscage._training.calendars import calendar_features
 from boscage._training.continuing import continue_unjudged, unseen_part
 from boscage._training.job import Job
-from boscage._training.members import Member, Outcome, TrainingSets, combine, loss_of, make_member
+from boscage._training.members import (
+    Member,
+    Outcome,
+    TrainingSets,
+    combine,
+    fixed_rounds,
+    loss_of,
+    make_member,
+    usual_rounds,
+)
 from boscage._training.settings import is_auto
 from boscage._training.splits import Roles
 
@@ -148,21 +156,18 @@ def _usual_schedule(job: Job, plan: Plan, fold_models: Sequence[Member], rate: f
 def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
     """How far and how fast to boost on all rows, given the usual rate."""
     values = fold_models[0].styles[0]
-    distance = median(each.trainer.kept_rounds for each in fold_models) * values["learning_rate"]
+    distances = usual_rounds(fold_models) * values["learning_rate"]  # one for each output
     # More rows bear more rounds, and so does a lower rate.
     further = min(job.rows / fold_models[0].training_rows, 1.25) * 1.15
-    distance = max(distance, further * (distance - _SHORT_DISTANCE))
+    distances = np.maximum(distances, further * (distances - _SHORT_DISTANCE))
     if job.objective.has_classes:
         # A few held-out rows of a class can be lucky for ever.
-        distance = min(distance, job.telling_rows / 2)
+        distances = np.minimum(distances, job.telling_rows / 2)
     # A model that is long already gains little from a lower rate, and costs much.
     long_rounds = 1500 * max(job.parameters.effort, 1)
-    rate = min(max(rate, distance / long_rounds), values["learning_rate"])
-    rounds = job.first_round + round(distance / rate)
-    return {
+    rate = min(max(rate, float(distances.max()) / long_rounds), values["learning_rate"])
+    return fixed_rounds(job, [round(each / rate) for each in distances]) | {
         "learning_rate": rate,
-        "n_estimators": rounds,
-        "n_iter_no_change": None,
         "most_derived_features": _MOST_DERIVED_FEATURES * max(job.parameters.effort, 1),
     }
 

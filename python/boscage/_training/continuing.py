@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from boscage._core import Role
 from boscage._model.fitted import Seen
 from boscage._training.job import Job
-from boscage._training.members import Outcome, TrainingSets, combine, loss_of, make_member
+from boscage._training.members import Outcome, TrainingSets, combine, fixed_rounds, loss_of, make_member
 from boscage._training.peers import ALONE
 from boscage._training.splits import Roles
 
@@ -79,10 +79,8 @@ def continue_unjudged(job: Job, styles: Sequence[dict[str, Any]], roles: Roles) 
     job.loop.run_aside(twin.trainer)
     scores, rounds = twin.trainer.held_out_scores(), twin.trainer.kept_rounds
     own, held_out = twin.trainer.training_losses()[rounds - 1], loss_of(job, twin.held_out, scores)
-    schedule = {
-        "n_estimators": min(styles[0]["n_estimators"], job.first_round + rounds),
-        "n_iter_no_change": None,
-    }
+    room = styles[0]["n_estimators"] - job.first_round
+    schedule = fixed_rounds(job, [min(each, room) for each in twin.trainer.output_rounds])
     member = make_member(job, TrainingSets(job)[None], [style | schedule for style in styles], None)
     job.loop.run([member.trainer])
     losses = member.trainer.training_losses()

@@ -35,7 +35,7 @@ class Outcome:
     spares_held_out: bool = False  # whether no part of the forest trained on those rows
     # What it takes to train another model like this one.
     styles: Sequence[dict[str, Any]] = ()
-    usual_rounds: int = 0
+    output_rounds: Sequence[int] = ()
 
 
 def values_of(job: Job, chosen: Mapping[str, Any]) -> dict[str, Any]:
@@ -133,8 +133,19 @@ def combine(job: Job, fold_models: Sequence[Member], members: Sequence[Member] =
         *_held_out_scores(job, fold_models),
         members is fold_models and len(members) == 1,
         styles,
-        int(np.median([member.trainer.kept_rounds for member in members])),
+        usual_rounds(members).astype(int).tolist(),
     )
+
+
+def usual_rounds(members: Sequence[Member]) -> NDArray[np.float64]:
+    """How many rounds they kept, for each output."""
+    return np.median([member.trainer.output_rounds for member in members], axis=0)
+
+
+def fixed_rounds(job: Job, output_rounds: Sequence[int]) -> dict[str, Any]:
+    """The settings that add so many rounds to each output, whatever any held-out rows say."""
+    total = job.first_round + max(output_rounds)
+    return {"n_estimators": total, "output_rounds": list(output_rounds), "n_iter_no_change": None}
 
 
 def _held_out_scores(job: Job, members: Sequence[Member]) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

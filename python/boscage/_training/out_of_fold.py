@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from boscage._model.model import Model
 from boscage._training.init_estimator import start_from
 from boscage._training.job import Job, job_of_tables
-from boscage._training.members import Outcome, TrainingSets, make_member
+from boscage._training.members import Outcome, TrainingSets, fixed_rounds, make_member
 from boscage._training.rows import Rows
 from boscage._training.settings import is_auto
 from boscage._training.splits import requested_splits
@@ -28,7 +28,7 @@ def predict_out_of_fold(job: Job, outcome: Outcome, model: Model) -> NDArray[np.
     if not splits:
         raise ValueError("There are too few rows or groups to hold any out for keep_out_of_fold.")
     # A model that stopped where its held-out rows told it to would flatter them.
-    schedule = {"n_estimators": outcome.usual_rounds, "n_iter_no_change": None, "stopping_metric": "loss"}
+    schedule = fixed_rounds(job, outcome.output_rounds) | {"stopping_metric": "loss"}
     styles = [style | schedule for style in outcome.styles]
     sums, counts = np.zeros((job.size, job.objective.outputs)), np.zeros((job.size, 1))
     sets = TrainingSets(job)

@@ -14,8 +14,8 @@ from boscage._tables.targets import numeric_target
 _NO_LIMIT = 2**31 - 1
 _MOST_SYMMETRIC_LEVELS = 16
 _PASSED_ON = {each.name for each in fields(Parameters) if each.metadata["core"]}
-# These have no parameter; only the automatic defaults set them.
-_PASSED_ON |= {"derived_features", "derived_share", "most_derived_features", "focus_columns"}
+# These have no parameter; only Boscage sets them.
+_PASSED_ON |= {"derived_features", "derived_share", "most_derived_features", "focus_columns", "output_rounds"}
 
 
 def is_auto(value: Any) -> bool:

@@ -5,6 +5,7 @@ import pytest
 from boscage import BoscageRegressor
 from samples import regression
 from sklearn.metrics import r2_score
+from sklearn.model_selection import KFold
 
 
 def claims(rows, rng):
@@ -37,7 +38,7 @@ def test_a_warm_start_has_its_total_right(rng):
         {"loss": "gamma"},
         {"loss": "poisson"},
         {"loss": "tweedie"},
-        {"n_estimators": 200, "n_iter_no_change": 10},
+        {"n_estimators": 200, "n_iter_no_change": 10, "cv": KFold(5)},
     ],
     ids=str,
 )
@@ -51,4 +52,4 @@ def test_the_units_of_one_target_do_not_change_the_fit_of_another(options, rng):
         for unit in (2.0**-14, 1, 2.0**16)
     ]
     assert np.ptp(together) < 0.04
-    assert min(together) > alone - (0.25 if "n_estimators" in options else 0.12)  # all stop at one round
+    assert min(together) > alone - (0.12 if "vector_leaves" in options else 0.04)
