@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from boscage._model import threads as _first  # noqa: F401  (it loads the core)
 
@@ -21,8 +22,13 @@ register_old_names()
 BoscageClassifier.__module__ = BoscageRanker.__module__ = BoscageRegressor.__module__ = __name__
 
 
-def __getattr__(name: str) -> ModuleType:
-    """These need extras, so they are imported on first use."""
-    if name in ("plot", "dask"):
-        return import_module(f"boscage.{name}")
-    raise AttributeError(f"module 'boscage' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from boscage import dask as dask
+    from boscage import plot as plot
+else:
+
+    def __getattr__(name: str) -> ModuleType:
+        """These need extras, so they are imported on first use."""
+        if name in ("plot", "dask"):
+            return import_module(f"boscage.{name}")
+        raise AttributeError(f"module 'boscage' has no attribute {name!r}")

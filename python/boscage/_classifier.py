@@ -53,7 +53,8 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
     class_weight: Any = parameter(
         None,
         [dict, "balanced", None],
-        "Multiplies each row's weight by its class's. `'balanced'` gives all classes the same total.",
+        "Multiplies each row's weight by its class's. `'balanced'` gives all classes the same total. "
+        "It also weighs the rows of `X_val` and `eval_sets`.",
     )
 
     def _read_targets(

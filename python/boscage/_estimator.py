@@ -49,7 +49,8 @@ class BoscageEstimator(FittedAttributes, ExplainMixin, Parameters, BaseEstimator
     def set_params(self, **params: Any) -> Self:
         """Set parameters by name.
 
-        They take effect at the next `fit`, except `n_jobs`, which also applies to prediction.
+        They take effect at the next `fit`, except that `n_jobs` also applies to prediction, and `score` follows
+        `loss`, `alpha` and `ndcg_at`.
 
         Parameters
         ----------
@@ -156,7 +157,7 @@ class BoscageEstimator(FittedAttributes, ExplainMixin, Parameters, BaseEstimator
         weights = sample_weights(given.sample_weight, source.shape[0])
         objective, targets = self._read_targets(given.y, weights, earlier.model if earlier else None)
         training = read_rows(objective, given._replace(X=source, sample_weight=weights), targets)
-        objective.check_training(training.targets)
+        objective.check_training(training.weighty_targets)
         held_out = read_validation_rows(objective, training, validation)
         job = make_job(self, objective, training, held_out, loop, earlier)
         historian = Historian(job, training, held_out, eval_sets, eval_metrics)

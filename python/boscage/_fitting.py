@@ -11,6 +11,7 @@ from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
 from boscage._model.records import Records
 from boscage._model.tokens import without_unread_tokens
+from boscage._training.checks import check_job
 from boscage._training.class_sets import own_class_probabilities
 from boscage._training.continuing import seen_after
 from boscage._training.init_estimator import fit_start, start_from
@@ -18,23 +19,14 @@ from boscage._training.intervals import calibrate
 from boscage._training.job import Job
 from boscage._training.members import Outcome
 from boscage._training.out_of_fold import predict_out_of_fold
-from boscage._training.own_columns import check_own_columns
-from boscage._training.settings import is_auto, is_schedule
+from boscage._training.settings import is_auto
 from boscage._training.textbook import fit_textbook
 
 
 def fit_job(job: Job) -> Fitted:
     parameters, earlier = job.parameters, job.earlier
     total = None if is_auto(parameters.n_estimators) else int(parameters.n_estimators)
-    if total is not None and total < job.first_round:
-        raise ValueError(
-            f"With warm_start, n_estimators={total} must be at least the {job.first_round} rounds already fitted."
-        )
-    if total is None and is_schedule(parameters.learning_rate):
-        raise ValueError("A schedule as learning_rate needs an integer n_estimators.")
-    if earlier and parameters.keep_out_of_fold:
-        raise ValueError("keep_out_of_fold cannot follow a warm start, whose model may have seen every row.")
-    check_own_columns(job)
+    check_job(job)
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
     if holds_out or job.has_fitted_features:
         job = job.with_copies_grouped()

@@ -146,7 +146,7 @@ class Parameters:
         "With `n_estimators='auto'`, trades time for accuracy. 0 fits one quick model. Each step above 1 averages "
         "more models, at a lower learning rate.",
     )
-    learning_rate: float | str = parameter(
+    learning_rate: Any = parameter(
         AUTO,
         [_positive, AUTO, array_like, function],
         "Shrinks each tree. A lower rate needs more rounds, and usually predicts better. A schedule is a rate for "
@@ -305,7 +305,7 @@ class Parameters:
     validation_fraction: float | str = parameter(
         AUTO,
         [number(0, 1, "()"), AUTO],
-        "The share of the rows that is held out for stopping early, if `fit` gets no `X_val`.",
+        "The share of the rows that is held out for stopping early, if there is no `X_val` and no `cv`.",
         plain=0.1,
     )
     cv: Any = parameter(
@@ -327,8 +327,8 @@ class Parameters:
             Allowed("a scorer or a function", callable),
         ],
         "What early stopping follows, and `validation_score_` holds. For a scikit-learn scorer, such as "
-        "`'average_precision'`, higher is better. A function takes `(y, prediction, sample_weight)`, and two trial "
-        "calls show which way it improves.",
+        "`'average_precision'`, higher is better. A function takes `(y, prediction, sample_weight)`, and a few "
+        "trial calls show which way it improves.",
     )
     tol: float | str = parameter(
         AUTO,
@@ -346,7 +346,8 @@ class Parameters:
         False,
         [boolean],
         "Whether `fit` adds rounds to the fitted model, in place of starting afresh. An integer `n_estimators` is "
-        "then the new total. It implies `effort=0`.",
+        "then the new total. Columns are read as in the first fit. An automatic first fit is one model, which spares "
+        "its held-out rows.",
     )
     categorical_features: Any = parameter(
         AUTO,

@@ -8,14 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from boscage import _core
 from boscage._core import Link
 from boscage._estimator import BoscageEstimator
 from boscage._model.model import Model
 from boscage._parameters import declare, parameter, whole
 from boscage._porting import with_porting_errors
 from boscage._tables.targets import numeric_target, sample_weights
-from boscage._training.job import make_problem
+from boscage._training.job import scoring_problem
 from boscage._training.loop import Callback
 from boscage._training.objective import Columns, Objective
 from boscage._training.rows import Given, read_rows
@@ -185,10 +184,9 @@ class BoscageRanker(BoscageEstimator):
         weights = sample_weights(sample_weight, len(scores))
         objective, relevance = self._read_targets(y, weights, None)
         rows = read_rows(objective, Given(scores, y, weights, groups=qid), relevance)
-        if not relevance[0].any(where=True if weights is None else weights > 0):
+        if not rows.weighty_targets[0].any():
             return np.nan
-        problem = make_problem(objective, (rows,), (_core.Table.from_matrix(scores),), [0], 1)
-        return 1 - problem.mean_loss(scores, None, self._threads())
+        return 1 - scoring_problem(objective, (rows,), 1).mean_loss(scores, None, self._threads())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -146,7 +146,8 @@ class BoscageRegressor(RegressorMixin, BoscageEstimator):
         if fitted.calibration is None:
             raise ValueError(
                 "predict_interval needs one uncensored target, and rows that the model did not train on. "
-                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
+                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val. "
+                "A model from first_rounds has no intervals."
             )
         X = fitted.model.schema.open(X).data  # a lazy frame is collected only once
         table = fitted.model.schema.table(X)

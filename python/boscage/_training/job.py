@@ -140,13 +140,13 @@ def _joined(parts: tuple[Rows, ...], name: str, fill: float = 0) -> Any:
     return np.concatenate(filled, axis=1 if name == "targets" else 0)
 
 
-def make_problem(
+def _make_problem(
     objective: Objective,
     parts: tuple[Rows, ...],
     tables: tuple[_core.Table, ...],
     level_counts: list[int],
     threads: int,
-    peers: Peers = ALONE,
+    peers: Peers,
 ) -> _core.Problem:
     runs = []
     for place, (table, rows) in enumerate(zip(tables, parts, strict=True)):
@@ -166,6 +166,12 @@ def make_problem(
         peers=None if peers is ALONE else peers,
         threads=threads,
     )
+
+
+def scoring_problem(objective: Objective, parts: tuple[Rows, ...], threads: int) -> _core.Problem:
+    """One without columns, whose `mean_loss` is that of the last part."""
+    blanks = tuple(_core.Table.from_matrix(np.zeros((len(part), 1))) for part in parts)
+    return _make_problem(objective, parts, blanks, [0], threads, ALONE)
 
 
 def _on_the_scale_of_rows(weights: NDArray[np.float64], peers: Peers) -> NDArray[np.float64] | None:
@@ -195,7 +201,7 @@ def make_job(
         kept = training.weights > 0
         if not kept.any():
             raise ValueError("class_weight leaves every row with a weight of zero.")
-        training = training.take(np.flatnonzero(kept))
+        training = training.weighty()
     if training.weights is not None:
         training = replace(training, weights=_on_the_scale_of_rows(training.weights, peers))
     if earlier and schema is None:
@@ -235,8 +241,8 @@ def _with_validation(
 ) -> tuple[tuple[Rows, ...], tuple[_core.Table, ...]]:
     if validation is None:
         return (training,), (table,)
-    if validation.weights is not None and not validation.weights.all() and peers is ALONE:
-        validation = validation.take(np.flatnonzero(validation.weights))
+    if peers is ALONE:
+        validation = validation.weighty()
     try:
         return (training, validation), (table, schema.table(validation.source, for_training=True))
     except (TypeError, ValueError) as error:
@@ -261,7 +267,7 @@ def job_of_tables(
         schema,
         parts,
         tables,
-        make_problem(objective, parts, tables, schema.level_counts, loop.threads, peers),
+        _make_problem(objective, parts, tables, schema.level_counts, loop.threads, peers),
         constraint_settings(parameters, schema, objective),
         loop,
         earlier.seed if earlier else seed_of(parameters),

@@ -90,16 +90,19 @@ class Objective:
 
             if not targets.size:
                 return measure, is_scored
-            # Nearly right predictions are better than the same ones given to the wrong rows.
             right, weights = (
                 self._nearly_right(targets),
                 np.ones_like(targets) if weights is None else weights[None],
             )
             if is_scored:
-                measure(right, targets, weights)  # so that one which does not suit fails before training
+                try:
+                    measure(right, targets, weights)
+                except ValueError as error:
+                    raise ValueError(
+                        f"The scorer in {parameter} cannot score the held-out rows. {error}"
+                    ) from error
                 return measure, True
-            wrong = np.random.default_rng(0).permutation(right)
-            return measure, measure(right, targets, weights) > measure(wrong, targets, weights)
+            return measure, _rewards(lambda predictions: measure(predictions, targets, weights), right)
         if not is_own:
             raise ValueError(
                 f"{parameter}={metric!r} does not suit this loss. Choose from {('loss', *self.metrics)}, "
@@ -122,6 +125,18 @@ class Objective:
         values = values if self.labels is None else values.astype(np.intp)
         values.flags.writeable = False
         return values
+
+
+def _rewards(measure: Callable[[NDArray[np.float64]], float], right: NDArray[np.float64]) -> bool:
+    """Whether nearly right predictions score high among shuffled ones, and ones that are too low or too high.
+
+    Shuffling alone would leave a measure of bias as it is, but for its rounding.
+    """
+    rng = np.random.default_rng(0)
+    extremes = (right[right[:, 0].argmin()], right[right[:, 0].argmax()])
+    wrong = [measure(rng.permutation(right))]
+    wrong += [measure(0.99 * extreme + 0.01 * rng.permutation(right)) for extreme in extremes]
+    return bool(measure(right) > 0.25 * np.fmin.reduce(wrong) + 0.75 * np.fmax.reduce(wrong))
 
 
 def link_of_custom(loss: Any) -> Link:

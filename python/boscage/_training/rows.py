@@ -45,6 +45,14 @@ class Rows:
             [np.arange(first, first + length) for length, first in self.runs or [(len(self), 0)]]
         )
 
+    @property
+    def weighty_targets(self) -> Columns:
+        return self.targets if self.weights is None else self.targets[:, self.weights > 0]
+
+    def weighty(self) -> "Rows":
+        """Without the rows that weigh nothing."""
+        return self if self.weights is None or self.weights.all() else self.take(np.flatnonzero(self.weights))
+
     def take(self, rows: NDArray[np.intp]) -> "Rows":
         by_row = (None if each is None else each[rows] for each in (self.weights, self.offsets, self.groups))
         targets = np.ascontiguousarray(self.targets[:, rows])
@@ -88,5 +96,7 @@ def read_validation_rows(objective: Objective, training: Rows, given: Given) -> 
     rows = read_rows(objective, given._replace(X=source, sample_weight=weights), targets, True)
     if len(rows.targets) != len(training.targets):
         raise ValueError(f"y_val has {len(rows.targets)} columns, but y has {len(training.targets)}.")
-    objective.check_validation(rows.targets)
+    if rows and not rows.weighty_targets.size:
+        raise ValueError("class_weight leaves every row of y_val with a weight of zero.")
+    objective.check_validation(rows.weighty_targets)
     return rows

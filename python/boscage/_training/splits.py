@@ -49,7 +49,12 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
             None if groups is None else groups[rows],
         )
     found = []
-    for train, test in splits:
+    for split in splits:
+        if not hasattr(split, "__len__") or len(split) != 2:
+            raise ValueError(
+                "A list as cv must hold a pair for each split: its training rows and its test rows."
+            )
+        train, test = split
         roles = np.full(len(kept), Role.unused, np.uint8)
         try:
             roles[test] = Role.held_out

@@ -18,6 +18,7 @@ from boscage._tables.columns.lists import NO_TAGS
 from boscage._tables.columns.tokens import Tokens
 from boscage._tables.io.numpy import Source
 from boscage._tables.schema import Schema
+from boscage._tables.spellings.shapes import is_missing_mark
 from boscage._tables.vectors import Coded
 from boscage._training.peers import Peers
 from boscage._training.settings import is_auto
@@ -174,5 +175,6 @@ def _without_rare_levels(column: Categories, survey: _Survey) -> Text:
         return Text(levels, column.loose)
     # Among free text, or beside a rare string that differs only in case, a near match is no slip.
     is_category = 2 * survey.rows[survey.rows >= _core.LEAST_ROWS].sum() > survey.rows.sum()
-    is_loose = is_category and all(text.encode_value(each) < 0 for each in survey.texts if each not in common)
+    rare = (each for each in survey.texts if each not in common and not is_missing_mark(each))
+    is_loose = is_category and all(text.encode_value(each) < 0 for each in rare)
     return replace(text, loose=bool(is_loose))

@@ -5,11 +5,11 @@ import uuid
 import numpy as np
 import pandas as pd
 import pytest
-from boscage import BoscageClassifier, BoscageRegressor
+from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
 from boscage._model import model_file
 from numpy.testing import assert_array_equal
 from samples import assert_same_model
-from scipy.stats import spearmanr
+from scipy.stats import spearmanr, zscore
 from sklearn.metrics import r2_score
 from texts import CYRILLIC, HAN, LATIN, THAI, listings, reviews
 
@@ -76,6 +76,29 @@ def test_other_losses(loss):
     X, y = pd.DataFrame({"review": texts}), np.exp(worth / 4)
     model = BoscageRegressor(loss=loss, **QUICK).fit(X[:1000], y[:1000])
     assert spearmanr(model.predict(X[1000:]), y[1000:]).statistic > 0.8
+
+
+@pytest.mark.parametrize("job", ["aft", "cox", "quantiles", "ranking", "exposure"])
+@pytest.mark.parametrize("name", ["review", "vector"])
+def test_other_jobs(job, name, rng):
+    texts, worth, _ = reviews()
+    vectors = rng.normal(size=(1500, 30))
+    X = pd.DataFrame({"review": texts, "vector": list(vectors)})[[name]]
+    truth = zscore(worth if name == "review" else vectors.sum(1))
+    y, model, given = truth + 0.5 * rng.normal(size=1500), BoscageRegressor(loss=job, **QUICK), {}
+    if job in ("aft", "cox"):
+        ends = rng.exponential(3, 1500)
+        y = np.c_[np.minimum(np.exp(y), ends), np.exp(y) <= ends]
+    elif job == "quantiles":
+        model.set_params(loss="quantile", alpha=[0.1, 0.9])
+    elif job == "ranking":
+        y, model, given = np.digitize(y, [0, 1]), BoscageRanker(**QUICK), {"qid": np.arange(1000) // 10}
+    else:
+        # The counts fall as the rate rises.
+        y, given = rng.poisson(np.exp(1 - truth)), {"offset": 1 - 2 * truth[:1000]}
+        model.set_params(loss="poisson")
+    found = model.fit(X[:1000], y[:1000], **given).predict(X[1000:]) * (-1 if job == "cox" else 1)
+    assert min(spearmanr(each, truth[1000:]).statistic for each in found.reshape(500, -1).T) > 0.85
 
 
 def test_several_classes(rng):
