@@ -28,9 +28,9 @@ from sklearn.base import clone
 from threadpoolctl import threadpool_limits
 
 from bench import column_kinds, datasets
+from bench.console import markdown
 from bench.libraries import LIBRARIES
 from bench.measure import timings
-from bench.targets import markdown
 from bench.workloads import Workload
 
 ROWS, COLUMNS, TREES = 5_000, 12, 50
@@ -91,7 +91,7 @@ class Sample:
 
     @classmethod
     def make(cls, kind: str, rows: int, columns: int) -> "Sample":
-        data = datasets.synthetic(kind, rows * 100, columns, classes=0, scale=0.01)  # with few test rows
+        data = datasets.synthetic(kind, rows, columns, classes=0, test_rows=0)
         return cls(pd.DataFrame(data.X).set_axis([f"x{at}" for at in range(columns)], axis=1), data.y)
 
     def estimator(self, kind: type, **settings: Any) -> Any:

@@ -1,23 +1,25 @@
 """Sweeps levels, rows a level and classes on made data: the defaults' error over that of the best peer.
 
+python -m bench.categories [--scale | --claims]
+
 The peers are LightGBM and CatBoost at their defaults, and LightGBM on dummy columns.
 """
 
 import argparse
 import itertools
-import json
-import time
 import warnings
-from pathlib import Path
+from dataclasses import replace
+from statistics import geometric_mean
 
-import boscage
 import numpy as np
 import pandas as pd
-import scipy.sparse
 from scipy.special import softmax
-from sklearn.metrics import log_loss, mean_poisson_deviance, root_mean_squared_error
+from sklearn.metrics import mean_poisson_deviance
 
-from bench.workloads import DATA_DIRECTORY
+from bench.console import add_names, add_no_peers, markdown
+from bench.datasets import Data
+from bench.tables import TABLES
+from bench.untuned import CONTENDERS, peer_error, run
 
 TEST_ROWS = 10_000
 MOST_ROWS = 100_000
@@ -25,7 +27,7 @@ TRUTHS = ("main", "weak", "interaction", "noise")
 
 
 def make(truth, levels, rows_a_level, classes):
-    """Training rows, and then test rows. Scores are the target of a regression, or the logits of classes."""
+    """Scores are the target of a regression, or the logits of classes."""
     rng = np.random.default_rng([levels, rows_a_level, classes, TRUTHS.index(truth)])
     rows, outputs = levels * rows_a_level + TEST_ROWS, classes if classes > 2 else 1
     level, x = rng.integers(levels, size=rows), rng.normal(size=(rows, 3))
@@ -38,34 +40,8 @@ def make(truth, levels, rows_a_level, classes):
         y[:classes] = np.arange(classes)
     else:
         y = scores[:, 0] + rng.normal(0, 0.5, rows)
-    return pd.DataFrame(x).add_prefix("x").assign(level=pd.Categorical(level)), y
-
-
-def error(model, X, y, classes):
-    model.fit(X[:-TEST_ROWS], y[:-TEST_ROWS])
-    if not classes:
-        return root_mean_squared_error(y[-TEST_ROWS:], model.predict(X[-TEST_ROWS:]))
-    return log_loss(y[-TEST_ROWS:], model.predict_proba(X[-TEST_ROWS:]), labels=np.arange(classes))
-
-
-def peer_errors(X, y, classes, peers):
-    import catboost
-    import lightgbm
-
-    kind = "Classifier" if classes else "Regressor"
-    light = getattr(lightgbm, "LGBM" + kind)(verbose=-1)
-    dummies = scipy.sparse.csr_matrix((np.ones(len(X)), (np.arange(len(X)), X.level.cat.codes)))
-    fits = {
-        "lightgbm": (light, X),
-        "dummies": (light, scipy.sparse.hstack([X.drop(columns="level").to_numpy(), dummies], "csr")),
-        "catboost": (
-            getattr(catboost, "CatBoost" + kind)(
-                cat_features=["level"], verbose=0, allow_writing_files=False
-            ),
-            X,
-        ),
-    }
-    return {name: error(*fits[name], y, classes) for name in peers}
+    X = pd.DataFrame(x).add_prefix("x").assign(level=pd.Categorical(level))
+    return Data(X, y, classes).split(slice(-TEST_ROWS), slice(-TEST_ROWS, None))
 
 
 def points():
@@ -76,77 +52,74 @@ def points():
         yield truth, levels, rows, classes
 
 
+def sweep(arguments):
+    ratios = []
+    print("truth        levels  rows classes  error  over best peer")
+    for truth, levels, rows, classes in points():
+        if truth not in arguments.truths or levels * rows > arguments.most_rows:
+            continue
+        data = make(truth, levels, rows, classes)
+        names = ["LightGBM", "dummies", *["CatBoost"] * (classes <= arguments.catboost_classes)]
+        peers = [peer_error(name, [data], arguments.with_peers) for name in names]
+        own, best = run("Boscage", data).error, np.argmin(peers)  # one that is unknown counts as the best
+        ratios.append(own / peers[best])
+        print(f"{truth:12}{levels:7}{rows:6}{classes:8}{own:7.3f}{ratios[-1]:7.3f} {names[best]}", flush=True)
+    print(
+        f"{len(ratios)} points: geometric mean {geometric_mean(ratios):.3f}, worst {np.max(ratios):.3f} "
+        f"(target 1.05), ahead at {np.less(ratios, 1).sum()}"
+    )
+
+
 def scale():
-    for rows in (300_000, 3_000_000):
-        X, y = make("main", rows // 3, 3, 0)
-        started = time.perf_counter()
-        found = error(boscage.BoscageRegressor(), X, y, 0)
-        print(f"{rows // 3:>9,} levels: {time.perf_counter() - started:.1f} s, RMSE {found:.3f}")
+    rows = []
+    for levels in (100_000, 1_000_000):
+        found = run("Boscage", make("main", levels, 3, 0))
+        rows.append([f"{levels:,}", f"{found.seconds:.1f}", f"{found.megabytes:,.0f}", f"{found.error:.3f}"])
+    print(markdown(["Levels, of 3 rows each", "Fit (s)", "MB", "RMSE"], rows))
 
 
-def claims():
+def claims(with_peers):
     """French motor claims, with exposure as an offset for every library."""
-    import catboost
-    import lightgbm
-
-    X = pd.read_parquet(DATA_DIRECTORY / "raw_tables" / "fremtpl2_frequency.parquet")
-    y, is_test, offset = X.pop("target").to_numpy(), X.pop("fold").to_numpy() == 0, np.log(X.pop("Exposure"))
-    levels = [name for name in X if not pd.api.types.is_numeric_dtype(X[name])]
-    X = X.astype(dict.fromkeys(levels, "category"))
-    old, new, counts, start = X[~is_test], X[is_test], y[~is_test], offset[~is_test].to_numpy()
-    base = np.log(counts.sum() / np.exp(start).sum())
-    light = lightgbm.LGBMRegressor(objective="poisson", verbose=-1)
-    cat = catboost.CatBoostRegressor(loss_function="Poisson", verbose=0, allow_writing_files=False)
-    rates = {
-        "boscage": lambda: (
-            boscage.BoscageRegressor(loss="poisson").fit(old, counts, offset=start).predict(new)
-        ),
-        "lightgbm": lambda: light.fit(old, counts, init_score=start + base).predict(new) * np.exp(base),
-        "catboost": lambda: cat.fit(old, counts, levels, baseline=start + base).predict(new) * np.exp(base),
+    data = TABLES["fremtpl2_frequency"].folds()[0]
+    levels = dict.fromkeys(data.X.select_dtypes(exclude="number"), "category")
+    data = replace(data, X=data.X.astype(levels), X_test=data.X_test.astype(levels))
+    offset, exposure = np.log(data.X.pop("Exposure").to_numpy()), data.X_test.pop("Exposure").to_numpy()
+    # Given an offset, the peers fit no intercept, so theirs includes the mean rate.
+    mean_rate = data.y.sum() / np.exp(offset).sum()
+    setups = {
+        "Boscage": ({"loss": "poisson"}, "offset", 1),
+        "LightGBM": ({"objective": "poisson"}, "init_score", mean_rate),
+        "CatBoost": ({"loss_function": "Poisson"}, "baseline", mean_rate),
     }
-    for name, rate in rates.items():
-        predicted = rate() * np.exp(offset[is_test])
-        deviance = mean_poisson_deviance(y[is_test], predicted)
-        print(f"{name:9} deviance {deviance:.5f}, total {predicted.sum() / y[is_test].sum():.4f}", flush=True)
+    rows = []
+    for name in setups if with_peers else ["Boscage"]:
+        loss, offset_name, rate = setups[name]
+        model = CONTENDERS[name].make(data, **loss)
+        model.fit(data.X, data.y, **{offset_name: offset + np.log(rate)})
+        predicted = model.predict(data.X_test) * rate * exposure
+        deviance = mean_poisson_deviance(data.y_test, predicted)
+        rows.append([name, f"{deviance:.4f}", f"{predicted.sum() / data.y_test.sum():.3f}"])
+    print(markdown(["", "Poisson deviance", "Predicted over actual claims"], rows))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--cache", type=Path, help="a file that keeps the peers' errors between runs")
-    parser.add_argument(
-        "--peers", type=lambda text: text.split(","), default=["lightgbm", "dummies", "catboost"]
-    )
-    parser.add_argument("--truths", type=lambda text: text.split(","), default=TRUTHS)
+    add_names(parser, "--truths", TRUTHS)
+    add_no_peers(parser)
     parser.add_argument("--most-rows", type=int, default=MOST_ROWS)
+    parser.add_argument(
+        "--catboost-classes", type=int, default=33, help="leave CatBoost out past this many, where it is slow"
+    )
     parser.add_argument("--scale", action="store_true", help="time up to a million levels instead")
     parser.add_argument("--claims", action="store_true", help="score on French motor claims instead")
-    args = parser.parse_args()
+    arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    if args.claims:
-        return claims()
-    if args.scale:
-        return scale()
-    known = json.loads(args.cache.read_text()) if args.cache and args.cache.exists() else {}
-    ratios = []
-    print("truth        levels  rows classes  error  over best peer")
-    for point in points():
-        truth, levels, rows, classes = point
-        if truth not in args.truths or levels * rows > args.most_rows:
-            continue
-        X, y = make(*point)
-        peers = known.setdefault(str(point), {})
-        peers |= peer_errors(X, y, classes, [name for name in args.peers if name not in peers])
-        if args.cache:
-            args.cache.write_text(json.dumps(known))
-        own = error((boscage.BoscageClassifier if classes else boscage.BoscageRegressor)(), X, y, classes)
-        best = min(peers, key=peers.get)
-        ratios.append(own / peers[best])
-        print(f"{truth:12}{levels:7}{rows:6}{classes:8}{own:7.3f}{ratios[-1]:7.3f} {best}", flush=True)
-    ratios = np.array(ratios)
-    print(
-        f"{len(ratios)} points: geometric mean {np.exp(np.log(ratios).mean()):.3f}, worst {ratios.max():.3f}, "
-        f"ahead at {(ratios < 1).sum()}"
-    )
+    if arguments.claims:
+        claims(arguments.with_peers)
+    elif arguments.scale:
+        scale()
+    else:
+        sweep(arguments)
 
 
 if __name__ == "__main__":

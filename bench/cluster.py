@@ -9,9 +9,9 @@ import boscage.dask
 import dask.array as da
 from distributed import Client, LocalCluster, wait
 
+from bench.console import markdown
 from bench.libraries import LIBRARIES
 from bench.measure import timings
-from bench.targets import markdown
 from bench.workloads import Workload
 
 DISTRIBUTED = {

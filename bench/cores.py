@@ -11,24 +11,24 @@ import multiprocessing
 import re
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import module_from_spec, spec_from_file_location
-from pathlib import Path
 
 import pybind11
 
+from bench.console import markdown
 from bench.datasets import take
 from bench.libraries import LIBRARIES
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY, WORKLOADS, Workload
+from bench.measure import best_in_turns
+from bench.tables import ROOT, is_missing
+from bench.workloads import WORKLOADS, Workload
 
-ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build" / "simulated"
 TARGET_CORES = 16
-SHAP_ROWS = 20_000
+SHAP_ROWS, PREDICTED_ROWS = 20_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ CASES = {
 }
 
 
-def prepare(case: Case, directory: Path) -> Callable[[int], object]:
+def prepare(case: Case) -> Callable[[int], object]:
     """The call to time, as a function of the number of threads."""
-    data = case.workload.data(directory=directory)
+    data = case.workload.data()
     model = LIBRARIES["boscage"].make(replace(case.workload, threads=1), data)
     if case.call == "defaults":
         model = type(model)(random_state=0)
@@ -62,20 +62,14 @@ def prepare(case: Case, directory: Path) -> Callable[[int], object]:
     model.fit(data.X, data.y)
     method, X = model.shap_values, take(data.X_batch, slice(SHAP_ROWS))
     if case.call == "predict":
-        method, X = model.predict_proba, take(data.X_batch, list(range(len(data.y_test))) * 10)
+        method, X = model.predict_proba, data.repeat_test_rows(PREDICTED_ROWS)
     method(X)  # lays out the trees
     return lambda threads: (model.set_params(n_jobs=threads), method(X))
 
 
-def real_speed_up(case: Case, directory: Path) -> float:
-    call = prepare(case, directory)
-
-    def seconds(threads: int) -> float:
-        start = time.perf_counter()
-        call(threads)
-        return time.perf_counter() - start
-
-    one, two = map(min, zip(*[(seconds(1), seconds(2)) for _ in range(2)], strict=True))
+def real_speed_up(case: Case) -> float:
+    call = prepare(case)
+    one, two = best_in_turns([partial(call, 1), partial(call, 2)], 2)
     return one / two
 
 
@@ -123,7 +117,6 @@ def _arguments() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=2, help="take the best of this many")
     parser.add_argument("--check", action="store_true", help="beside two real threads; needs a quiet machine")
     parser.add_argument("--explain", action="store_true", help="show where the time goes")
-    parser.add_argument("--data", type=Path, default=DATA_DIRECTORY, help="where the public sets are")
     return parser.parse_args()
 
 
@@ -134,17 +127,16 @@ def main() -> None:
     rows = []
     for name in arguments.only:
         case = CASES[name]
-        if (file := case.workload.file(arguments.data)) and not file.exists():
-            print(f"skipping {name}: {file} is missing")
+        if is_missing(case.workload.name):
             continue
-        call = prepare(case, arguments.data)
+        call = prepare(case)
         (alone, _), *runs = (
             min(simulator.run(call, threads) for _ in range(arguments.repeats)) for threads in [1, *counts]
         )
         last = f"{case.target}x"
         if arguments.check:
             with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-                last = f"{child.submit(real_speed_up, case, arguments.data).result():.2f}x"
+                last = f"{child.submit(real_speed_up, case).result():.2f}x"
         digits = 2 if arguments.check else 1
         rows.append([name, f"{alone:.3f}", *(f"{alone / seconds:.{digits}f}x" for seconds, _ in runs), last])
         if arguments.explain:

@@ -1,7 +1,6 @@
-"""The benchmark's data: seeded synthetic tables with a non-linear signal, and public sets from files."""
+"""Training and test rows, and seeded synthetic tables with a non-linear signal."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,18 +11,27 @@ BATCH_ROWS = 100_000
 SIGNAL_COLUMNS = 20
 
 
+def take(X: Any, rows: Any) -> Any:
+    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+
+
 @dataclass(frozen=True)
 class Data:
     X: Any
     y: np.ndarray
-    X_test: Any
-    y_test: np.ndarray
-    X_batch: Any  # what batch prediction is timed on
+    classes: int  # 0 for regression
+    X_test: Any = None
+    y_test: Any = None
+    X_batch: Any = None  # what batch prediction is timed on
     weights: np.ndarray | None = None
 
+    def split(self, trained: Any, tested: Any) -> "Data":
+        """Divides the training rows."""
+        X_test = take(self.X, tested)
+        return Data(take(self.X, trained), self.y[trained], self.classes, X_test, self.y[tested], X_test)
 
-def take(X: Any, rows: Any) -> Any:
-    return X.iloc[rows] if isinstance(X, pd.DataFrame) else X[rows]
+    def repeat_test_rows(self, count: int) -> Any:
+        return take(self.X_test, np.arange(count) % len(self.y_test))
 
 
 def _signal(X: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -79,11 +87,9 @@ def _sparse(rows: int, columns: int, rng: np.random.Generator) -> tuple[Any, np.
     return X, X[:, : 2 * SIGNAL_COLUMNS].toarray() - np.float32(0.3)
 
 
-def synthetic(kind: str, rows: int, columns: int, classes: int, scale: float) -> Data:
+def synthetic(kind: str, rows: int, columns: int, classes: int, test_rows: int) -> Data:
     rng = np.random.default_rng(0)
-    rows = max(int(rows * scale), 500)
-    test_rows = BATCH_ROWS if kind == "sparse" else min(BATCH_ROWS, 20_000_000 // columns)
-    total = rows + max(int(test_rows * scale), 500)
+    total = rows + test_rows
     if kind == "sparse":
         X, latent = _sparse(total, columns, rng)
     elif kind == "categories":
@@ -98,22 +104,4 @@ def synthetic(kind: str, rows: int, columns: int, classes: int, scale: float) ->
         y = np.argmax([2 * _signal(latent, rng) + rng.gumbel(size=total) for _ in range(classes)], axis=0)
         y[:classes] = range(classes)
     weights = rng.lognormal(sigma=0.5, size=rows) if kind == "weighted" else None
-    X_test = take(X, slice(rows, None))
-    return Data(take(X, slice(rows)), y[:rows], X_test, y[rows:], X_test, weights)
-
-
-def public(path: Path, classes: int, scale: float) -> Data:
-    """A shuffled 80/20 split of a Parquet file with a `target` column. The batch repeats the test rows."""
-    frame = pd.read_parquet(path).sample(frac=1, random_state=0)
-    frame = frame.iloc[: max(int(len(frame) * scale), 1000)].reset_index(drop=True)
-    target = frame.pop("target").to_numpy()
-    y = np.unique(target, return_inverse=True)[1] if classes else target.astype(float)
-    for name in frame.select_dtypes("category"):
-        # CatBoost refuses a missing category, so every library gets it as a level.
-        frame[name] = (
-            frame[name].cat.add_categories("missing").fillna("missing").cat.remove_unused_categories()
-        )
-    rows = len(frame) * 4 // 5
-    X_test = frame.iloc[rows:]
-    batch = X_test.iloc[np.arange(max(int(BATCH_ROWS / 2 * scale), 500)) % len(X_test)]
-    return Data(frame.iloc[:rows], y[:rows], X_test, y[rows:], batch)
+    return replace(Data(X, y, classes).split(slice(rows), slice(rows, None)), weights=weights)

@@ -1,24 +1,36 @@
-"""The automatic defaults beside CatBoost's, or with one technique off: python -m bench.defaults [--ablate].
+"""The automatic defaults beside CatBoost's, on the plain public tables: python -m bench.defaults.
 
-Data, folds and the peers' errors are those of the accuracy tool that comes with the data sets. CatBoost is timed
-again, on the first fold.
+Errors are means over the folds. Times and sizes are those of the first fold.
 """
 
 import argparse
 import io
-import json
-import runpy
+import math
 import warnings
-from statistics import geometric_mean, mean, median
+from statistics import geometric_mean, mean
 
-from sklearn.metrics import log_loss, root_mean_squared_error
+import numpy as np
 
+from bench.console import add_names, add_no_peers, cells, markdown
 from bench.measure import timings
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY
+from bench.tables import Table, present, suite
+from bench.untuned import Run, peer_error, run
 
 # The recipe was not tuned on these.
 SET_ASIDE = ("diamonds", "house_16h", "spambase", "covertype_small")
+PREDICTED_ROWS = 20_000
+FIGURES = {
+    "Error / CatBoost": "{:.3f}",
+    "Error / chimeraboost": "{:.3f}",
+    "Fit (s)": "{:.1f}",
+    "Fit speed": "{:.1f}x",
+    "Predict speed": "{:.1f}x",
+    "File (MB)": "{:.2f}",
+}
+TARGETS = (
+    "The targets, as a geometric mean and at worst: error 0.925 and 1.005 of CatBoost's; fit 6x and 2x; "
+    "predict 4x and 1x. No file may be over 12 MB."
+)
 ABLATIONS = (
     {"symmetric": False},
     {"random_thresholds": False},
@@ -28,114 +40,94 @@ ABLATIONS = (
     {"vector_leaves": False},
     {"effort": 0},
 )
+BUDGETS = (0.25, 0.5, 1)
 
 
-def measure(tool, entry, library, parameters, folds=None) -> dict[str, float]:
-    """The mean error over the folds, and on the first the seconds to fit and to predict, and the file's size."""
-    X, y = tool["load"](DATA_DIRECTORY, entry)
-    is_regression, errors, found = entry["task"] == "regression", [], {}
-    for train, test in tool["folds"](y, is_regression)[:folds]:
-        model, table = tool["prepare"](library, X, is_regression, parameters)
-        predict = model.predict if is_regression else model.predict_proba
-        found.setdefault("fit", timings(lambda: model.fit(table.iloc[train], y[train]), 0, least=1)[0])  # noqa: B023
-        errors.append(
-            (root_mean_squared_error if is_regression else log_loss)(y[test], predict(table.iloc[test]))
-        )
-        if "predict" not in found:
-            batch = table.iloc[[test[row % len(test)] for row in range(20_000)]]
-            found["predict"] = min(timings(lambda: predict(batch), 0.2, least=1))  # noqa: B023
-        if library == "boscage" and "megabytes" not in found:
-            model.save(file := io.BytesIO())
-            found["megabytes"] = file.tell() / 1e6
-    return found | {"error": mean(errors)}
+def _seconds_to_predict(fitted: Run) -> float:
+    batch = fitted.data.repeat_test_rows(PREDICTED_ROWS)
+    return min(timings(lambda: fitted.predict(batch), 0.2))
 
 
-def compare(tool, entries) -> None:
-    stored, ratios = json.loads((DATA_DIRECTORY / "baselines.json").read_text()), {}
-    for name, entry in entries.items():
-        ours, theirs = measure(tool, entry, "boscage", {}), measure(tool, entry, "catboost", {}, 1)
-        errors = [ours["error"] / stored[peer][name]["error"] for peer in ("catboost", "chimeraboost")]
-        ratios[name] = [
-            *errors,
-            ours["fit"],
-            theirs["fit"] / ours["fit"],
-            theirs["predict"] / ours["predict"],
-            ours["megabytes"],
-        ]
-        print(name, *(f"{each:.3f}" for each in ratios[name]), flush=True)
-    rows = {name + " (set aside)" * (name in SET_ASIDE): found for name, found in ratios.items()}
+def measure(table: Table, with_peers: bool) -> list[float]:
+    folds = table.folds()
+    ours, theirs = run("Boscage", folds[0]), run("CatBoost", folds[0]) if with_peers else None
+    speeds = [math.nan, math.nan]
+    if theirs:
+        speeds = [theirs.seconds / ours.seconds, _seconds_to_predict(theirs) / _seconds_to_predict(ours)]
+    error = mean([ours.error, *(run("Boscage", data).error for data in folds[1:])])
+    ours.model.save(file := io.BytesIO())
+    return [
+        error / peer_error("CatBoost", folds, with_peers, theirs),
+        error / peer_error("chimeraboost", folds, with_peers),
+        ours.seconds,
+        *speeds,
+        file.tell() / 1e6,
+    ]
+
+
+def compare(tables: list[Table], with_peers: bool) -> None:
+    found = {}
+    for table in tables:
+        found[table.name] = measure(table, with_peers)
+        print(table.name, *(f"{each:.3f}" for each in found[table.name]), flush=True)
+    rows = {name + " (set aside)" * (name in SET_ASIDE): figures for name, figures in found.items()}
     for label, summary, names in (
-        ("**geometric mean**", geometric_mean, list(ratios)),
-        ("**geometric mean, set aside**", geometric_mean, [name for name in ratios if name in SET_ASIDE]),
-        ("**median**", median, list(ratios)),
+        ("**geometric mean**", geometric_mean, list(found)),
+        ("**geometric mean, set aside**", geometric_mean, [name for name in found if name in SET_ASIDE]),
+        ("**median**", np.median, list(found)),
     ):
         if names:
-            rows[label] = [summary(column) for column in zip(*map(ratios.get, names), strict=True)]
-    header = [
-        "Data set",
-        "Error / CatBoost",
-        "Error / chimeraboost",
-        "Fit (s)",
-        "Fit speed",
-        "Predict speed",
-        "File (MB)",
-    ]
-    formats = ("{:.3f}", "{:.3f}", "{:.1f}", "{:.1f}x", "{:.1f}x", "{:.2f}")
-    print(
-        "",
-        markdown(header, [[name, *map(str.format, formats, found)] for name, found in rows.items()]),
-        sep="\n",
-    )
+            rows[label] = [summary(column) for column in zip(*map(found.get, names), strict=True)]
+    lines = [[name, *cells(list(FIGURES.values()), figures)] for name, figures in rows.items()]
+    print("", markdown(["Data set", *FIGURES], lines), TARGETS, sep="\n")
 
 
-def ablate(tool, entries) -> None:
-    def run(parameters):
-        kinds = ("multiclass",) if "vector_leaves" in parameters else ("regression", "binary", "multiclass")
-        return {
-            name: measure(tool, entry, "boscage", parameters, 1)
-            for name, entry in entries.items()
-            if entry["task"] in kinds
-        }
-
-    full, rows = run({}), []
-    for parameters in ABLATIONS:
-        if found := run(parameters):
-            errors, times = (
-                {name: found[name][figure] / full[name][figure] for name in found}
-                for figure in ("error", "fit")
+def vary(tables: list[Table], is_budget: bool) -> None:
+    """Boscage with other settings, over its own defaults, on the first fold."""
+    ratios: dict[str, dict[str, tuple[float, float]]] = {}
+    for table in tables:
+        data = table.folds()[0]
+        usual = run("Boscage", data)
+        if is_budget:
+            variants = {
+                f"`max_time` at {share:.0%}": {"max_time": share * usual.seconds} for share in BUDGETS
+            }
+        else:
+            variants = {
+                ", ".join(f"`{name}={value}`" for name, value in settings.items()): settings
+                for settings in ABLATIONS
+                if data.classes > 2 or "vector_leaves" not in settings
+            }
+        for label, settings in variants.items():
+            varied = run("Boscage", data, **settings)
+            ratios.setdefault(label, {})[table.name] = (
+                varied.error / usual.error,
+                varied.seconds / usual.seconds,
             )
-            worst, setting = (
-                max(errors, key=errors.get),
-                ", ".join(f"`{name}={value}`" for name, value in parameters.items()),
-            )
-            rows.append(
-                [
-                    setting,
-                    f"{geometric_mean(errors.values()):.3f}",
-                    f"{errors[worst]:.3f} ({worst})",
-                    f"{geometric_mean(times.values()):.2f}",
-                ]
-            )
-    print(markdown(["Setting", "Error", "Worst", "Fit time"], rows))
+    rows = [[label] for label in ratios]
+    for row, found in zip(rows, ratios.values(), strict=True):
+        for figures in zip(*found.values(), strict=True):
+            row += [
+                f"{geometric_mean(figures):.3f}",
+                f"{max(figures):.3f} ({list(found)[np.argmax(figures)]})",
+            ]
+    print(markdown(["Over the defaults", "Error", "Worst", "Fit time", "Worst"], rows))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", type=lambda text: text.split(","))
-    parser.add_argument(
-        "--ablate", action="store_true", help="first fold only, over the defaults' error and time"
-    )
+    add_names(parser, "--only", suite("plain"))
+    add_no_peers(parser)
+    instead = parser.add_mutually_exclusive_group()
+    instead.add_argument("--ablate", action="store_true", help="instead, turn off one technique at a time")
+    instead.add_argument("--budgets", action="store_true", help="instead, allow a share of the usual time")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    listed = json.loads((DATA_DIRECTORY / "index.json").read_text())
-    entries = {
-        each["name"]: each
-        for each in listed
-        if each["task"] != "ranking" and each["name"] in (arguments.only or [each["name"]])
-    }
-    (ablate if arguments.ablate else compare)(
-        runpy.run_path(str(DATA_DIRECTORY.parent / "tools" / "accuracy.py")), entries
-    )
+    tables = present(arguments.only)
+    if arguments.ablate or arguments.budgets:
+        vary(tables, arguments.budgets)
+    else:
+        compare(tables, arguments.with_peers)
 
 
 if __name__ == "__main__":

@@ -4,69 +4,27 @@ The reference is a LightGBM that stops early: 63 leaves, rate 0.1, 60% of column
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
 
-import boscage
-from sklearn.metrics import log_loss, root_mean_squared_error
+from bench.console import markdown
+from bench.tables import is_missing
+from bench.untuned import STOPPED_EARLY, run
+from bench.workloads import Workload
 
-from bench.datasets import Data, public, synthetic, take
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY
-
-REFERENCE = "LightGBM, stopped early"
-MADE = {
-    "100,000 x 40": ("normal", 100_000, 40, 0),
-    "400,000 x 60": ("normal", 400_000, 60, 2),
-    "300,000 x 12, categories": ("categories", 300_000, 12, 2),
-    "2,000,000 x 16": ("normal", 2_000_000, 16, 0),
+WORKLOADS = {
+    workload.name: workload
+    for workload in (
+        Workload("100,000 x 40", 100_000, 40, classes=0),
+        Workload("400,000 x 60", 400_000, 60),
+        Workload("300,000 x 12, categories", 300_000, 12, kind="categories"),
+        Workload("2,000,000 x 16", 2_000_000, 16, classes=0),
+        Workload("give_me_some_credit", kind="public"),
+        Workload("sleep", classes=5, kind="public"),
+        Workload("nyc_flights", classes=0, kind="public"),
+    )
 }
-PUBLIC = {"give_me_some_credit": 2, "sleep": 5, "nyc_flights": 0}
-
-
-def tables() -> Iterator[tuple[str, int, Callable[[], Data]]]:
-    for name, (kind, rows, columns, classes) in MADE.items():
-        yield name, classes, partial(synthetic, kind, rows, columns, classes, 1)
-    for name, classes in PUBLIC.items():
-        if (path := DATA_DIRECTORY / f"{name}.parquet").exists():
-            yield name, classes, partial(public, path, classes, 1)
-
-
-def fit(name: str, data: Data, classes: int) -> Any:
-    import lightgbm
-    import xgboost
-
-    kind = "Classifier" if classes else "Regressor"
-    if name == REFERENCE:
-        trains, stops = slice(len(data.y) // 10, None), slice(len(data.y) // 10)
-        model = getattr(lightgbm, "LGBM" + kind)(
-            n_estimators=5000, num_leaves=63, colsample_bytree=0.6, early_stopping_round=20, verbose=-1
-        )
-        return model.fit(
-            take(data.X, trains), data.y[trains], eval_set=[(take(data.X, stops), data.y[stops])]
-        )
-    if name == "LightGBM":
-        model = getattr(lightgbm, "LGBM" + kind)(verbose=-1)
-    elif name == "XGBoost":
-        model = getattr(xgboost, "XGB" + kind)(enable_categorical=True)
-    else:
-        model = getattr(boscage, "Boscage" + kind)(effort=int(name.removeprefix("effort=")))
-    return model.fit(data.X, data.y)
-
-
-def measure(name: str, data: Data, classes: int, clock: Callable[[], float]) -> tuple[float, float]:
-    """Seconds and test error."""
-    started = clock()
-    model = fit(name, data, classes)
-    seconds = clock() - started
-    if classes:
-        return seconds, log_loss(data.y_test, model.predict_proba(data.X_test))
-    return seconds, root_mean_squared_error(data.y_test, model.predict(data.X_test))
 
 
 def draw(found: dict[str, dict[str, tuple[float, float]]], path: Path) -> None:
@@ -91,20 +49,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--efforts", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--most-rows", type=int, default=130_000, help="for an effort above 1")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply the row counts")
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     found, rows = {}, []
-    for table, classes, load in tables():
-        data = load()
-        efforts = [each for each in arguments.efforts if each < 2 or len(data.y) <= arguments.most_rows]
-        names = [REFERENCE, "LightGBM", "XGBoost", *(f"effort={each}" for each in efforts)]
-        found[table] = {name: measure(name, data, classes, time.perf_counter) for name in names}
+    for table, workload in WORKLOADS.items():
+        if is_missing(table):
+            continue
+        data = workload.data(arguments.scale)
+        runs = {name: run(name, data) for name in (STOPPED_EARLY, "LightGBM", "XGBoost")}
+        for effort in arguments.efforts:
+            if effort < 2 or len(data.y) <= arguments.most_rows:
+                runs[f"effort={effort}"] = run("Boscage", data, effort=effort)
+        found[table] = {name: (each.seconds, each.error) for name, each in runs.items()}
         print(table, found[table], flush=True)
     columns = [f"effort={each}" for each in arguments.efforts]
     ratios = {
         table: {
-            name: (points[REFERENCE][0] / at[0], at[1] / points[REFERENCE][1]) for name, at in points.items()
+            name: (points[STOPPED_EARLY][0] / at[0], at[1] / points[STOPPED_EARLY][1])
+            for name, at in points.items()
         }
         for table, points in found.items()
     }
@@ -118,6 +82,7 @@ def main() -> None:
             [table, *("{:.1f}x, {:.3f}".format(*own[name]) if name in own else "" for name in columns)]
         )
     print(markdown(["Speed and error, against the reference", *columns], rows))
+    print("The target for effort=0 is 10x, at an error of 1.003.")
     if arguments.chart:
         draw(found, arguments.chart)
 

@@ -4,6 +4,7 @@ import argparse
 import time
 import warnings
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from statistics import geometric_mean
 from typing import Any
@@ -12,10 +13,10 @@ import numpy as np
 from boscage import convert
 from threadpoolctl import threadpool_limits
 
+from bench.console import markdown
 from bench.datasets import Data
 from bench.libraries import LIBRARIES, needs
-from bench.measure import timings
-from bench.targets import markdown
+from bench.measure import best_in_turns
 from bench.workloads import WORKLOADS, Workload
 
 TARGET = 4
@@ -41,7 +42,7 @@ def compare(library: str, workload: Workload, data: Data) -> tuple[float, float,
         return (model.predict_proba if workload.classes else model.predict)(data.X_batch)
 
     difference = np.abs(predict(source) - predict(converted)).max()
-    theirs, ours = (min(timings(lambda model=model: predict(model), 0.3)) for model in (source, converted))
+    theirs, ours = best_in_turns([partial(predict, source), partial(predict, converted)], 3)
     return converting, theirs, ours, difference
 
 

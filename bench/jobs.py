@@ -7,23 +7,27 @@ import argparse
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from boscage import BoscageRegressor, _core
 from sklearn import metrics
 
-from bench.datasets import Data, public, synthetic
+from bench import untuned
+from bench.console import add_names, markdown
+from bench.datasets import Data
 from bench.libraries import LIBRARIES
-from bench.measure import timings
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY, Workload
+from bench.measure import best_in_turns
+from bench.tables import TABLES, is_missing
+from bench.workloads import Workload
 
 ROWS, COLUMNS, LEVELS = 50_000, 28, [0.1, 0.5, 0.9]
 WORKLOAD = Workload("job", ROWS, COLUMNS, classes=0)
+TURNS = 2
+RANKED = "lambdarank_example"
+WITH_INTERVALS = ("california_housing", "diamonds", "cpu_act", "house_16h")
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,12 @@ def _pinball(y, predicted):
     )
 
 
-def _losses(boscage, lightgbm, xgboost, **more):
-    named = {
+def _losses(boscage, lightgbm, xgboost, **xgboost_settings):
+    return {
         "boscage": {"loss": boscage},
         "lightgbm": {"objective": lightgbm},
-        "xgboost": {"objective": xgboost},
+        "xgboost": {"objective": xgboost, **xgboost_settings},
     }
-    return {name: settings | more.get(name + "_too", {}) for name, settings in named.items()}
 
 
 class _Squared:
@@ -92,7 +95,7 @@ JOBS = {
     "quantile": Job(
         _heavy_tailed,
         lambda y, p: metrics.mean_pinball_loss(y, p, alpha=0.9),
-        _losses("quantile", "quantile", "reg:quantileerror", xgboost_too={"quantile_alpha": 0.9}),
+        _losses("quantile", "quantile", "reg:quantileerror", quantile_alpha=0.9),
     ),
     "three quantiles": Job(
         _heavy_tailed,
@@ -221,68 +224,54 @@ def _row(name: str, found: dict[str, tuple[float, float]]) -> list[str]:
 
 
 def run(job: Job) -> dict[str, tuple[float, float]]:
-    data, rng = synthetic("plain", ROWS, COLUMNS, 0, 1), np.random.default_rng(1)
+    """Each library's seconds and error."""
+    data, rng = WORKLOAD.data(), np.random.default_rng(1)
     y, y_test = job.target(data.y, rng), job.target(data.y_test, rng)
-    found = {}
-    for name, settings in job.settings.items():
-        if find_spec(name):
-            model, own_y = (
-                _make(name, job.kind, job.rounds, data, settings),
-                job.peer_target.get(name, np.asarray)(y),
-            )
-            seconds = min(timings(lambda: model.fit(data.X, own_y), 1, least=1))  # noqa: B023
-            found[name] = (
-                seconds,
-                job.error(
-                    y_test, (model.predict_proba if job.kind == "Classifier" else model.predict)(data.X_test)
-                ),
-            )
-    return found
+    models = {name: _make(name, job.kind, job.rounds, data, each) for name, each in job.settings.items()}
+    fits = [
+        partial(model.fit, data.X, job.peer_target.get(name, np.asarray)(y)) for name, model in models.items()
+    ]
+    method = "predict_proba" if job.kind == "Classifier" else "predict"
+    return {
+        name: (seconds, job.error(y_test, getattr(model, method)(data.X_test)))
+        for (name, model), seconds in zip(models.items(), best_in_turns(fits, TURNS), strict=True)
+    }
 
 
 def rank() -> dict[str, tuple[float, float]]:
-    """1 - NDCG@10, over five folds of queries."""
-    frame = pd.read_parquet(DATA_DIRECTORY / "lambdarank_example.parquet")
-    y, qid = frame.pop("target").to_numpy(), frame.pop("query").to_numpy()
-    X, found = frame.to_numpy(np.float32), {}
-    for name in filter(find_spec, ("boscage", "lightgbm", "xgboost")):
-        model, scores, seconds = _make(name, "Ranker", 100, Data(X, y, X, y, X), {}), np.zeros(len(y)), 0.0
+    """The error is 1 - NDCG@10, over five folds of queries."""
+    data = TABLES[RANKED].read()
+    y, qid = data.y.astype(int), data.X.pop("query").to_numpy()
+    X, found = data.X.to_numpy(np.float32), {}
+    lists = [rows for query in np.unique(qid) if (rows := qid == query).sum() > 1 and y[rows].any()]
+    for name in ("boscage", "lightgbm", "xgboost"):
+        model, scores, seconds = _make(name, "Ranker", 100, data, {}), np.zeros(len(y)), []
         for trains in (qid % 5 != fold for fold in range(5)):
-            queries = (
-                {"group": np.unique(qid[trains], return_counts=True)[1]}
-                if name == "lightgbm"
-                else {"qid": qid[trains]}
-            )
-            seconds += timings(lambda: model.fit(X[trains], y[trains], **queries), 0, least=1)[0] / 5  # noqa: B023
+            sizes = np.unique(qid[trains], return_counts=True)[1]
+            queries = {"group": sizes} if name == "lightgbm" else {"qid": qid[trains]}
+            seconds += best_in_turns([partial(model.fit, X[trains], y[trains], **queries)], 1)
             scores[~trains] = model.predict(X[~trains])
-        lists = [rows for query in np.unique(qid) if (rows := qid == query).sum() > 1 and y[rows].any()]
-        found[name] = (
-            seconds,
-            1 - np.mean([metrics.ndcg_score([2.0 ** y[rows] - 1], [scores[rows]], k=10) for rows in lists]),
-        )
+        gains = [metrics.ndcg_score([2.0 ** y[rows] - 1], [scores[rows]], k=10) for rows in lists]
+        found[name] = np.median(seconds), 1 - np.mean(gains)
     return found
 
 
-def coverage() -> list[list[str]]:
-    rows = []
-    for name in ("california_housing", "diamonds", "cpu_act", "house_16h"):
-        data = public(DATA_DIRECTORY / f"{name}.parquet", 0, 1)
-        low, high = BoscageRegressor().fit(data.X, data.y).predict_interval(data.X_test).T
-        rows.append([name, f"{np.mean((low <= data.y_test) & (data.y_test <= high)):.1%}"])
-    return rows
+def coverage(name: str) -> list[str]:
+    return [name, f"{untuned.run('Boscage', TABLES[name].for_timing()).share_covered():.1%}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", type=lambda text: text.split(","), default=[*JOBS, "ranking", "intervals"])
+    add_names(parser, "--only", [*JOBS, "ranking", "intervals"])
     chosen = parser.parse_args().only
     warnings.simplefilter("ignore")
     rows = [_row(name, run(job)) for name, job in JOBS.items() if name in chosen]
-    if "ranking" in chosen and DATA_DIRECTORY.exists():
+    if "ranking" in chosen and not is_missing(RANKED):
         rows.append(_row("ranking", rank()))
     print(markdown(["Job", "Fit (s)", "Against the fastest peer", "Test error against the best peer"], rows))
-    if "intervals" in chosen and DATA_DIRECTORY.exists():
-        print("", markdown(["Data set", "Coverage of 90% intervals"], coverage()), sep="\n")
+    if "intervals" in chosen:
+        rows = [coverage(name) for name in WITH_INTERVALS if not is_missing(name)]
+        print("", markdown(["Data set", "Coverage of 90% intervals"], rows), sep="\n")
 
 
 if __name__ == "__main__":

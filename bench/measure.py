@@ -1,7 +1,8 @@
-"""One library on one workload, in a process of its own (Linux only).
+"""Time, memory and error (Linux only).
 
-The parent holds the data and never runs a library, so a forked child starts with no thread pool, and no
-other library's spinning threads or freed memory can affect its figures.
+`measure` runs one library on one workload, in a process of its own. The parent holds the data and never runs a
+library, so a forked child starts with no thread pool, and no other library's spinning threads or freed memory
+can affect its figures.
 """
 
 import ctypes
@@ -10,7 +11,7 @@ import re
 import statistics
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -38,19 +39,34 @@ def timings(call: Callable[[], object], budget: float, least: int = 2) -> list[f
     return seconds
 
 
-def megabytes(field: str) -> float:
+def best_in_turns(calls: Sequence[Callable[[], object]], turns: int) -> list[float]:
+    """Each call's least seconds. All get the same number of tries, and a change in the load falls on all."""
+    rounds = [[timings(call, 0, least=1)[0] for call in calls] for _ in range(turns)]
+    return [min(seconds) for seconds in zip(*rounds, strict=True)]
+
+
+def seconds_a_row(predict: Callable[[Any], object], rows: Sequence[Any], budget: float) -> float:
+    """To predict rows one at a time."""
+    return statistics.median_low(timings(lambda: list(map(predict, rows)), budget)) / len(rows)
+
+
+def _megabytes(field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+) kB", Path("/proc/self/status").read_text())[0]) / 1024
 
 
-def reset_peak_memory() -> None:
+def cost_of(call: Callable[[], object]) -> tuple[float, float]:
+    """The seconds of one call, and its peak memory in MB above what was held before."""
     ctypes.CDLL(None).malloc_trim(0)  # or a library could reuse freed pages unseen
-    Path("/proc/self/clear_refs").write_text("5")
+    Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
+    before = _megabytes("VmRSS")
+    (seconds,) = timings(call, 0, least=1)
+    return seconds, _megabytes("VmHWM") - before
 
 
-def _test_error(predicted: np.ndarray, y: np.ndarray, classes: int) -> float:
+def test_loss(predicted: np.ndarray, data: Data) -> float:
     """Log loss, or mean squared error."""
-    predicted = np.asarray(predicted, float)
-    if classes:
+    predicted, y = np.asarray(predicted, float), data.y_test
+    if data.classes:
         return float(-np.log(np.maximum(predicted[np.arange(len(y)), y], 1e-15)).mean())
     return float(np.mean((predicted.ravel() - y) ** 2))
 
@@ -64,23 +80,19 @@ def _measure(library: str, workload: Workload, data: Data, fit_only: bool) -> Fi
 
     model = make(workload, data)
     weights = {} if data.weights is None else {"sample_weight": data.weights}
-    reset_peak_memory()
-    before = megabytes("VmRSS")
-    figures = {"fit": timings(lambda: model.fit(data.X, data.y, **weights), 0, least=1)[0]}
-    figures["memory"] = megabytes("VmHWM") - before
+    seconds, megabytes = cost_of(partial(model.fit, data.X, data.y, **weights))
+    figures = {"fit": seconds, "memory": megabytes}
     if fit_only:
         return figures
 
     predict = model.predict_proba if workload.classes else model.predict
     if library == "catboost":
         predict = partial(predict, thread_count=workload.threads)
-    figures["error"] = _test_error(predict(data.X_test), data.y_test, workload.classes)
+    figures["error"] = test_loss(predict(data.X_test), data)
     if not workload.exact:
-        figures["predict"] = min(timings(lambda: predict(data.X_batch), 0.2, least=1))
+        figures["predict"] = min(timings(lambda: predict(data.X_batch), 0.2))
     if not workload.exact and workload.kind != "sparse":
-        rows = [take(data.X_test, [row]) for row in range(10)]
-        passes = timings(lambda: [predict(row) for row in rows], 0.03)
-        figures["row"] = statistics.median_low(passes) / len(rows)
+        figures["row"] = seconds_a_row(predict, [take(data.X_test, [row]) for row in range(10)], 0.03)
     return figures
 
 

@@ -1,4 +1,4 @@
-"""Render a run of bench.speed as Markdown: python -m bench.report FILE [--chart speed.svg]."""
+"""Render a run of bench.speed as Markdown: python -m bench.report FILE [--chart docs/speed.png]."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from bench.console import markdown
 from bench.targets import (
     BIG_FOUR,
     FIT,
@@ -14,7 +15,6 @@ from bench.targets import (
     PREDICT,
     Result,
     figures_of,
-    markdown,
     ratio,
     target_table,
 )

@@ -1,13 +1,12 @@
 """Embeddings of texts from a small sentence encoder, which runs in onnxruntime. They are cached on disk."""
 
 import hashlib
-import tempfile
-from pathlib import Path
 
 import numpy as np
 
+from bench.untuned import CACHE
+
 ENCODER = "Xenova/all-MiniLM-L6-v2"
-CACHE = Path(tempfile.gettempdir()) / "boscage-bench"
 BATCH, MOST_TOKENS = 32, 64
 
 

@@ -1,11 +1,9 @@
-"""What it takes to serve the default model of each shared data set: python -m bench.serving.
+"""What it takes to serve the default model of each plain public table: python -m bench.serving.
 
-Models are fitted on the first fold of the accuracy tool. onnxruntime has one thread.
+Models are fitted on the first fold. onnxruntime has one thread.
 """
 
 import argparse
-import json
-import runpy
 import statistics
 import sys
 import tempfile
@@ -16,9 +14,10 @@ import boscage
 import numpy as np
 import onnxruntime
 
+from bench.console import add_names, markdown
 from bench.measure import timings
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY
+from bench.tables import present, suite
+from bench.untuned import run
 
 # The most that each figure may be, where there is a target.
 FIGURES = {
@@ -65,23 +64,17 @@ def measure(path: Path, frame) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", type=lambda text: text.split(","))
-    parser.add_argument("--models", type=Path, help="a folder that keeps the fitted models between runs")
-    arguments = parser.parse_args()
+    add_names(parser, "--only", suite("plain"))
+    tables = present(parser.parse_args().only)
     warnings.simplefilter("ignore")
-    tool = runpy.run_path(str(DATA_DIRECTORY.parent / "tools" / "accuracy.py"))
     found = {}
-    with tempfile.TemporaryDirectory() as temporary:
-        for entry in json.loads((DATA_DIRECTORY / "index.json").read_text()):
-            name, is_regression = entry["name"], entry["task"] == "regression"
-            if entry["task"] == "ranking" or name not in (arguments.only or [name]):
-                continue
-            X, y = tool["load"](DATA_DIRECTORY, entry)
-            train, test = tool["folds"](y, is_regression)[0]
-            if not (path := Path(arguments.models or temporary, f"{name}.boscage")).exists():
-                tool["prepare"]("boscage", X, is_regression, {})[0].fit(X.iloc[train], y[train]).save(path)
-            found[name] = measure(path, X.iloc[test[:BATCH_ROWS]])
-            print(name, *(f"{figure:.3g}" for figure in found[name]), flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.boscage")
+        for table in tables:
+            data = table.folds()[0]
+            run("Boscage", data).model.save(path)
+            found[table.name] = measure(path, data.X_test[:BATCH_ROWS])
+            print(table.name, *(f"{figure:.3g}" for figure in found[table.name]), flush=True)
     rows = [[name, *(f"{figure:.3g}" for figure in figures)] for name, figures in found.items()]
     print("", markdown(["Data set", *FIGURES], rows), sep="\n")
     print(

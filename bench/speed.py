@@ -13,10 +13,12 @@ from typing import Any
 import pandas as pd
 from boscage import _core
 
+from bench.console import add_names
 from bench.libraries import LIBRARIES, needs
 from bench.measure import Figures, measure
+from bench.tables import is_missing
 from bench.targets import BIG_FOUR, ONE_THREAD, ORDINARY_TREES, PEERS, Result, figures_of, ratio, target_table
-from bench.workloads import DATA_DIRECTORY, WORKLOADS, Workload
+from bench.workloads import WORKLOADS, Workload
 
 # Every library gets the same number of turns: as many as fit in this many seconds of fitting.
 REPEAT_SECONDS, MOST_TURNS = 8.0, 4
@@ -24,25 +26,12 @@ REPEAT_SECONDS, MOST_TURNS = 8.0, 4
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-
-    def add_list(flag: str, choices: list[str]) -> None:
-        def names(text: str) -> list[str]:
-            if unknown := set(text.split(",")) - set(choices):
-                raise argparse.ArgumentTypeError(f"unknown: {', '.join(sorted(unknown))}")
-            return text.split(",")
-
-        parser.add_argument(flag, type=names, default=choices, metavar="A,B", help=", ".join(choices))
-
-    add_list("--only", list(WORKLOADS))
-    add_list("--libraries", list(LIBRARIES))
+    add_names(parser, "--only", WORKLOADS)
+    add_names(parser, "--libraries", LIBRARIES)
     parser.add_argument("--quick", action="store_true", help="a few small workloads")
     parser.add_argument("--json", type=Path, help="write the figures here after each workload")
-    parser.add_argument(
-        "--against", type=Path, help="run only Boscage; take the peers from this earlier JSON"
-    )
     parser.add_argument("--isa", choices=["baseline", "avx2", "avx512"], help="the most that Boscage may use")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply the row counts")
-    parser.add_argument("--data", type=Path, default=DATA_DIRECTORY, help="where the public sets are")
     return parser.parse_args()
 
 
@@ -70,8 +59,8 @@ def _hardware() -> str:
     return f"{model[0]}, {len(os.sched_getaffinity(0))} cores"
 
 
-def run(workload: Workload, libraries: list[str], scale: float, directory: Path) -> Result:
-    data = workload.data(scale, directory)
+def run(workload: Workload, libraries: list[str], scale: float) -> Result:
+    data = workload.data(scale)
     needed = needs(workload, data)
     runs = {name: (name, workload) for name in libraries if needed.isdisjoint(LIBRARIES[name].lacks)}
     if workload.scaling and "boscage" in runs:
@@ -92,8 +81,8 @@ def run(workload: Workload, libraries: list[str], scale: float, directory: Path)
 
     rows, columns = data.X.shape
     shape = dict(rows=rows, columns=columns, batch_rows=data.X_batch.shape[0])
-    frame = isinstance(data.X, pd.DataFrame)
-    return asdict(workload) | shape | dict(frame=frame, figures=figures, failures=failures)
+    form = dict(frame=isinstance(data.X, pd.DataFrame), categories="categories" in needed)
+    return asdict(workload) | shape | form | dict(figures=figures, failures=failures)
 
 
 def summary(result: Result) -> str:
@@ -122,19 +111,11 @@ def summary(result: Result) -> str:
     return "  ".join(parts)
 
 
-def _earlier_results(path: Path, scale: float) -> dict[str, Result]:
-    report = json.loads(path.read_text())
-    if report["scale"] != scale:
-        raise SystemExit(f"{path} was measured with --scale {report['scale']}")
-    return {result["name"]: result for result in report["results"]}
-
-
 def main() -> None:
     arguments = _arguments()
     if arguments.isa:
         _core.limit_isa(getattr(_core.Isa, arguments.isa))
-    earlier = _earlier_results(arguments.against, arguments.scale) if arguments.against else {}
-    libraries = _installed(["boscage"] if arguments.against else arguments.libraries)
+    libraries = _installed(arguments.libraries)
     report: dict[str, Any] = dict(
         hardware=_hardware(),
         isa=_core.active_isa().name,
@@ -145,22 +126,17 @@ def main() -> None:
     print(f"{report['hardware']}, Boscage on {report['isa']}. MB: Boscage/LightGBM/XGBoost")
     start = time.perf_counter()
     for workload in (WORKLOADS[name] for name in arguments.only):
-        if arguments.quick and not workload.quick:
+        if (arguments.quick and not workload.quick) or is_missing(workload.name):
             continue
-        if (file := workload.file(arguments.data)) and not file.exists():
-            print(f"skipping {workload.name}: no {file}")
-            continue
-        result = run(workload, list(libraries), arguments.scale, arguments.data)
-        for name, figures in earlier.get(workload.name, {}).get("figures", {}).items():
-            if name not in ("boscage", ONE_THREAD):
-                result["figures"][name] = figures
+        result = run(workload, list(libraries), arguments.scale)
         report["results"].append(result)
         print(summary(result), flush=True)
         if arguments.json:
             arguments.json.write_text(json.dumps(report, indent=1) + "\n")
     print(f"\n{target_table(report['results'])}\n\n{time.perf_counter() - start:.0f} s in all")
-    if any("boscage" in result["failures"] for result in report["results"]):
-        raise SystemExit("Boscage failed on a workload")
+    # A peer that failed is absent from the ratios, which flatters Boscage.
+    if failed := [f"{name} on {each['name']}" for each in report["results"] for name in each["failures"]]:
+        raise SystemExit(f"Failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from statistics import geometric_mean
 from typing import Any
 
-# One workload: its settings, "frame", and "figures" by library (see bench.measure).
+from bench.console import markdown
+
+# One workload: its settings, "frame", "categories", and "figures" by library (see bench.measure).
 Result = dict[str, Any]
 
 ONE_THREAD = "boscage, one thread"
@@ -53,6 +55,7 @@ FIT = Target("fit", "fit", PEERS, 3.6, 2.5)
 PREDICT = Target("batch predict, ordinary trees", "predict", ORDINARY_TREES, 7, 2)
 TARGETS = (
     FIT,
+    Target("fit, with categories", "fit", PEERS, 3, None, lambda r: r["categories"]),
     PREDICT,
     Target("batch predict, CatBoost's symmetric trees", "predict", ("catboost",), 2, 1),
     Target("one row, array", "row", BIG_FOUR, 10, 5, lambda r: not r["frame"]),
@@ -66,12 +69,6 @@ TARGETS = (
     Target("headline predict, LightGBM and XGBoost", "predict", BIG_FOUR[:2], None, 5, _is_headline),
     Target("headline test error, LightGBM and XGBoost", "error", BIG_FOUR[:2], None, 1 / 1.005, _is_headline),
 )
-
-
-def markdown(header: list[str], rows: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    lines = [header, ["-" * width for width in widths], *rows]
-    return "\n".join("| " + " | ".join(map(str.ljust, line, widths)) + " |" for line in lines)
 
 
 def target_table(results: list[Result]) -> str:

@@ -1,95 +1,62 @@
-"""Text and embeddings beside the peers, at scale, and for one row: python -m bench.text [tables ...].
-
-The tables, their folds and the peers' set-up are those of the tool that comes with the data sets.
-"""
+"""Text and embeddings beside the peers, at scale, and for one row: python -m bench.text [PART ...]."""
 
 import argparse
-import json
-import runpy
 import warnings
 from functools import partial
-from statistics import geometric_mean, median
+from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
 from boscage import BoscageRegressor
 
-from bench.measure import megabytes, reset_peak_memory, timings
+from bench.console import add_names, add_no_peers, cells, markdown
+from bench.datasets import Data
+from bench.measure import cost_of, seconds_a_row
 from bench.sentence_vectors import embed
-from bench.targets import markdown
-from bench.workloads import DATA_DIRECTORY
+from bench.tables import TABLES, is_missing, present, suite
+from bench.untuned import best_raw_table_error, run
 
-FOLDER = DATA_DIRECTORY / "raw_tables"
 EMBEDDED = {"sms_spam": "text", "clothing_reviews": "Title", "wine_dot_com_prices": "Names"}
 EMBEDDED_ROWS = 3000
 
 
-def _tool_and_entries():
-    entries = {
-        each["name"]: each
-        for each in json.loads((FOLDER / "index.json").read_text())
-        if each["kind"] == "text"
-    }
-    return runpy.run_path(str(DATA_DIRECTORY.parent / "tools" / "raw_tables.py")), entries
+def tables(options: argparse.Namespace) -> None:
+    """Error over the best peer's, and time over that of skrub with CatBoost."""
+    found = {}
+    for table in present(options.only):
+        data = table.folds()[options.fold]
+        ours, skrub = run("Boscage", data), run("skrub", data) if options.with_peers else None
+        best, theirs = (
+            best_raw_table_error(data, options.with_peers, skrub),
+            skrub.seconds if skrub else np.nan,
+        )
+        found[table.name] = [ours.error / best, ours.seconds, theirs, ours.seconds / theirs]
+    found["geometric mean"] = list(map(geometric_mean, zip(*found.values(), strict=True)))
+    header = ["Table", "Error over the best peer's", "Fit (s)", "skrub with CatBoost (s)", "Time over that"]
+    formats = "{:.3f}", "{:.2f}", "{:.1f}", "{:.2f}"
+    print(markdown(header, [[name, *cells(formats, figures)] for name, figures in found.items()]))
+    print("The targets are an error of 0.78 as a mean and 0.97 at worst, in 0.2 of the time.\n")
 
 
-def _fit_and_score(tool, entry, model, X, y, X_test, y_test) -> tuple[float, float]:
-    seconds = timings(partial(model.fit, X, y), 0, least=1)[0]
-    return tool["error"](model, entry, X_test, y_test, np.unique(y)), seconds
-
-
-def tables(fold: int, has_peers: bool) -> None:
-    """Error over the best peer's stored one, and time over that of skrub with CatBoost."""
-    tool, entries = _tool_and_entries()
-    stored, rows, ratios = json.loads((FOLDER / "baselines.json").read_text()), [], []
-    for name, entry in entries.items():
-        data = tool["load"](FOLDER, entry, fold)
-        error, seconds = _fit_and_score(tool, entry, tool["make_model"]("boscage", entry, data[0], {}), *data)
-        theirs = np.nan
-        if has_peers:
-            theirs = _fit_and_score(tool, entry, tool["make_model"]("skrub", entry, data[0], {}), *data)[1]
-        ratios.append(error / tool["reference"](stored, entry, f"{name}/{fold}" if fold else name))
-        rows.append([name, f"{ratios[-1]:.3f}", f"{seconds:.2f}", f"{theirs:.2f}", f"{seconds / theirs:.2f}"])
-    print(markdown(["Table", "Error ratio", "Fit (s)", "skrub with CatBoost (s)", "Time ratio"], rows))
-    print(
-        f"Geometric mean {geometric_mean(ratios):.3f} (target 0.78), worst {max(ratios):.3f} (0.97); time 0.2.\n"
-    )
-
-
-def embeddings(fold: int, has_peers: bool) -> None:
+def embeddings(options: argparse.Namespace) -> None:
     """The error, and the seconds to fit, from a sentence's vector alone."""
-    tool, entries = _tool_and_entries()
     rows = []
     for name, column in EMBEDDED.items():
-        entry = entries[name]
-        frame = (
-            pd.read_parquet(FOLDER / entry["file"])
-            .dropna(subset=column)
-            .sample(EMBEDDED_ROWS, random_state=0)
+        if name not in options.only or is_missing(name):
+            continue
+        whole = TABLES[name].read()
+        texts = whole.X[column].reset_index(drop=True).dropna().sample(EMBEDDED_ROWS, random_state=0)
+        vectors, is_tested = embed(texts.tolist()), np.arange(EMBEDDED_ROWS) % 3 == options.fold
+        packed, plain = (
+            Data(X, whole.y[texts.index], whole.classes).split(~is_tested, is_tested)
+            for X in (pd.DataFrame({"vector": list(vectors)}), vectors)
         )
-        plain, y, is_test = (
-            embed(frame[column].tolist()),
-            frame["target"].to_numpy(),
-            np.arange(EMBEDDED_ROWS) % 3 == fold,
-        )
-        packed = pd.DataFrame({"vector": list(plain)})
-        ours = partial(tool["make_model"], "boscage", entry, None, {})
-        runs = [(ours(), packed), (ours(), plain)]
-        if has_peers:
-            import catboost
-
-            kind = (
-                catboost.CatBoostRegressor if entry["task"] == "regression" else catboost.CatBoostClassifier
-            )
-            runs.append((kind(embedding_features=["vector"], verbose=0, allow_writing_files=False), packed))
-        found = [
-            _fit_and_score(tool, entry, model, X[~is_test], y[~is_test], X[is_test], y[is_test])
-            for model, X in runs
-        ]
-        rows.append([name, *(f"{error:.4f} in {seconds:.1f} s" for error, seconds in found)])
-    print(
-        markdown(["Table", "As an embedding", "As plain columns", "CatBoost's"][: len(rows[0])], rows), "\n"
-    )
+        runs = [run("Boscage", packed), run("Boscage", plain)]
+        if options.with_peers:
+            runs.append(run("CatBoost", packed, embedding_features=["vector"]))
+        rows.append([name, *(f"{each.error:.4f} in {each.seconds:.1f} s" for each in runs)])
+    header = ["Table", "As an embedding", "As plain columns", *["CatBoost's"] * options.with_peers]
+    print(markdown(header, rows), "\n")
 
 
 def _sentences(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -105,24 +72,19 @@ def _sentences(rows: int) -> tuple[pd.DataFrame, np.ndarray]:
     return X.assign(text=list(map(" ".join, words[drawn].tolist()))), y
 
 
-def scale(*_) -> None:
+def scale(options: argparse.Namespace) -> None:
     """With a set number of trees, since the automatic model grows more on more rows."""
-    X, y = _sentences(1_000_000)
+    X, y = _sentences(options.most_texts)
     rows = []
-    for count in (100_000, 300_000, 1_000_000):
-        reset_peak_memory()
-        before = megabytes("VmRSS")
-        seconds = timings(partial(BoscageRegressor(n_estimators=100).fit, X[:count], y[:count]), 0, least=1)[
-            0
-        ]
-        memory = megabytes("VmHWM") - before
+    for count in (len(y) // 10, len(y) * 3 // 10, len(y)):
+        seconds, memory = cost_of(partial(BoscageRegressor(n_estimators=100).fit, X[:count], y[:count]))
         rows.append(
             [f"{count:,}", f"{seconds:.1f}", f"{seconds / count * 1e6:.1f}", f"{memory * 2**20 / count:,.0f}"]
         )
     print(markdown(["Texts", "Fit (s)", "µs a row", "Bytes a row"], rows), "\n")
 
 
-def row(*_) -> None:
+def row(_: argparse.Namespace) -> None:
     """Default models, fitted with the sentence and without it."""
     X, y = _sentences(10_000)
     models = [(BoscageRegressor(random_state=0).fit(each, y), each) for each in (X, X.drop(columns="text"))]
@@ -131,11 +93,10 @@ def row(*_) -> None:
         "pandas": lambda X, at: X[at : at + 1],
         "dict": lambda X, at: X.iloc[at].to_dict(),
     }.items():
-        found = []
-        for model, table in models:
-            requests = [take(table, at) for at in range(200)]
-            passes = timings(lambda model=model, requests=requests: list(map(model.predict, requests)), 0.3)
-            found.append(median(passes) / len(requests) * 1e6)
+        found = [
+            seconds_a_row(model.predict, [take(table, at) for at in range(200)], 0.3) * 1e6
+            for model, table in models
+        ]
         rows.append([form, *(f"{each:.1f}" for each in found), f"{found[0] / found[1]:.2f}"])
     print(markdown(["One row", "With (µs)", "Without (µs)", "Ratio (target 2)"], rows), "\n")
 
@@ -144,12 +105,16 @@ def main() -> None:
     parts = {part.__name__: part for part in (tables, embeddings, scale, row)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="part", help=", ".join(parts), default=list(parts))
-    parser.add_argument("--fold", type=int, default=0)
-    parser.add_argument("--no-peers", action="store_true")
+    add_names(parser, "--only", suite("text"))
+    add_no_peers(parser)
+    parser.add_argument("--fold", type=int, choices=range(3), default=0)
+    parser.add_argument("--most-texts", type=int, default=1_000_000, help="for the part `scale`")
     arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"unknown parts: {', '.join(sorted(unknown))}")
     warnings.simplefilter("ignore")
     for name in arguments.parts:
-        parts[name](arguments.fold, not arguments.no_peers)
+        parts[name](arguments)
 
 
 if __name__ == "__main__":

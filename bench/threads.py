@@ -5,8 +5,8 @@ import subprocess
 import sys
 from dataclasses import replace
 
+from bench.console import markdown
 from bench.measure import measure
-from bench.targets import markdown
 from bench.workloads import WORKLOADS
 
 CROWDS = (32, 64)

@@ -7,13 +7,10 @@ To profile one:
     LIBRARIES["boscage"].make(workload, data).fit(data.X, data.y)    # from bench.libraries
 """
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 
-from bench import datasets
-
-DATA_DIRECTORY = Path(os.environ.get("BOSCAGE_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+from bench.datasets import BATCH_ROWS, Data, synthetic
+from bench.tables import TABLES
 
 
 @dataclass(frozen=True)
@@ -32,13 +29,12 @@ class Workload:
     scaling: str | None = None  # "small" or "large": Boscage is also timed on one thread
     quick: bool = False
 
-    def file(self, directory: Path) -> Path | None:
-        return directory / f"{self.name}.parquet" if self.kind == "public" else None
-
-    def data(self, scale: float = 1.0, directory: Path = DATA_DIRECTORY) -> datasets.Data:
-        if file := self.file(directory):
-            return datasets.public(file, self.classes, scale)
-        return datasets.synthetic(self.kind, self.rows, self.columns, self.classes, scale)
+    def data(self, scale: float = 1.0) -> Data:
+        if self.kind == "public":
+            return TABLES[self.name].for_timing(scale)
+        test_rows = BATCH_ROWS if self.kind == "sparse" else min(BATCH_ROWS, 20_000_000 // self.columns)
+        rows, test_rows = (max(int(count * scale), 500) for count in (self.rows, test_rows))
+        return synthetic(self.kind, rows, self.columns, self.classes, test_rows)
 
 
 WORKLOADS = {
@@ -50,6 +46,7 @@ WORKLOADS = {
         Workload("rows_50k", 50_000, 28, quick=True),
         Workload("rows_10m", 10_000_000, 10, classes=0, rounds=10, scaling="large"),
         Workload("columns_300", 30_000, 300, rounds=25, quick=True),
+        Workload("columns_450", 5_000, 450, classes=0),
         Workload("columns_2000", 5_000, 2_000, classes=0, rounds=10),
         Workload("classes_7", 50_000, 28, classes=7, rounds=20, quick=True),
         Workload("classes_26", 20_000, 20, classes=26, rounds=10),
