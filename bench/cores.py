@@ -105,7 +105,11 @@ def site_table(sites: list[tuple]) -> str:
     rows = []
     for name, calls, *seconds in sorted(sites, key=lambda site: -site[2] - site[3])[:14]:
         function = re.search(r"boscage::(?:\(anonymous namespace\)::)?([\w:]+)", name.decode())
-        label = (function[1] if function else "") + " " + "".join(re.findall(r"#\d+", name.decode())[-1:])
+        label = (
+            (function[1] if function else name.decode()[:40])
+            + " "
+            + "".join(re.findall(r"#\d+", name.decode())[-1:])
+        )
         rows.append([label, f"{calls:.0f}", *(f"{1000 * each:.1f}" for each in seconds)])
     return markdown(["Hands out", "Calls", "Serial before (ms)", "Parallel (ms)", "In all tasks (ms)"], rows)
 
