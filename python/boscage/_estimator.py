@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 
 from boscage._core import Link
 from boscage._docstrings import documented
-from boscage._fitting import fit_job
+from boscage._fitting import fit_job, without_spare_data
 from boscage._inspect.attributes import FittedAttributes
 from boscage._inspect.columns import columns_html
 from boscage._inspect.explain import ExplainMixin
@@ -27,10 +27,10 @@ from boscage._porting import CALLBACK_ADVICE, unknown_names, with_porting_errors
 from boscage._tables.sources import open_table
 from boscage._tables.targets import sample_weights
 from boscage._training.history import Historian
-from boscage._training.job import make_job
 from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
 from boscage._training.out_of_fold import with_weightless_rows
+from boscage._training.preparing import make_job
 from boscage._training.rows import Given, read_rows, read_validation_rows
 from boscage._training.settings import is_auto
 
@@ -219,7 +219,7 @@ class BoscageEstimator(FittedAttributes, ExplainMixin, Parameters, BaseEstimator
         if not whole(1, self.n_estimators_).accepts(rounds):
             raise ValueError(f"rounds must be an int from 1 to {self.n_estimators_}, not {rounds!r}.")
         shorter = clone(self)
-        shorter._fitted = self._state.first_rounds(int(rounds))
+        shorter._fitted = without_spare_data(self._state.first_rounds(int(rounds)), self)
         if not is_auto(self.n_estimators):
             shorter.n_estimators = int(rounds)
         return shorter

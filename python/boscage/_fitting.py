@@ -11,6 +11,7 @@ from boscage._model.levels import without_unneeded_levels
 from boscage._model.model import Model
 from boscage._model.records import Records
 from boscage._model.tokens import without_unread_tokens
+from boscage._parameters import Parameters
 from boscage._training.checks import check_job
 from boscage._training.class_sets import own_class_probabilities
 from boscage._training.continuing import seen_after
@@ -62,7 +63,12 @@ def fit_job(job: Job) -> Fitted:
                 later_own_class=forecast.own_class() if forecast else None,
             ),
         ).after(earlier)
-        return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))
+        return without_spare_data(fitted, parameters)
+
+
+def without_spare_data(fitted: Fitted, parameters: Parameters) -> Fitted:
+    """A model keeps no more of the user's levels and words than it reads, unless it is to be continued."""
+    return fitted if parameters.warm_start else without_unread_tokens(without_unneeded_levels(fitted))
 
 
 def _calibration(job: Job, outcome: Outcome, model: Model) -> Calibration | None:

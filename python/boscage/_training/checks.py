@@ -5,6 +5,7 @@ import numpy as np
 from boscage import _core
 from boscage._core import FeatureKind, Link
 from boscage._model.model import Model
+from boscage._model.sweep import sweep
 from boscage._training.job import Job
 from boscage._training.settings import is_auto, is_schedule
 
@@ -83,9 +84,6 @@ def _is_monotonic(job: Job, model: Model, column: int, direction: int) -> bool:
     values = values[np.linspace(0, len(values) - 1, min(len(values), _PROBED_VALUES)).astype(np.intp)]
     rows = np.arange(0, len(job.training), len(job.training) // _PROBED_ROWS + 1)
     table = job.schema.table(job.training.source.subset(rows), for_training=True)
-    scores = []
-    for value in values:
-        table.set_cells(column, np.full(len(rows), value))
-        scores.append(direction * model.predictor.predict(table, 1, False))
+    scores = [direction * each for each in sweep(model, table, column, values, 1, False)]
     # Another library's trees may have been rounded to float32.
     return not scores or bool((np.diff(scores, axis=0) >= -1e-6 * np.ptp(scores)).all())

@@ -44,7 +44,7 @@ class Historian:
         return history
 
 
-def metric_name(metric: Any) -> str:
+def _metric_name(metric: Any) -> str:
     return metric if isinstance(metric, str) else getattr(metric, "__name__", None) or repr(metric)
 
 
@@ -53,8 +53,8 @@ def _named(metrics: Any) -> dict[str, Any]:
         named = {str(name): metric for name, metric in metrics.items()}
     else:
         listed = metrics if isinstance(metrics, list | tuple) else [metrics]
-        named = {metric_name(metric): metric for metric in listed}
-        if any(named[metric_name(metric)] != metric for metric in listed):
+        named = {_metric_name(metric): metric for metric in listed}
+        if any(named[_metric_name(metric)] != metric for metric in listed):
             raise ValueError("Some of eval_metrics have the same name. Pass a dict that names each.")
     if not named:
         raise ValueError("eval_metrics is empty.")

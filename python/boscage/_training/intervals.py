@@ -1,6 +1,7 @@
 """Learns how large a regressor's errors are, and where, from rows that it did not train on."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +35,28 @@ _SPREAD_SETTINGS = {
 }
 
 
+class Sample(NamedTuple):
+    chosen: NDArray[np.intp]  # among the held-out rows
+    rows: NDArray[np.intp]  # in the job's last part
+    weights: NDArray[np.float64]
+    times: NDArray[np.float64]
+
+
+def sample_held_out(
+    job: Job,
+    held_out: NDArray[np.intp],
+    times: NDArray[np.float64] | None,
+    most: int,
+    rng: np.random.Generator,
+) -> Sample:
+    """About `most` of them at the most, over all workers."""
+    part, share = job.parts[-1], most / sum(job.peers.gather(len(held_out)))
+    chosen = np.flatnonzero(rng.random(len(held_out)) < share)
+    rows = held_out[chosen] - (job.size - len(part))
+    weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
+    return Sample(chosen, rows, weights, np.zeros(len(rows)) if times is None else times[rows])
+
+
 def calibrate(
     job: Job,
     held_out: NDArray[np.intp],
@@ -42,16 +65,13 @@ def calibrate(
 ) -> Calibration:
     """With the `times` of the job's rows, the errors are those of the worst of a few periods."""
     rng = np.random.default_rng(job.seed)
-    share = _MOST_ROWS / sum(job.peers.gather(len(predictions)))
-    chosen = np.flatnonzero(rng.random(len(predictions)) < share)
-    part = job.parts[-1]
-    rows = held_out[chosen] - (len(job.training) if len(job.parts) > 1 else 0)
+    part, (chosen, rows, weights, when) = (
+        job.parts[-1],
+        sample_held_out(job, held_out, times, _MOST_ROWS, rng),
+    )
     # An offset changes the size of a count's error, and no column shows it.
     power = 0.0 if part.offsets is None else job.objective.variance_power / 2
     errors = (part.targets[0, rows] - predictions[chosen]) / predictions[chosen] ** power
-    weights = np.ones(len(rows)) if part.weights is None else part.weights[rows]
-
-    when = np.zeros(len(rows)) if times is None else times[rows]
 
     # Half of the rows teach the sizes of errors, and the other half measure the result.
     groups = rows if part.groups is None else part.groups[rows]

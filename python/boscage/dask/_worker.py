@@ -16,9 +16,9 @@ from boscage._model.model import Model
 from boscage._parameters import Parameters
 from boscage._tables.schema import Schema
 from boscage._tables.targets import sample_weights
-from boscage._training.job import make_job
 from boscage._training.loop import Loop
 from boscage._training.objective import Objective
+from boscage._training.preparing import make_job
 from boscage._training.rows import Given, Rows, read_rows
 from boscage._training.settings import is_auto
 from boscage.dask._exchange import DaskPeers

@@ -81,6 +81,15 @@ def test_rare_addresses_and_messages_are_not_stored_though_they_recur(rng, tmp_p
     assert not any(text in kept for text in rows.index[rows < 3])
 
 
+def test_a_model_that_is_cut_forgets_what_only_later_rounds_read(rng, tmp_path):
+    texts, worth, worths = reviews(600)
+    X = pd.DataFrame({"review": texts, "is_large": rng.random(600) < 0.5})
+    model = BoscageRegressor(**QUICK | {"max_depth": 1}).fit(X, 30 * X["is_large"] + worth)
+    word = max(worths, key=worths.get)
+    assert word in stored(model, tmp_path)
+    assert word not in stored(model.first_rounds(2), tmp_path)
+
+
 def test_words_are_found_behind_a_stronger_column(rng):
     texts, worth, _ = reviews(1500)
     X = pd.DataFrame({"review": texts, "is_large": rng.random(1500) < 0.5})

@@ -6,6 +6,7 @@ import pytest
 from boscage import BoscageClassifier, BoscageRanker, BoscageRegressor
 from numpy.testing import assert_allclose
 from samples import classification, regression
+from scipy.sparse import csr_array
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -15,9 +16,11 @@ CONSTRAINTS = [{"monotonic_cst": {2: 1, 3: -1}}, {"interaction_cst": [[0, 2], [2
 
 @pytest.mark.parametrize("constraint", CONSTRAINTS, ids=str)
 @pytest.mark.parametrize("options", [{"n_estimators": 10}, {"learning_rate": 0.3}], ids=str)
-def test_a_warm_start_takes_only_constraints_that_its_rounds_keep(constraint, options, rng):
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_a_warm_start_takes_only_constraints_that_its_rounds_keep(constraint, options, is_sparse, rng):
     X, y = regression(missing=0.05)
-    X = pd.DataFrame(X).assign(shop=rng.integers(60, size=600).astype(str)).rename(columns=str)
+    shops = rng.integers(60, size=600).astype(str)
+    X = csr_array(X) if is_sparse else pd.DataFrame(X).assign(shop=shops).rename(columns=str)
     BoscageRegressor(warm_start=True, **options, **constraint).fit(X, y).fit(X, y)
     with pytest.raises(ValueError, match=f"already fitted break {next(iter(constraint))}"):
         BoscageRegressor(warm_start=True, **options).fit(X, y).set_params(**constraint).fit(X, y)
