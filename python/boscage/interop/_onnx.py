@@ -15,8 +15,7 @@ from boscage.interop._onnx_trees import raw_scores
 
 def export(model: Model, offset: bool) -> onnx.ModelProto:
     graph, outputs, link = Graph(), model.forest.outputs, model.forest.link
-    features, places = Features(graph, model.schema).build(model.forest.features)
-    scores = raw_scores(graph, model.forest, features, places)
+    scores = raw_scores(graph, model.forest, *Features(graph, model.schema).build(model.forest.features))
     if offset:
         given = graph.input("offset", np.float64, *[outputs] * (outputs > 1))
         # Unlike broadcasting, this refuses the wrong number of rows.

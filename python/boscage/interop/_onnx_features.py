@@ -76,8 +76,8 @@ class Features:
             self._bags[position] = Bags(self.graph, self.inputs[position], tokens)
         return self._bags[position]
 
-    def build(self, features: list[Feature]) -> tuple[str, NDArray[np.int64]]:
-        """A matrix that holds the features, and the place of each in it."""
+    def build(self, features: list[Feature]) -> tuple[str, int, NDArray[np.int64]]:
+        """A matrix that holds the features, its width, and the place of each in it."""
         parts = [self._matrix] if self._matrix else []
         width = len(self._schema.columns) if self._matrix else 0
         places = np.array([feature.columns[0] for feature in features], np.int64)
@@ -96,7 +96,7 @@ class Features:
             width += len(group)
         if not parts:  # a forest without splits still takes its row count from an input
             parts = [self.graph.apply("Unsqueeze", self._encoded(0), [1])]
-        return self.graph.apply("Concat", *parts, axis=1), places
+        return self.graph.apply("Concat", *parts, axis=1), width, places
 
     def _encoded(self, position: int) -> str:
         graph, given = self.graph, self.inputs[position]

@@ -25,9 +25,12 @@ _BLOCK_VALUES = 2**22
 _Member = tuple[dict[str, Any], NDArray[Any], int]
 
 
-def raw_scores(graph: Graph, forest: Forest, features: str, places: NDArray[np.int64]) -> str:
-    """`places` gives, by feature, its column of `features`."""
+def raw_scores(graph: Graph, forest: Forest, features: str, width: int, places: NDArray[np.int64]) -> str:
+    """`places` gives, by feature, which of the `width` columns of `features` it is."""
     trees = forest.trees
+    # The columns are followed by their negatives, for the splits that are turned round.
+    features = graph.apply("Concat", features, graph.apply("Neg", features), axis=1)
+    places = np.stack([places, places + width])
     # The base scores come first, as in the core's sum. They also keep the ensemble from being empty.
     members = [(_STUMP, np.array([score]), output) for output, score in enumerate(forest.base_scores())]
     members += [(_splits(tree, places), tree.values[:, 0], tree.output) for tree in trees if tree.width == 1]
@@ -111,6 +114,7 @@ _STUMP = {
 
 
 def _splits(tree: Tree, places: NDArray[np.int64]) -> dict[str, Any]:
+    """`places` has a line for the features, and one for their negatives."""
     nodes = tree.nodes
     if len(nodes) == 1:
         return _STUMP
@@ -126,14 +130,20 @@ def _splits(tree: Tree, places: NDArray[np.int64]) -> dict[str, Any]:
         if codes:
             modes[split] = _MEMBER
             listed.append(np.append(codes, np.nan))
+    # onnxruntime stores a node's false branch right after it, so most rows should go that way. For finite t,
+    # x > t is -x <= the number below -t. Below zero lies a subnormal, which a runtime may flush.
+    is_turned = nodes["cover"][left] > nodes["cover"][left + 1]
+    is_turned &= (splits["set_words"] == 0) & (thresholds != 0) & (np.abs(thresholds) < np.finfo(float).max)
+    thresholds[is_turned] = np.nextafter(-thresholds[is_turned], -np.inf)
+    true, false = left + is_turned, left + ~is_turned
     return {
-        "nodes_featureids": places[splits["feature"]],
+        "nodes_featureids": places[is_turned.astype(np.intp), splits["feature"]],
         "nodes_modes": modes,
         "nodes_splits": thresholds,
-        "nodes_missing_value_tracks_true": splits["missing_left"],
-        "nodes_trueleafs": ~is_split[left],
-        "nodes_truenodeids": ids[left],
-        "nodes_falseleafs": ~is_split[left + 1],
-        "nodes_falsenodeids": ids[left + 1],
+        "nodes_missing_value_tracks_true": (splits["missing_left"] != 0) != is_turned,
+        "nodes_trueleafs": ~is_split[true],
+        "nodes_truenodeids": ids[true],
+        "nodes_falseleafs": ~is_split[false],
+        "nodes_falsenodeids": ids[false],
         **({"membership_values": np.concatenate(listed)} if listed else {}),
     }

@@ -84,10 +84,20 @@ def random_forest(schema, table, outputs=1, link=Link.identity, rounds=60, featu
                 )
         output = rng.integers(outputs)
         leaves = rng.normal(size=(size, rng.integers(1, outputs - output + 1))) / 5
-        ones, missing_left = np.ones(size), rng.random(size) < 0.5
+        missing_left, covers = rng.random(size) < 0.5, np.sin(np.arange(size) + round_) + 2
         trees.append(
             SourceTree(
-                round_, output, left, left + 1, feature, thresholds, missing_left, ones, ones, leaves, sets
+                round_,
+                output,
+                left,
+                left + 1,
+                feature,
+                thresholds,
+                missing_left,
+                covers,
+                covers,
+                leaves,
+                sets,
             )
         )
     # The importers' builder lays out the trees, with each feature standing in as a column.
