@@ -31,6 +31,8 @@ from boscage.plot._canvas import (
 _GRID_POINTS = 60
 _MAX_CURVES = 10
 _MOST_TICKS = 6
+_DATES = (DATETIME, ZONED_DATETIME)
+_MOST_SECONDS = 5e10  # from 1970. With its margins, a date axis must stay within the years 1 to 9999.
 _RAISES, _LOWERS = "#d6604d", "#4393c3"
 
 
@@ -186,9 +188,11 @@ def partial_dependence(
         ax.set_xlabel(measure, **PLAIN)
     else:
         ax = axes_or_new(ax)
-        places = _scale_x(ax, kind, grid)
+        is_off_calendar = kind.kind in _DATES and np.abs(grid).max() > _MOST_SECONDS
+        by_rank = bool(is_off_calendar) or (not isinstance(kind, Ranks) and _is_skewed(grid))
+        places = grid if by_rank else _scale_x(ax, kind, grid)
         lines = ax.plot(places, means, marker="." if len(grid) < 20 else "")
-        if by_rank := places.dtype.kind == "f" and not isinstance(kind, Ranks) and _is_skewed(grid):
+        if by_rank:
             _space_by_rank(ax, kind, grid)
         note = " (spaced by rank)" * by_rank + " (UTC)" * (kind.kind == ZONED_DATETIME)
         ax.set_xlabel(shorten(name, 60) + note, **PLAIN)
@@ -217,7 +221,7 @@ def _mean_predictions(
 
 def _scale_x(ax: Axes, column: Column, grid: NDArray[np.float64]) -> NDArray[Any]:
     """Sets up the x axis for the column's kind of values, and returns the grid on that axis."""
-    if column.kind in (DATETIME, ZONED_DATETIME):
+    if column.kind in _DATES:
         locator = AutoDateLocator()
         ax.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
         return (grid * 1e6).round().astype("datetime64[us]")
@@ -237,14 +241,16 @@ def _is_skewed(grid: NDArray[np.float64]) -> bool:
 
 def _space_by_rank(ax: Axes, column: Column, grid: NDArray[np.float64]) -> None:
     """Unlike a logarithmic axis, this also suits zeros, signs, and codes such as -99999."""
-    ranks = np.arange(len(grid))
-    ax.set_xscale(
-        "function", functions=(partial(np.interp, xp=grid, fp=ranks), partial(np.interp, xp=ranks, fp=grid))
-    )
+    if len(ranks := np.arange(len(grid))) > 1:
+        there, back = partial(np.interp, xp=grid, fp=ranks), partial(np.interp, xp=ranks, fp=grid)
+        ax.set_xscale("function", functions=(there, back))
     ticks = grid[np.unique(np.linspace(0, len(grid) - 1, _MOST_TICKS).round().astype(int))]
     short = [float(f"{tick:.3g}") if abs(tick) < 100 else round(tick) for tick in ticks]
     is_short = column.kind not in TEMPORAL_KINDS and len(set(short)) == len(short)
-    ax.set_xticks(ticks, [cell_text(column, tick) for tick in (short if is_short else ticks)], **PLAIN)
+    labels = [cell_text(column, tick) for tick in (short if is_short else ticks)]
+    if column.kind in _DATES:
+        labels = [label.replace("T", "\n") for label in labels]
+    ax.set_xticks(ticks, labels, **PLAIN)
 
 
 def _find_column(model: Model, column: str | int) -> int:

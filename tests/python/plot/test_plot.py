@@ -219,3 +219,13 @@ def test_a_list_is_not_shown_as_a_number():
     X = {"tags": [["a"], ["b"]] * 10, "vector": [[0.5, 1.0], [1.5, 2.0]] * 10}
     ax = plot.contributions(BoscageRegressor(n_estimators=2).fit(X, [0, 1] * 10), X)
     assert sorted(texts(ax.get_yticklabels())) == ["tags = […]", "vector = […]"]
+
+
+@pytest.mark.parametrize("days", [0, 1, 100])
+def test_a_placeholder_in_the_year_9999_leaves_room_for_other_dates(days):
+    dates = np.append(np.datetime64("2024-01-01") + np.arange(days), [np.datetime64("9999-12-31")] * 20)
+    X = {"until": dates}
+    ax = plot.partial_dependence(BoscageRegressor(n_estimators=2).fit(X, np.arange(len(dates))), X, "until")
+    labels = texts(ax.get_xticklabels())
+    assert labels[-1] == "9999-12-31"
+    assert all(label.startswith("2024") for label in labels[:-1])
