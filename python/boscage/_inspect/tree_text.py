@@ -50,12 +50,17 @@ def trees_to_frame(reader: TreeReader, trees: int | Iterable[int] | None, backen
                 continue
             record |= {
                 "rule": reader.rule(node).branch(left=True),
-                "feature": reader.feature_name(node),
+                "feature": _as_unicode(reader.feature_name(node)),
                 "threshold": node.threshold,
-                "categories": reader.categories(node),
+                "categories": (levels := reader.categories(node)) and list(map(_as_unicode, levels)),
                 "missing_left": node.missing_left,
                 "gain": node.gain,
             }
             records.append(record)
     columns = {name: [record.get(name) for record in records] for name in _FRAME_COLUMNS}
     return nw.from_dict(columns, backend=backend).to_native()
+
+
+def _as_unicode(text: str) -> str:
+    """Arrow refuses the surrogates that stand for undecodable bytes."""
+    return text.encode(errors="backslashreplace").decode()

@@ -170,6 +170,13 @@ def test_frames_of_every_library(backend):
     assert write(houses(), [], []).trees_to_frame(backend=backend).shape == (0, 15)
 
 
+def test_the_frame_escapes_bytes_that_are_not_text():
+    X = {"key\udcff": [b"\xfe", b"\xff"] * 5}
+    split = BoscageRegressor(n_estimators=1).fit(X, [0, 1] * 5).trees_to_frame().iloc[0]
+    assert split.feature == r"key\udcff"
+    assert split.categories in ([r"\udcfe"], [r"\udcff"])
+
+
 @pytest.mark.parametrize("rounds", [15, "auto"])
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_fitted_classifier_adds_up(rounds, classes):
