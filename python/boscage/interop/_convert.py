@@ -71,8 +71,7 @@ def _schema(source: SourceModel, example: Example | None) -> Schema:
         if len(set(cells)) < len(cells):
             raise refusal(f"categories that cannot be told apart (column {position})")
         columns[position] = Categories(cells, loose=False)
-    # A model with categories takes no sparse matrix, so its file can stay in the older format.
-    return Schema(columns, *_keys(source, example), source.absent_is_missing and not source.levels)
+    return Schema(columns, *_keys(source, example), source.absent_is_missing)
 
 
 def _keys(source: SourceModel, example: Example | None) -> tuple[list[str] | None, bool]:

@@ -1,5 +1,6 @@
 """The part of an ONNX graph that turns the user's columns into the features that trees split on."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -20,6 +21,15 @@ from boscage.interop._onnx_groups import GROUP_FORMS
 from boscage.interop._onnx_text import Bags
 
 
+def _as_pandas_spells(level: str) -> str:
+    """The whole ends of an interval from `cut` have no decimals as a level, but may have in pandas' text."""
+    match = re.fullmatch(r"([(\[])(-?(?:[\d.]+|inf)), (-?(?:[\d.]+|inf))([)\]])", level)
+    if not match:
+        return level
+    left, right = (end + ".0" * end[-1].isdigit() * ("." not in end) for end in match.group(2, 3))
+    return f"{match[1]}{left}, {right}{match[4]}"
+
+
 def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
     """The input values that stand for a categorical column's levels, and their codes."""
     known: dict[int, Any] = {code: level for code, level in enumerate(column.levels) if level is not None}
@@ -33,6 +43,9 @@ def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
     elif kinds != {NUMERIC}:
         keys, dtype = list(map(str, keys)), "object"
         missing = [text for text in MISSING_TEXTS if text not in keys]
+        taken, spelled = set(keys), zip(map(_as_pandas_spells, keys), codes, strict=True)
+        others = {key: code for key, code in spelled if key not in taken}
+        keys, codes = [*keys, *others], [*codes, *others.values()]
     else:
         rounded = {single: code for single, code in column.rounded_codes.items() if single != known[code]}
         keys, codes = [*keys, *rounded], [*codes, *rounded.values()]
@@ -105,12 +118,12 @@ class Features:
         if position not in self._keys:
             return given
         column, (keys, codes) = self._categories[position], self._keys[position]
-        code = graph.look_up(given, keys, codes, default=-1)
+        code = graph.look_up(given, keys, codes, default=-1.0)
         singles = {single: at for single, at in column.rounded_codes.items() if single == column.levels[at]}
         if singles and keys.dtype != object:  # levels that were fitted as float32
             rounded = _single(graph, given)
             code = graph.apply(
-                "Max", code, graph.look_up(rounded, np.array([*singles]), [*singles.values()], -1)
+                "Max", code, graph.look_up(rounded, np.array([*singles]), [*singles.values()], -1.0)
             )
         if isinstance(self._schema.columns[position], Ranks):
             return graph.apply("Where", graph.apply("Less", code, 0.0), np.nan, code)

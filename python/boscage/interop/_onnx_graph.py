@@ -58,13 +58,15 @@ class Graph:
         return str(next(node for node in reversed(self._nodes) if node.output[0] == first).output[place])
 
     def look_up(self, key: str, keys: NDArray[Any], values: Any, default: float) -> str:
+        """The result is int64 or float64, as `default` is. There must be at least one key."""
+        dtype = np.int64 if isinstance(default, int) else np.float64
         return self.apply(
             "LabelEncoder",
             key,
             domain=ML,
             keys_tensor=keys,
-            values_tensor=np.asarray(values, np.float64),
-            default_tensor=np.array([default], np.float64),
+            values_tensor=np.asarray(values, dtype),
+            default_tensor=np.array([default], dtype),
         )
 
     def scan(self, matrices: str, function: Callable[[str], str]) -> str:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from boscage._core import Feature, FeatureKind
-from boscage.interop._onnx_graph import ML, Graph
+from boscage.interop._onnx_graph import Graph
 
 _Form = Callable[[Graph, list[Feature], list[str]], str]
 
@@ -55,14 +55,7 @@ def _look_up(
         key = graph.apply("Add", graph.apply("Mul", key, unknown + 1), code)
         keys = keys * (unknown + 1) + known
     # The operator has one default, and needs at least one key.
-    place = graph.apply(
-        "LabelEncoder",
-        key,
-        domain=ML,
-        keys_tensor=np.append(keys, -1),
-        values_tensor=np.append(np.arange(len(keys)), -1),
-        default_tensor=np.array([-1]),
-    )
+    place = graph.look_up(key, np.append(keys, -1), np.append(np.arange(len(keys)), -1), -1)
     found = graph.apply("Gather", np.concatenate([*values, [np.nan]]), place)
     return graph.apply("Where", graph.apply("Less", place, 0), np.array(fallbacks, np.float64), found)
 

@@ -10,7 +10,7 @@ from boscage import _core
 from boscage._core import Cut
 from boscage._tables.cells import MISSING_TEXTS
 from boscage._tables.columns.tokens import ALONE, SPACE, Tokens, character_tables
-from boscage.interop._onnx_graph import CONTRIB, ML, Graph
+from boscage.interop._onnx_graph import CONTRIB, Graph
 
 _UNKNOWN = 0x1FFFFF  # for a character that is in no token
 _WORD = _core.WORD_LENGTH
@@ -53,16 +53,6 @@ class Bags:
         zeros = self._graph.apply("ConstantOfShape", count, value=np.zeros(1, dtype))
         return self._graph.apply("ScatterElements", zeros, places, values, reduction="add")
 
-    def _encode(self, values: str, keys: NDArray[Any], codes: Any, default: int) -> str:
-        return self._graph.apply(
-            "LabelEncoder",
-            values,
-            domain=ML,
-            keys_tensor=keys,
-            values_tensor=np.asarray(codes, np.int64),
-            default_tensor=np.array([default], np.int64),
-        )
-
     def _flatten(self, matrix: str) -> tuple[str, str, str]:
         """The cells in one list, with the row and the column of each."""
         apply = self._graph.apply
@@ -78,7 +68,7 @@ class Bags:
         named = apply("StringConcat", apply("Cast", rows, to=TensorProto.STRING), np.array(" ", object))
         firsts = self._graph.sibling(apply("Unique", apply("StringConcat", named, tags), results=2), 1)
         counted = apply("Cast", apply("Gather", is_tag, firsts), to=TensorProto.INT64)
-        tokens = self._encode(
+        tokens = self._graph.look_up(
             tags, np.array([*known.spellings, ""], object), range(self._size), self._size - 1
         )
         return rows, tokens, self._sums(self._count, apply("Gather", rows, firsts), counted)
@@ -95,7 +85,7 @@ class Bags:
                 found += [(rows, self._within_row(keys, rows, at))] * (at > 1)
         rows, keys = (apply("Concat", *each, axis=0) for each in zip(*found, strict=True))
         known_keys = np.append(_core.token_keys(known.spellings), -1)
-        return rows, self._encode(keys, known_keys, range(self._size), self._size - 1), lengths
+        return rows, self._graph.look_up(keys, known_keys, range(self._size), self._size - 1), lengths
 
     def _characters(self, given: str, known: Tokens) -> tuple[str, str, str, str]:
         """The folded texts end to end, each between spaces: codes, rows, and which are spaces or stand alone."""
@@ -119,7 +109,7 @@ class Bags:
             np.isin(folded, list(map(ord, set("".join(known.spellings))))) & (classes != SPACE)
         )
         spaces, alone = (apply("RegexFullMatch", distinct, pattern=_pattern(each)) for each in (SPACE, ALONE))
-        codes = self._encode(
+        codes = self._graph.look_up(
             distinct, np.array([" ", *map(chr, alphabet)], object), [32, *folded[alphabet]], _UNKNOWN
         )
         codes = apply("Where", spaces, 32, codes)

@@ -254,6 +254,12 @@ def test_missing_values_of_an_object_array_are_missing():
     assert_regresses_alike(frame, frame, {"word": frame["word"].to_numpy()})
 
 
+@pytest.mark.parametrize("edges", [[0, 3, 6, 9], [-np.inf, -1, 2.5, 6, np.inf]])
+def test_intervals_match_as_pandas_spells_them(edges):
+    frame = pd.DataFrame({"band": pd.cut(np.arange(-3, 12), edges)})
+    assert_regresses_alike(frame, frame, {"band": frame["band"].to_numpy(object)})
+
+
 def test_an_array_with_categories_has_an_input_for_each_column():
     X = np.column_stack([matrix()[:, 0], np.arange(ROWS) % 40])
     assert_regresses_alike(X, X + 1, {"x0": X[:, 0] + 1, "x1": X[:, 1] + 1}, categorical_features=[1])
