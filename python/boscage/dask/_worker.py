@@ -4,6 +4,7 @@ import pickle
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,12 @@ class _Lockstep(Loop):
         self._peers = peers
         self.schema = order.schema
         self._saved_at = time.monotonic()
+        # Other fits are more than one run of one model, and so must start again.
+        is_continued = order.earlier is not None and not order.earlier.is_checkpoint
+        stops_early = isinstance(estimator.n_iter_no_change, Integral)
+        self._keeps_checkpoints = peers.rank == 0 and not (
+            is_auto(estimator.n_estimators) or (is_continued and stops_early)
+        )
 
     def _step(self, trainers: Sequence[_core.Trainer], rounds: int) -> None:
         for trainer in trainers:
@@ -65,12 +72,7 @@ class _Lockstep(Loop):
         if self._order.estimator.max_time is not None:
             self.is_stopped = any(self._peers.gather(time.monotonic() >= self._deadline))
         is_due = time.monotonic() - self._saved_at >= self._order.checkpoint_seconds
-        if (
-            is_due
-            and self._has_model
-            and self._peers.rank == 0
-            and not is_auto(self._order.estimator.n_estimators)
-        ):
+        if is_due and self._has_model and self._keeps_checkpoints:
             self._save(trainers[0])
 
     def _save(self, trainer: _core.Trainer) -> None:
