@@ -188,6 +188,25 @@ TEST(a_weighted_sum_scores_the_weighted_sum) {
     CHECK_NEAR(both[at], 0.25 * first[at] + 0.75 * second[at], 1e-9);
 }
 
+TEST(any_kind_is_safe_with_the_fields_of_any_other) {
+  Draws draws(7);
+  const std::vector<Feature> features = random_features(kRecipe, draws);
+  const RandomTable table(kRecipe, 70, Storage::rows_f64, 0.1, draws);
+  std::size_t accepted = 0;
+  for (const Feature& donor : features) {
+    for (const Feature& other : features) {
+      std::vector<Feature> alone{other};
+      alone[0].kind = donor.kind;
+      if (check::throws<std::invalid_argument>([&] { alone[0].validate(table.columns); })) continue;
+      const std::vector<Tree> trees{random_tree(kRecipe, alone, 1, draws)};
+      use_in_every_way(
+          std::make_shared<Forest>(table.columns, alone, trees, std::vector{0.0}, Link::identity), table);
+      ++accepted;
+    }
+  }
+  CHECK(accepted > 4 * features.size());
+}
+
 TEST(damaged_arrays_are_refused_or_predict_by_the_definition) {
   Draws draws(3);
   const auto original = random_forest(kRecipe, draws);
