@@ -29,7 +29,7 @@ class KeyedType : public FeatureType {
   }
 
   void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
-            double* out) const final {
+            double* out) const override {
     std::int64_t keys[kMostRows];
     for (std::size_t done = 0; done < count; done += kMostRows) {
       const std::size_t size = std::min(kMostRows, count - done);

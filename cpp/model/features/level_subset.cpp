@@ -22,6 +22,20 @@ class LevelSubset : public KeyedType {
     std::transform(cells, cells + count, keys, category_code);
   }
 
+  // For many rows, a table by code repays its making.
+  void read(const Feature& feature, const Table& table, std::size_t first, std::size_t count,
+            double* out) const override {
+    constexpr std::size_t kMostCodes = 8192;
+    const auto past = static_cast<std::uint32_t>(feature.keys.back() + 1);
+    if (past >= std::min(kMostCodes, 16 * count)) return KeyedType::read(feature, table, first, count, out);
+    std::uint16_t places[kMostCodes];
+    std::fill_n(places, past + 1, feature.keys.size());
+    for (std::size_t place = 0; place < feature.keys.size(); ++place) places[feature.keys[place]] = place;
+    table.read(feature.columns[0], first, count, out);
+    std::transform(out, out + count, out,
+                   [&](double cell) { return places[std::min<std::uint32_t>(category_code(cell), past)]; });
+  }
+
   std::span<const double> key_settings(const Feature&) const override { return {}; }
 
   double value_at(const Feature&, std::size_t place) const override { return static_cast<double>(place); }
