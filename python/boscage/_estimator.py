@@ -31,7 +31,7 @@ from boscage._training.loop import Callback, Loop
 from boscage._training.objective import Columns, Objective
 from boscage._training.out_of_fold import with_weightless_rows
 from boscage._training.preparing import make_job
-from boscage._training.rows import Given, read_rows, read_validation_rows
+from boscage._training.rows import Given, read_rows, read_validation_rows, warn_if_target_is_in
 from boscage._training.settings import is_auto
 
 
@@ -158,6 +158,7 @@ class BoscageEstimator(FittedAttributes, ExplainMixin, Parameters, BaseEstimator
         objective, targets = self._read_targets(given.y, weights, earlier.model if earlier else None)
         training = read_rows(objective, given._replace(X=source, sample_weight=weights), targets)
         objective.check_training(training.weighty_targets)
+        warn_if_target_is_in(source, given.y)
         held_out = read_validation_rows(objective, training, validation)
         job = make_job(self, objective, training, held_out, loop, earlier)
         historian = Historian(job, training, held_out, eval_sets, eval_metrics)

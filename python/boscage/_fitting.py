@@ -21,6 +21,7 @@ from boscage._training.job import Job
 from boscage._training.members import Outcome
 from boscage._training.out_of_fold import predict_out_of_fold
 from boscage._training.settings import is_auto
+from boscage._training.splits import warn_if_copies_are_parted
 from boscage._training.textbook import fit_textbook
 
 
@@ -31,6 +32,8 @@ def fit_job(job: Job) -> Fitted:
     holds_out = total is None or isinstance(parameters.n_iter_no_change, Integral)
     if holds_out or job.has_fitted_features:
         job = job.with_copies_grouped()
+    if holds_out and not job.has_validation_set:
+        warn_if_copies_are_parted(job)
     start = earlier.model.start if earlier else fit_start(job)
     if start is not None:
         job = start_from(start, job, holds_out and not earlier)

@@ -1,5 +1,6 @@
 """A training or validation set: the arguments of `fit`, checked against each other."""
 
+import warnings
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -7,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boscage._model.offsets import read_offsets
+from boscage._tables.cells import to_cell
 from boscage._tables.sources import Source, open_table
-from boscage._tables.targets import group_codes, sample_weights
+from boscage._tables.targets import group_codes, read_vectors, sample_weights
+from boscage._tables.vectors import Vector
 from boscage._training.objective import Columns, Objective
 
 # A validation set's queries are its own, even if their ids are not.
 _FIRST_VALIDATION_QUERY = 2.0**32
+_COMPARED_ROWS = 10_000
 
 
 class Given(NamedTuple):
@@ -75,6 +79,29 @@ def read_rows(objective: Objective, given: Given, targets: Columns, is_validatio
             raise ValueError(f"A ranker needs {name}: the query of each row.")
         targets = np.vstack([targets, groups + is_validation * _FIRST_VALIDATION_QUERY])
     return Rows(source, targets, objective.reweigh(targets, given.sample_weight), offsets, groups)
+
+
+def warn_if_target_is_in(source: Source, y: Any) -> None:
+    """A column of the same name with other values, such as yesterday's, is no slip."""
+    # Of the type, since pandas offers its labels as attributes.
+    listings = (getattr(y, key) for key in ("column_names", "columns") if hasattr(type(y), key))
+    names = list(next(listings, [getattr(y, "name", None)]))
+    labels = source.labels() or []
+    for place, name in enumerate(names):
+        if isinstance(name, str) and name in labels:
+            target, column = read_vectors(y, "y", len(names))[0][place], source.column(labels.index(name))
+            if _cells(target) == _cells(column):
+                warnings.warn(
+                    f"X holds the target, as its column {name!r}, so the model will only copy that. "
+                    f"Pass X.drop(columns={name!r}).",
+                    stacklevel=5,
+                )
+                return
+
+
+def _cells(vector: Vector) -> list[Any]:
+    coded = vector.coded()
+    return [to_cell(coded.values[code]) for code in coded.codes[:: len(coded) // _COMPARED_ROWS + 1]]
 
 
 def is_validation_given(given: Given, has_offset: bool) -> bool:

@@ -12,6 +12,7 @@ from boscage._training.job import Job
 from boscage._training.settings import is_auto
 
 Roles = NDArray[np.uint8]
+_HARMLESS_SHARE = 0.05
 
 
 def _dealer(job: Job) -> _core.FoldDealer:
@@ -74,6 +75,21 @@ def _given_splits(job: Job, cv: Any) -> list[Roles]:
     if not found or len(_usable(job, found)) < len(found):
         raise ValueError("cv must give at least one split, each with training rows and test rows.")
     return found
+
+
+def warn_if_copies_are_parted(job: Job) -> None:
+    """The user's own splits are obeyed, even where they hold out copies of the rows that train."""
+    cv, copies = job.parameters.cv, job.training.groups
+    if job.id_columns is None or copies is None or is_auto(cv) or isinstance(cv, Integral):
+        return
+    roles = _given_splits(job, cv)[-1]
+    share = np.isin(copies[roles == Role.held_out], copies[roles == Role.trains]).mean()
+    if share > _HARMLESS_SHARE:
+        job.peers.warn(
+            f"{share:.0%} of the rows that cv holds out are copies of training rows, so scores and intervals will "
+            "be too good for new rows. Pass a number as cv, which keeps copies together.",
+            stacklevel=6,
+        )
 
 
 def _usable(job: Job, splits: list[Roles]) -> list[Roles]:

@@ -1,5 +1,7 @@
 """Features that are used together work together, or the fit is refused."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -95,6 +97,35 @@ def test_a_metric_that_shuffling_hardly_changes_is_minimised(error):
         model = BoscageRegressor(n_estimators=8, stopping_metric=error)
         least = model.fit(**data).validation_score_.min()
         assert model.set_params(n_iter_no_change=8).fit(**data).validation_score_[-1] == least
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_target_that_is_left_in_the_table_is_named(library):
+    X, y = regression(100)
+    frame = pytest.importorskip(library).DataFrame
+    table = frame({"x": X[:, 0], "pay": y, "kind": np.where(y > 0, "a", "b")})
+    regressor, classifier = BoscageRegressor(n_estimators=1), BoscageClassifier(n_estimators=1)
+    for model, name, target in (
+        (regressor, "pay", table["pay"]),
+        (classifier, "kind", table["kind"]),
+        (regressor, "pay", frame({"x": y, "pay": y})),
+    ):
+        with pytest.warns(UserWarning, match=rf"X.drop\(columns='{name}'\)") as caught:
+            model.fit(table, target)
+        assert [each.filename for each in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        regressor.fit(table[:-1], table["pay"][1:])
+
+
+def test_a_splitter_that_parts_copies_is_named():
+    X, y = (each.repeat(2, 0) for each in regression(300))
+    model = BoscageRegressor(effort=0, cv=KFold(3, shuffle=True, random_state=0))
+    with pytest.warns(UserWarning, match="copies of training rows") as caught:
+        model.fit(X, y)
+    assert [each.filename for each in caught] == [__file__]
+    with warnings.catch_warnings(action="error"):
+        for cv in (3, KFold(3)):
+            model.set_params(cv=cv).fit(X, y)
 
 
 def test_what_would_be_ignored_or_obscure_is_refused():
