@@ -3,6 +3,7 @@
 That happens where Dask has sealed a part of a graph: in an array made from a frame, and in persisted data.
 """
 
+import math
 import uuid
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from dask._task_spec import convert_legacy_graph
 from dask.base import tokenize
 from dask.delayed import Delayed
 from dask.task_spec import Task, TaskRef
-from distributed import futures_of, get_client, wait
+from distributed import Future, futures_of, get_client, wait
 
 # Sorts, joins and groupings leave rows in order of arrival, which two runs may share by chance.
 _SHUFFLES = ("p2p", "diskshuffle")
@@ -25,21 +26,27 @@ Steps = dict[Any, Any]  # a task for each key
 
 
 def may_be_parted(X: Any, other: Any, X_pieces: Sequence[Delayed], pieces: Sequence[Delayed]) -> bool:
-    """A step that both came from shows in the narrow one, which is the cheaper to compute twice."""
-    X_persisted, persisted = (set(futures_of(dict(each[0].dask))) for each in (X_pieces, pieces))
-    is_converted_apart = _frames_inside(X) != _frames_inside(other)
-    if not is_converted_apart and X_persisted == persisted:
+    """A step that both came from shows in both. The narrow one is the cheaper to compute twice."""
+    if _frames_inside(X) == _frames_inside(other) and _persisted(X_pieces) == _persisted(pieces):
         return False
-    X_steps, steps = (convert_legacy_graph(dict(each[0].dask)) for each in (X_pieces, pieces))
-    if is_converted_apart and _has_shuffle(X_steps.keys() - steps.keys()):
-        return True
+    return _may_vary(pieces, X_pieces) and _may_vary(X_pieces, pieces)
+
+
+def _persisted(pieces: Sequence[Delayed]) -> set[Future]:
+    return set(futures_of(dict(pieces[0].dask)))
+
+
+def _may_vary(pieces: Sequence[Delayed], others: Sequence[Delayed]) -> bool:
+    """In a step that does not run once for these pieces and the others together."""
+    steps, other_steps = (convert_legacy_graph(dict(each[0].dask)) for each in (pieces, others))
+    persisted, others_persisted = _persisted(pieces), _persisted(others)
     past: Steps = {}
-    if apart := persisted - X_persisted:
-        wait([*apart, *X_persisted])
-        keys = ([future.key for future in each] for each in (apart, X_persisted))
+    if apart := persisted - others_persisted:
+        wait([*apart, *others_persisted])
+        keys = ([future.key for future in each] for each in (apart, others_persisted))
         past = get_client().run_on_scheduler(_steps_behind, *keys)
-    own = (steps.keys() - X_steps.keys()) | past.keys()
-    sample = [piece.key for piece in pieces[:: len(pieces) // (_MOST_PIECES + 1) + 1]]
+    own = (steps.keys() - other_steps.keys()) | past.keys()
+    sample = [piece.key for piece in pieces[:: math.ceil(len(pieces) / _MOST_PIECES)]]
     steps |= {future.key: future for future in persisted} | past
     return _has_shuffle(own) or not _is_repeatable(steps, own, sample)
 
@@ -66,8 +73,8 @@ def _has_shuffle(keys: Iterable[Any]) -> bool:
     return any(word in str(key) for key in keys for word in _SHUFFLES)
 
 
-def _steps_behind(keys: list[Any], X_keys: list[Any], dask_scheduler: Any) -> Steps:
-    """The tasks that made persisted data, back to other data that is kept. X may have been made from it."""
+def _steps_behind(keys: list[Any], other_keys: list[Any], dask_scheduler: Any) -> Steps:
+    """The tasks that made persisted data, back to data that is still kept. None if the others came from it."""
 
     def ancestry(last: Iterable[Any]) -> set[Any]:
         found, pending = set(), [dask_scheduler.tasks[key] for key in last]
@@ -77,10 +84,11 @@ def _steps_behind(keys: list[Any], X_keys: list[Any], dask_scheduler: Any) -> St
                 pending += [each for each in task.dependencies if not each.who_wants]
         return found
 
-    sources = {each.key for task in ancestry(X_keys) for each in task.dependencies}
+    sources = {each.key for task in ancestry(other_keys) for each in task.dependencies}
     tasks = ancestry(key for key in keys if key not in sources)
     # Scattered data has no task, and cannot be made again.
-    return {task.key: task.run_spec for task in tasks} if all(task.run_spec for task in tasks) else {}
+    is_whole = all(task.run_spec and not task.has_lost_dependencies for task in tasks)
+    return {task.key: task.run_spec for task in tasks} if is_whole else {}
 
 
 def _is_repeatable(steps: Steps, own: set[Any], keys: list[Any]) -> bool:
@@ -102,4 +110,5 @@ def _is_repeatable(steps: Steps, own: set[Any], keys: list[Any]) -> bool:
 
 
 def _fingerprint(piece: Any) -> str:
-    return tokenize(pd.util.hash_array(np.asarray(piece).ravel()))
+    """The token of a column of strings may depend on more than its values."""
+    return tokenize(pd.util.hash_array(np.asarray(piece)) if piece.ndim == 1 else piece)

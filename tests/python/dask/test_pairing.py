@@ -141,6 +141,22 @@ def test_what_was_persisted_apart_in_a_known_order_is_taken(make, which):
     assert_allclose(model.train_score_, local.train_score_)
 
 
+def test_a_target_with_noise_of_its_own_is_taken():
+    X = da.from_array(FRAME[COLUMNS].to_numpy(), chunks=(200, -1))
+    y = X[:, 0].map_blocks(lambda x: np.sign(x) + np.random.default_rng().normal(0, 0.01, len(x)))
+    model = boscage.dask.BoscageRegressor(**STUMP).fit(*persisted_in_turn((X, y), "Xy"))
+    assert model.train_score_[-1] < 0.05
+
+
+def test_columns_outlive_the_scattered_data_that_they_came_from(client):
+    futures = client.scatter([FRAME[:300], FRAME[300:]], hash=False)
+    X, y = persisted_in_turn(columns_of(dd.from_delayed(futures, FRAME[:0], verify_meta=False)), "Xy")
+    for future in futures:
+        future.release()
+    model = boscage.dask.BoscageRegressor(**STUMP).fit(X, y)
+    assert_same_model(model, boscage.BoscageRegressor(**STUMP).fit(*columns_of(FRAME)))
+
+
 def test_an_index_in_another_order_is_refused():
     X, y = (dd.from_pandas(each.sample(frac=1), 3, sort=False) for each in columns_of(FRAME))
     with pytest.raises(ValueError, match="another order"):
