@@ -97,7 +97,8 @@ void FoldDealer::queue_groups(const std::vector<std::int32_t>& strata, const std
   std::ranges::sort(members, {}, [&](const Member& member) {
     return std::tuple(member.group, sizes[member.stratum], ~member.id);
   });
-  members.erase(std::ranges::unique(members, {}, &Member::group).begin(), members.end());
+  const auto same_group = [](const Member& a, const Member& b) { return a.group == b.group; };
+  members.erase(std::unique(members.begin(), members.end(), same_group), members.end());
   std::ranges::fill(sizes, 0);
   for (Member& member : members) member.id = sizes[member.stratum]++;
   lay_out_strata(sizes);
