@@ -63,18 +63,25 @@ Floats log_excess(Floats y, const Point& at) {
   return logarithm(greater(y, kOne * 1e-30F)) - narrow(at.score);
 }
 
+// A deviance is made of exp(x) - 1 - x, whose terms cancel near a good fit. There its series takes over.
+constexpr float kNearFit = 0.03F;
+
+Floats exp_remainder(Floats x) { return x * x * exp_series<float, 2, 5>(x, 0.5); }
+
 Terms poisson(const Point& at) {
   const Floats y = narrow(at.y);
   const Floats mean = exponential(narrow(at.score));
   const Floats excess = log_excess(y, at);
-  return at.in_units(
-      {2.0F * (y > 1e-20F ? y * (excess + (exponential(-excess) - 1.0F)) : mean), mean - y, mean});
+  const Floats per_event =
+      magnitude(excess) < kNearFit ? exp_remainder(-excess) : excess + (exponential(-excess) - 1.0F);
+  return at.in_units({2.0F * (y > 1e-20F ? y * per_event : mean), mean - y, mean});
 }
 
 Terms gamma(const Point& at) {
   const Floats excess = log_excess(narrow(at.y), at);
   const Floats ratio = exponential(excess);
-  return {2.0F * (ratio - 1.0F - excess), 1.0F - ratio, ratio};
+  return {2.0F * (magnitude(excess) < kNearFit ? exp_remainder(excess) : ratio - 1.0F - excess), 1.0F - ratio,
+          ratio};
 }
 
 Terms tweedie(const Point& at) {
@@ -84,8 +91,12 @@ Terms tweedie(const Point& at) {
   const float b = 2 - at.parameter;
   const Floats pull = y * exponential(a * score);
   const Floats push = exponential(b * score);
-  const Floats best = y > 0 ? exponential(b * (log_excess(y, at) + score)) * (1 / (a * b)) : Floats{};
-  return at.in_units({2.0F * (best - pull * (1 / a) + push * (1 / b)), push - pull, b * push - a * pull});
+  const Floats excess = log_excess(y, at);
+  const Floats best = y > 0 ? exponential(b * (excess + score)) * (1 / (a * b)) : Floats{};
+  const Floats half = magnitude(excess) < kNearFit
+                          ? best * (a * exp_remainder(-b * excess) - b * exp_remainder(-a * excess))
+                          : best - pull * (1 / a) + push * (1 / b);
+  return at.in_units({2.0F * half, push - pull, b * push - a * pull});
 }
 
 // log(1 + exp(x)), its slope and its curvature, each precise in both tails.

@@ -68,6 +68,25 @@ TEST(derivatives_match_finite_differences) {
   });
 }
 
+// Near a perfect fit, every deviance is the squared residual over the variance, mean^power.
+TEST(a_deviance_keeps_its_precision_near_a_perfect_fit) {
+  constexpr double kMean = 1e4;
+  const double score = std::log(kMean);
+  const double unit = 1;
+  for (std::size_t index = 0; const LossKind* kind = BOSCAGE_KERNEL(loss_kind)(index); ++index) {
+    if (kind->link != Link::log || kind->start != StartRule::mean) continue;
+    const std::string_view name = kind->name;
+    const double power = name == "poisson" ? 1 : name == "gamma" ? 2 : 1.4;
+    for (const double residual : {-200.0, -1.0, 2.0, 30.0}) {
+      const double target = kMean + residual;
+      Gradient gradient{};
+      float loss = 0;
+      kind->evaluate({1, 1, &target, &score, &gradient, &loss}, {1, &unit, &power});
+      CHECK_NEAR(loss * std::pow(kMean, power) / (residual * residual), 1, 0.03);
+    }
+  }
+}
+
 TEST(a_weighted_quantile_is_found_as_by_sorting) {
   for (int trial = 0; trial < 300; ++trial) {
     const RandomKey key(trial);
