@@ -1,15 +1,31 @@
 #include "base/table.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/widen.h"
 
 namespace boscage {
 
-std::int64_t Compressed::seek(std::size_t line, std::size_t index) const {
-  return std::lower_bound(indices + starts[line], indices + starts[line + 1],
-                          static_cast<std::int64_t>(index)) -
-         indices;
+// Gallops from where the entry would be if the line's were evenly spread. That touches few cache lines.
+std::int64_t Compressed::seek(std::size_t line, std::size_t index, std::size_t length) const {
+  const std::int64_t first = starts[line];
+  const std::int64_t end = starts[line + 1];
+  if (index == 0 || first == end) return first;
+  if (index >= length) return end;
+  const auto wanted = static_cast<std::int64_t>(index);
+  std::int64_t low = first + static_cast<std::int64_t>((end - first) * index / length);
+  std::int64_t high = low;
+  for (std::int64_t step = 8; low > first && indices[low - 1] >= wanted; step *= 2)
+    high = std::exchange(low, std::max(low - step, first));
+  for (std::int64_t step = 8; high < end && indices[high] < wanted; step *= 2)
+    low = std::exchange(high, std::min(high + step, end));
+  return std::lower_bound(indices + low, indices + high, wanted) - indices;
+}
+
+Table::Entries Table::entries_of(std::size_t column, std::size_t first, std::size_t count) const {
+  const std::size_t begin = sparse.seek(column, first, rows);
+  return {begin, sparse.seek(column, first + count, rows) - begin};
 }
 
 bool Compressed::is_well_formed(std::size_t lines, std::size_t length, std::int64_t entries) const {
@@ -51,14 +67,14 @@ void Table::read(std::size_t column, std::size_t first, std::size_t count, doubl
   }
   std::fill_n(out, count, sparse.absent);
   if (layout == Layout::sparse_columns) {
-    const std::int64_t end = sparse.seek(column, first + count);
-    for (std::int64_t at = sparse.seek(column, first); at < end; ++at) {
+    const Entries entries = entries_of(column, first, count);
+    for (std::size_t at = entries.first; at < entries.first + entries.count; ++at) {
       sparse.values.read(at, 1, out + (sparse.indices[at] - first));
     }
     return;
   }
   for (std::size_t row = first; row < first + count; ++row) {
-    const std::int64_t at = sparse.seek(row, column);
+    const std::int64_t at = sparse.seek(row, column, columns);
     if (at < sparse.starts[row + 1] && static_cast<std::size_t>(sparse.indices[at]) == column) {
       sparse.values.read(at, 1, out + (row - first));
     }

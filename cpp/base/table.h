@@ -26,8 +26,8 @@ struct Compressed {
   Strided values;
   double absent = 0;  // the value of an entry that is not stored; prediction also takes NaN
 
-  // The position of the first entry of `line` whose index is `index` or more.
-  std::int64_t seek(std::size_t line, std::size_t index) const;
+  // The position of the first entry of `line` whose index is `index` or more. Lines are `length` long.
+  std::int64_t seek(std::size_t line, std::size_t index, std::size_t length) const;
 
   // Whether `lines` lines of this length, with at most this many entries in all, are as described above.
   bool is_well_formed(std::size_t lines, std::size_t length, std::int64_t entries) const;
@@ -54,6 +54,13 @@ struct Table {
 
   // Whether the cells of each row lie side by side, and are all of this floating-point type.
   bool is_row_major(Scalar type) const;
+
+  // Of sparse columns: the positions of the entries that one has in `count` rows from row `first`.
+  struct Entries {
+    std::size_t first;
+    std::size_t count;
+  };
+  Entries entries_of(std::size_t column, std::size_t first, std::size_t count) const;
 
   // Writes `count` values of one column, from row `first`.
   void read(std::size_t column, std::size_t first, std::size_t count, double* out) const;

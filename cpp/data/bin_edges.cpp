@@ -1,7 +1,6 @@
 #include "data/bin_edges.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "data/isolated_values.h"
 #include "data/rounding.h"
@@ -64,38 +63,32 @@ std::vector<double> cut(const std::vector<ValueGroup>& groups, std::size_t max_b
   return edges;
 }
 
+std::vector<double> edges_of(const Dataset& data, const Feature& feature, const ValueSample& sample,
+                             Rounding rounding, std::size_t bins) {
+  if (feature.is_split_by_sets()) {
+    std::vector<double> edges;
+    const auto codes = static_cast<int>(feature.type().code_count(feature, data.level_counts()));
+    for (int code = 1; code < codes; ++code) edges.push_back(code - 0.5);
+    return edges;
+  }
+  if (sample.lowest > sample.highest) return {};
+  // Pairs are many, and on few rows the search over their bins would cost more than all the rest.
+  if (rounding.is_computed) bins = std::min(bins, std::clamp<std::size_t>(data.training_rows() / 45, 24, 64));
+  std::vector<ValueGroup> groups = group_values(sample, bins);
+  rounding.join(groups);
+  return cut(groups, bins, rounding);
+}
+
 }  // namespace
 
 std::vector<BinEdges> find_bin_edges(Team& team, const Dataset& data,
                                      const std::vector<TrainingFeature>& features, int max_bins) {
   std::vector<BinEdges> found(features.size());
   const std::vector<Rounding> rounding = measure_rounding(team, data, features);
-  // A few features at a time, which bounds the memory that samples take.
-  const std::size_t wave = data.communicator().is_alone() ? std::max(16, team.size()) : 64;
-  for (std::size_t first = 0; first < features.size(); first += wave) {
-    std::vector<std::int32_t> chosen(std::min(wave, features.size() - first));
-    std::iota(chosen.begin(), chosen.end(), first);
-    sample_values(team, data, features, chosen, [&](std::int32_t index, const ValueSample& sample) {
-      BinEdges& bins = found[index];
-      bins.nonzero_share = sample.nonzero_share;
-      bins.has_missing = sample.has_missing;
-      const Feature& feature = features[index].feature;
-      if (feature.is_split_by_sets()) {
-        const auto codes = static_cast<int>(feature.type().code_count(feature, data.level_counts()));
-        for (int code = 1; code < codes; ++code) bins.edges.push_back(code - 0.5);
-      } else if (sample.lowest <= sample.highest) {
-        // Pairs are many, and on few rows the search over their bins would cost more than all the rest.
-        const auto most = static_cast<std::size_t>(max_bins);
-        const std::size_t count =
-            !feature.type().combines_numbers()
-                ? most
-                : std::min(most, std::clamp<std::size_t>(data.training_rows() / 45, 24, 64));
-        std::vector<ValueGroup> groups = group_values(sample, count);
-        rounding[index].join(groups);
-        bins.edges = cut(groups, count, rounding[index]);
-      }
-    });
-  }
+  sample_values(team, data, features, [&](std::int32_t index, const ValueSample& sample) {
+    found[index] = {edges_of(data, features[index].feature, sample, rounding[index], max_bins),
+                    sample.nonzero_share, sample.has_missing};
+  });
   return found;
 }
 

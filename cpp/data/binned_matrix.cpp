@@ -1,17 +1,12 @@
 #include "data/binned_matrix.h"
 
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cstring>
-#include <functional>
 #include <numeric>
 
 namespace boscage {
 namespace {
-
-// A sparse entry costs about two dense ones, and each row of a sparse panel about eight.
-constexpr double kSparseShare = 0.2;
-constexpr std::size_t kFewestSparseFeatures = 16;
 
 // The search gives missing values the last byte, which the step to bins that count from 1 wraps to 0.
 void find_bins(const BinSearch& search, const double* values, std::size_t count, std::uint8_t* bins) {
@@ -48,6 +43,21 @@ void interleave(const std::uint8_t* by_column, std::size_t column_stride, std::s
   }
 }
 
+// Lists a block's entries by row, given them by column. In this counting sort the counts sit two places late,
+// so that advancing each cursor leaves the true starts.
+void sort_by_row(std::span<const SparseSlot> slots, std::size_t rows, SparseBlock& sparse) {
+  std::vector<std::uint32_t>& starts = sparse.row_starts;
+  starts.resize(rows + 2);
+  for (const std::uint16_t row : sparse.rows) ++starts[row + 2];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  sparse.row_bins = Buffer<std::uint16_t>(sparse.rows.size() + SparseBlock::kSpareEntries);
+  for (std::size_t slot = 0, at = 0; slot < slots.size(); ++slot) {
+    const std::uint16_t first_bin = slots[slot].first_bin;
+    for (const std::size_t end = sparse.column_starts[slot + 1]; at < end; ++at)
+      sparse.row_bins[starts[sparse.rows[at] + 1]++] = first_bin + sparse.bins[at];
+  }
+}
+
 }  // namespace
 
 BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
@@ -81,95 +91,24 @@ void BinnedMatrix::add(Team& team, const std::vector<TrainingFeature>& features,
     feature.zero_bin = 1 + (std::ranges::lower_bound(feature.edges, 0.0) - feature.edges.begin());
   }
   const std::span added = std::span(usable_).subspan(usable_before);
-  std::vector<Panel> panels = lay_out_panels(added);
+  std::vector<Panel> panels = lay_out_panels(added, sources);
   team.for_each(added.size(), [&](std::size_t place, int) {
     const BinnedFeature& feature = features_[added[place]];
     const std::size_t at = added[place] - sources.first;
     if (!sources.is_known(at) || panels[feature.panel - panels_.size()].is_sparse)
       sources.searches[at].emplace(feature.edges, kMaxBins);
   });
-  const std::vector<Block>& blocks = data_.blocks();
-  team.for_each(blocks.size() * panels.size(), [&](std::size_t task, int) {
+  const std::vector<Stretch> stretches = join_blocks(data_, team.size());
+  team.for_each(stretches.size() * panels.size(), [&](std::size_t task, int) {
     Panel& panel = panels[task % panels.size()];
-    const std::size_t block = task / panels.size();
-    if (panel.is_sparse) {
-      panel.blocks[block] = fill_sparse(panel, blocks[block], sources);
-    } else {
+    const Stretch& stretch = stretches[task / panels.size()];
+    if (panel.is_sparse) return fill_sparse(panel, stretch, sources);
+    for (std::size_t block = stretch.first_block; block < stretch.end_block; ++block) {
       fill_dense(panel, block, sources);
-      if (panel.by_bundle) fill_bundles(panel, blocks[block]);
+      if (panel.by_bundle) fill_bundles(panel, data_.blocks()[block]);
     }
   });
-  for (Panel& panel : panels) {
-    has_sparse_panels_ |= panel.is_sparse;
-    panels_.push_back(std::make_shared<const Panel>(std::move(panel)));
-  }
-}
-
-std::vector<Panel> BinnedMatrix::lay_out_panels(std::span<const std::int32_t> added) {
-  std::vector<Panel> panels;
-  const auto is_mostly_zero = [&](std::int32_t index) {
-    return features_[index].nonzero_share <= kSparseShare;
-  };
-  const bool has_sparse =
-      static_cast<std::size_t>(std::ranges::count_if(added, is_mostly_zero)) >= kFewestSparseFeatures;
-  // Features with few bins stand together, to be bundled; the rest keep the order of the table's memory.
-  std::vector<std::int32_t> order(added.begin(), added.end());
-  std::ranges::stable_sort(order, std::greater{}, [&](std::int32_t index) {
-    return std::min<std::size_t>(features_[index].digits(), 128);
-  });
-  for (const bool is_sparse : {false, true}) {
-    for (const std::int32_t index : is_sparse ? added : std::span<const std::int32_t>(order)) {
-      if ((has_sparse && is_mostly_zero(index)) != is_sparse) continue;
-      BinnedFeature& feature = features_[index];
-      const auto has_room = [&](const Panel& panel) {
-        return is_sparse ? panel.is_sparse && panel.total_bins + feature.bins() <= Panel::kMaxSparseBins
-                         : panel.features.size() < Panel::kMaxDenseFeatures;
-      };
-      if (panels.empty() || !has_room(panels.back())) panels.push_back({is_sparse});
-      Panel& panel = panels.back();
-      feature.first_bin = total_bins_;
-      feature.panel = panels_.size() + panels.size() - 1;
-      feature.slot = panel.features.size();
-      panel.features.push_back(index);
-      // Dense features start on a cache line of a histogram.
-      const std::size_t room = is_sparse ? feature.bins() : 4 * divide_up(feature.bins(), 4);
-      panel.total_bins += room;
-      if (is_sparse) panel.slot_of_bin.resize(panel.total_bins, feature.slot);
-      panel.entries_per_row += is_sparse ? feature.nonzero_share : 1;
-      total_bins_ += room;
-    }
-  }
-  for (Panel& panel : panels) {
-    if (panel.is_sparse) {
-      panel.blocks.resize(data_.blocks().size());
-      continue;
-    }
-    // A power of two keeps each row within one cache line.
-    panel.row_stride = std::bit_ceil(panel.features.size());
-    panel.by_row = Buffer<std::uint8_t>(data_.rows() * panel.row_stride);
-    panel.by_column = Buffer<std::uint8_t>(data_.rows() * panel.features.size());
-    lay_out_bundles(panel);
-  }
-  return panels;
-}
-
-void BinnedMatrix::lay_out_bundles(Panel& panel) {
-  std::size_t combinations = 256;
-  for (const std::int32_t index : panel.features) {
-    BinnedFeature& feature = features_[index];
-    combinations *= feature.digits();
-    if (combinations > 256 || panel.bundle_starts.empty()) {
-      panel.bundle_starts.push_back(feature.slot);
-      combinations = feature.digits();
-    }
-    feature.bundle = panel.bundle_starts.size() - 1;
-  }
-  const std::size_t bundles = panel.bundle_starts.size();
-  panel.bundle_starts.push_back(panel.features.size());
-  if (5 * bundles > 4 * panel.features.size()) return;
-  panel.entries_per_row = static_cast<double>(bundles);
-  panel.bundle_stride = std::bit_ceil(bundles);
-  panel.by_bundle = Buffer<std::uint8_t>(data_.rows() * panel.bundle_stride);
+  for (Panel& panel : panels) panels_.push_back(std::make_shared<const Panel>(std::move(panel)));
 }
 
 // A validation row may get a byte that means nothing, but it is never added.
@@ -222,49 +161,61 @@ void BinnedMatrix::fill_dense(const Panel& panel, std::size_t index, const Sourc
              panel.by_row.data() + block.first * panel.row_stride, panel.row_stride);
 }
 
-SparseBlock BinnedMatrix::fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const {
-  struct Entry {
-    std::uint16_t slot;
-    std::uint16_t row;
-    std::uint8_t bin;
+void BinnedMatrix::fill_sparse(Panel& panel, const Stretch& stretch, const Sources& sources) const {
+  const std::vector<Block>& blocks = data_.blocks();
+  for (std::size_t block = stretch.first_block; block < stretch.end_block; ++block) {
+    const double expected = 1.05 * panel.entries_per_row * static_cast<double>(blocks[block].rows);
+    panel.blocks[block].rows.reserve(static_cast<std::size_t>(expected));
+    panel.blocks[block].bins.reserve(static_cast<std::size_t>(expected));
+    panel.blocks[block].column_starts.resize(panel.slots.size() + 1);
+  }
+  // A dense table is read a few rows at a time, so a few columns wait here until they are whole.
+  struct Column {
+    std::vector<std::uint32_t> rows;  // within the stretch
+    std::vector<std::uint8_t> bins;
   };
-  std::vector<Entry> entries;
-  entries.reserve(static_cast<std::size_t>(1.1 * panel.entries_per_row * static_cast<double>(block.rows)));
-  SparseBlock sparse{std::vector<std::uint32_t>(block.rows + 2),
-                     {},
-                     std::vector<std::uint32_t>(panel.features.size() + 2),
-                     {},
-                     {}};
-  std::uint8_t found[kBlockRows];
+  std::array<Column, Panel::kMaxDenseFeatures> columns;
+  const Buffer<std::uint32_t> rows(stretch.rows);
+  const Buffer<std::uint8_t> found(stretch.rows);
   std::vector<std::int32_t> of_slot = panel.features;
   for (std::int32_t& index : of_slot) index -= sources.first;
-  for_each_run(sources.features, of_slot, block, [&](std::size_t slot, const Run& run) {
-    const BinnedFeature& feature = features_[panel.features[slot]];
-    find_bins(sources.searches[of_slot[slot]].value(), run.values, run.count, found);
-    for (std::size_t at = 0; at < run.count; ++at) {
-      if (found[at] == feature.zero_bin) continue;
-      entries.push_back(
-          {static_cast<std::uint16_t>(slot), static_cast<std::uint16_t>(run.row(at)), found[at]});
-      ++sparse.row_starts[run.row(at) + 2];
-      ++sparse.column_starts[slot + 2];
+  for (std::size_t first = 0; first < of_slot.size(); first += columns.size()) {
+    const std::span chosen =
+        std::span(of_slot).subspan(first, std::min(columns.size(), of_slot.size() - first));
+    for_each_run(sources.features, chosen, stretch, [&](std::size_t place, const Run run) {
+      const std::uint8_t zero_bin = panel.slots[first + place].zero_bin;
+      std::uint8_t* const bins = found.data();
+      std::uint32_t* const kept = rows.data();
+      find_bins(sources.searches[chosen[place]].value(), run.values, run.count, bins);
+      std::size_t count = 0;
+      for (std::size_t at = 0; at < run.count; ++at) {
+        const std::uint8_t bin = bins[at];
+        kept[count] = run.row(at);
+        bins[count] = bin;
+        count += static_cast<std::size_t>(bin != zero_bin);
+      }
+      columns[place].rows.insert(columns[place].rows.end(), kept, kept + count);
+      columns[place].bins.insert(columns[place].bins.end(), bins, bins + count);
+    });
+    for (std::size_t place = 0; place < chosen.size(); ++place) {
+      Column& column = columns[place];
+      std::size_t at = 0;
+      for (std::size_t block = stretch.first_block; block < stretch.end_block; ++block) {
+        SparseBlock& sparse = panel.blocks[block];
+        const std::size_t offset = blocks[block].first - stretch.first;
+        for (const std::size_t end = offset + blocks[block].rows;
+             at < column.rows.size() && column.rows[at] < end; ++at) {
+          sparse.rows.push_back(column.rows[at] - offset);
+          sparse.bins.push_back(column.bins[at]);
+        }
+        sparse.column_starts[first + place + 1] = sparse.rows.size();
+      }
+      column.rows.clear();
+      column.bins.clear();
     }
-  });
-  // Two counting sorts. Counts sit two places late, so that advancing each cursor leaves the true starts.
-  for (auto* starts : {&sparse.row_starts, &sparse.column_starts}) {
-    std::partial_sum(starts->begin(), starts->end(), starts->begin());
   }
-  sparse.row_bins = Buffer<std::uint16_t>(entries.size());
-  sparse.rows.resize(entries.size());
-  sparse.bins.resize(entries.size());
-  const std::size_t first_bin = features_[panel.features[0]].first_bin;
-  for (const auto [slot, row, bin] : entries) {
-    sparse.row_bins[sparse.row_starts[row + 1]++] =
-        features_[panel.features[slot]].first_bin - first_bin + bin;
-    const std::uint32_t at = sparse.column_starts[slot + 1]++;
-    sparse.rows[at] = row;
-    sparse.bins[at] = bin;
-  }
-  return sparse;
+  for (std::size_t block = stretch.first_block; block < stretch.end_block; ++block)
+    sort_by_row(panel.slots, blocks[block].rows, panel.blocks[block]);
 }
 
 const std::uint8_t* BinnedMatrix::column(std::int32_t index, std::size_t block, std::uint8_t* scratch) const {

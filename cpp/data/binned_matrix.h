@@ -9,6 +9,7 @@
 #include "base/bin_search.h"
 #include "base/buffer.h"
 #include "data/bin_edges.h"
+#include "data/stretches.h"
 
 namespace boscage {
 
@@ -26,11 +27,21 @@ struct BinnedFeature : BinEdges {
 
 // The entries of one block of a sparse panel.
 struct SparseBlock {
+  static constexpr std::size_t kSpareEntries = 64;  // after `row_bins`, for copies of a fixed size
+
   std::vector<std::uint32_t> row_starts;
   Buffer<std::uint16_t> row_bins;  // counted from the panel's first bin
   std::vector<std::uint32_t> column_starts;
   std::vector<std::uint16_t> rows;
   std::vector<std::uint8_t> bins;
+};
+
+// What the loops over a sparse panel's many features need to know of each, in few bytes.
+struct SparseSlot {
+  std::uint16_t first_bin;  // within the panel
+  std::uint16_t bins;
+  std::uint8_t zero_bin;
+  bool is_split_by_sets;
 };
 
 // Features whose histograms are summed in one pass over the rows.
@@ -55,6 +66,8 @@ struct Panel {
 
   std::vector<SparseBlock> blocks{};
   std::vector<std::uint16_t> slot_of_bin{};
+  std::vector<SparseSlot> slots{};
+  std::size_t slots_before = 0;  // in earlier sparse panels
 };
 
 class BinnedMatrix;
@@ -79,7 +92,8 @@ class BinnedMatrix {
   const std::vector<std::int32_t>& usable_features() const { return usable_; }
   const std::vector<std::shared_ptr<const Panel>>& panels() const { return panels_; }
   std::size_t total_bins() const { return total_bins_; }
-  bool has_sparse_panels() const { return has_sparse_panels_; }
+  std::size_t sparse_features() const { return sparse_features_; }
+  bool has_sparse_panels() const { return sparse_features_ > 0; }
 
   // A feature's bin for each row of a block. A sparse one is spread out in `scratch`; a dense one runs on.
   const std::uint8_t* column(std::int32_t feature, std::size_t block, std::uint8_t* scratch) const;
@@ -96,18 +110,19 @@ class BinnedMatrix {
   };
 
   std::vector<BinEdges> edges_of(Team& team, const Sources& sources) const;
-  std::vector<Panel> lay_out_panels(std::span<const std::int32_t> added);
+  std::vector<Panel> lay_out_panels(std::span<const std::int32_t> added, const Sources& sources);
+  void place(std::int32_t index, Panel& panel, std::size_t panel_index, std::size_t room);
   void lay_out_bundles(Panel& panel);
   void fill_bundles(const Panel& panel, const Block& block) const;
   void fill_dense(const Panel& panel, std::size_t index, const Sources& sources) const;
-  SparseBlock fill_sparse(const Panel& panel, const Block& block, const Sources& sources) const;
+  void fill_sparse(Panel& panel, const Stretch& stretch, const Sources& sources) const;
 
   const Dataset& data_;
   int max_bins_;
   std::vector<BinnedFeature> features_;
   std::vector<std::int32_t> usable_;
   std::vector<std::shared_ptr<const Panel>> panels_;
-  bool has_sparse_panels_ = false;
+  std::size_t sparse_features_ = 0;
   std::size_t total_bins_ = 0;
 };
 

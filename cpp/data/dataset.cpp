@@ -35,11 +35,10 @@ bool has_nonzero(const Strided& values, std::size_t first, std::size_t end) {
 
 bool is_filled(const Block& block, std::size_t column) {
   const Table& table = *block.table;
-  const std::size_t end = block.table_row + block.rows;
-  if (table.layout == Table::Layout::dense) return has_nonzero(table.dense[column], block.table_row, end);
-  const Compressed& sparse = table.sparse;
-  return sparse.starts[column] < sparse.starts[column + 1] &&
-         has_nonzero(sparse.values, sparse.seek(column, block.table_row), sparse.seek(column, end));
+  if (table.layout == Table::Layout::dense)
+    return has_nonzero(table.dense[column], block.table_row, block.table_row + block.rows);
+  const auto [first, count] = table.entries_of(column, block.table_row, block.rows);
+  return has_nonzero(table.sparse.values, first, first + count);
 }
 
 }  // namespace

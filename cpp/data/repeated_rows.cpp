@@ -7,7 +7,6 @@
 #include <iterator>
 #include <map>
 #include <numeric>
-#include <ranges>
 
 #include "base/contents.h"
 #include "base/random.h"
@@ -48,8 +47,7 @@ void for_each_cell(const Block& block, std::span<const std::int32_t> left_out, c
         for (std::size_t at = 0; at < count; ++at) visit(column, first + at, values[at]);
         continue;
       }
-      const std::int64_t begin = table.sparse.seek(column, block.table_row);
-      const std::size_t entries = table.sparse.seek(column, block.table_row + count) - begin;
+      const auto [begin, entries] = table.entries_of(column, block.table_row, count);
       table.sparse.values.read(begin, entries, values.data());
       for (std::size_t at = 0; at < entries; ++at)
         visit(column, table.sparse.indices[begin + at] - block.table_row, values[at]);
@@ -188,9 +186,10 @@ Census take_census(const std::vector<Row>& sample, bool has_classes) {
   Census census{.has_repeats = count_distinct(sample) <= 0.9 * rows,
                 .novelty = rows_by_count[entries] / rows,
                 .entries = entries};
-  const Target usual = std::ranges::max(by_target | std::views::values, {}, &Target::distinct);
+  const Target usual =
+      std::ranges::max_element(by_target, {}, [](const auto& each) { return each.second.distinct; })->second;
   double by_chance = 0;
-  for (const Target& target : by_target | std::views::values) {
+  for (const auto& [label, target] : by_target) {
     by_chance += target.repeated * (1 - target.rows / rows);
     if (!has_classes || target.rows < 30) continue;
     census.has_repeats |= target.distinct <= 0.75 * target.rows;
@@ -211,7 +210,7 @@ Columns choose_key(Team& team, const Dataset& data, const Copies& copies, const 
     }
     std::vector<Row> sample = sample_rows(data, hash_rows(team, data, left_out, Hashing::as_float32),
                                           [&](std::size_t row) { return copies.groups[row]; });
-    sample.erase(std::ranges::unique(sample).begin(), sample.end());
+    sample.erase(std::unique(sample.begin(), sample.end()), sample.end());
     if (!sample.empty() && count_distinct(sample) >= 0.999 * static_cast<double>(sample.size())) return key;
   }
   return {};

@@ -8,8 +8,7 @@ Run TrainingFeature::read(const Block& block, std::size_t first, std::size_t cou
   if (!out_of_fold.empty() && !block.is_validation) {
     std::copy_n(out_of_fold.data() + block.first + first, count, buffer);
   } else if (table.layout == Table::Layout::sparse_columns && feature.is_plain()) {
-    const std::int64_t begin = table.sparse.seek(feature.columns[0], table_row);
-    const std::size_t entries = table.sparse.seek(feature.columns[0], table_row + count) - begin;
+    const auto [begin, entries] = table.entries_of(feature.columns[0], table_row, count);
     table.sparse.values.read(begin, entries, buffer);
     return {buffer, entries, first, table.sparse.indices + begin, block.table_row};
   } else {

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <numeric>
 
 #include "base/fixed_point.h"
 #include "base/random.h"
+#include "data/stretches.h"
 #include "data/value_counts.h"
 #include "model/features/feature_type.h"
 
@@ -148,16 +150,11 @@ class Sampler {
   FixedPoint grid_;
 };
 
-}  // namespace
-
-void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
-                   std::span<const std::int32_t> chosen,
-                   const std::function<void(std::int32_t, const ValueSample&)>& use) {
+void sample_wave(Team& team, const Dataset& data, std::span<const Stretch> blocks,
+                 const std::vector<TrainingFeature>& features, std::span<const std::int32_t> chosen,
+                 const SampleUser& use) {
   const Sampler sampler(data, features, chosen);
   Communicator& communicator = data.communicator();
-  std::vector<Block> blocks = data.blocks();
-  std::erase_if(blocks, [](const Block& block) { return block.is_validation; });
-
   std::vector<std::vector<Census>> counted(blocks.size());
   team.for_each(blocks.size(),
                 [&](std::size_t block, int) { counted[block] = sampler.count(blocks[block]); });
@@ -173,6 +170,26 @@ void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFe
     chunks.reserve(drawn.size() + 2);
     for (auto& block : drawn) chunks.push_back(std::move(block[at]));
     use(chosen[at], sampler.assemble(at, std::move(chunks), census[at]));
+  });
+}
+
+}  // namespace
+
+void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
+                   const SampleUser& use) {
+  // A few features at a time, which bounds the memory that samples take. The threads share each wave, unless
+  // there are enough for each to take its own.
+  constexpr std::size_t kWave = 16;
+  const bool is_alone = data.communicator().is_alone();
+  const bool are_many = is_alone && features.size() >= 8 * kWave * team.size();
+  const std::size_t width = are_many ? kWave : is_alone ? std::max<std::size_t>(kWave, team.size()) : 64;
+  std::vector<Stretch> blocks = join_blocks(data, are_many ? 1 : team.size());
+  std::erase_if(blocks, [](const Block& block) { return block.is_validation; });
+  Team one;
+  (are_many ? team : one).for_each(divide_up(features.size(), width), [&](std::size_t wave, int) {
+    std::vector<std::int32_t> chosen(std::min(width, features.size() - wave * width));
+    std::iota(chosen.begin(), chosen.end(), wave * width);
+    sample_wave(are_many ? one : team, data, blocks, features, chosen, use);
   });
 }
 

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
 #include <vector>
 
 #include "base/team.h"
@@ -45,9 +44,10 @@ struct ValueSample {
   }
 };
 
-// Calls use(feature, sample) for each chosen feature, on any thread.
+using SampleUser = std::function<void(std::int32_t feature, const ValueSample&)>;
+
+// Calls `use` for each feature, on any thread.
 void sample_values(Team& team, const Dataset& data, const std::vector<TrainingFeature>& features,
-                   std::span<const std::int32_t> chosen,
-                   const std::function<void(std::int32_t, const ValueSample&)>& use);
+                   const SampleUser& use);
 
 }  // namespace boscage

@@ -34,8 +34,10 @@ void HistogramBuilder::prepare(const Team& team) {
 HistogramBuilder::Scratch& HistogramBuilder::scratch_of(int thread) {
   constexpr std::size_t kDenseBins = Panel::kMaxDenseFeatures * kScratchStride;
   if (!scratch_[thread].bins) {
-    scratch_[thread] = {zeros<GradientSum>(matrix_.has_sparse_panels() ? Panel::kMaxSparseBins : kDenseBins),
-                        zeros<GradientSum>(kDenseBins), zeros<std::int64_t>(kDenseBins)};
+    const std::size_t sparse_bins = matrix_.has_sparse_panels() ? Panel::kMaxSparseBins : 0;
+    scratch_[thread] = {zeros<GradientSum>(std::max(sparse_bins, kDenseBins)), zeros<GradientSum>(kDenseBins),
+                        zeros<std::int64_t>(kDenseBins), zeros<std::uint8_t>(sparse_bins),
+                        Buffer<std::uint16_t>(sparse_bins)};
   }
   return scratch_[thread];
 }
@@ -116,76 +118,16 @@ void HistogramBuilder::unbundle(const Panel& panel, std::size_t bundle, Gradient
   joint[0] = {};
 }
 
-void HistogramBuilder::build_sparse(const HistogramTask& task, const SplitRule& rule, int thread) {
-  Scratch& scratch = scratch_of(thread);
-  const HistogramJob& job = *task.job;
-  const Panel& panel = *task.tile.panel;
-  // A symmetric level needs the sums of every node, and a share of the rows cannot tell what is exhausted.
-  const bool skips = task.partial == nullptr && !rule.settings().symmetric &&
-                     static_cast<double>(rows_.count(job.nodes[0])) * panel.entries_per_row <
-                         static_cast<double>(panel.total_bins);
-  scratch.has_entries.assign(panel.features.size(), skips ? 0 : 1);
-  std::uint8_t* const has_entries = scratch.has_entries.data();
-  const std::uint16_t* const slot_of_bin = panel.slot_of_bin.data();
-  // With sparse panels, each group is one block.
-  rows_.for_each_run(job.nodes[0], task.rows, [&](std::size_t block, BlockRows rows) {
-    const SparseBlock& sparse = panel.blocks[block];
-    BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), rows_.data().blocks()[block].first, rows_.source(),
-                               sparse.row_starts.data(), sparse.row_bins.data(), scratch.bins.data());
-    for (const std::uint16_t row : skips ? rows : BlockRows{}) {
-      std::for_each(sparse.row_bins.data() + sparse.row_starts[row],
-                    sparse.row_bins.data() + sparse.row_starts[row + 1],
-                    [=](std::uint16_t bin) { has_entries[slot_of_bin[bin]] = 1; });
-    }
-  });
-  const auto drain_feature = BOSCAGE_KERNEL(drain);
-  GainBound* const gain_bounds = pool_[job.nodes[0]].gain_bounds.data();
-  for (std::size_t slot = 0; slot < panel.features.size(); ++slot) {
-    const std::int32_t index = panel.features[slot];
-    if (has_entries[slot] == 0) {
-      gain_bounds[index] = kExhausted;
-      continue;
-    }
-    const BinnedFeature& feature = matrix_.feature(index);
-    const std::size_t place = place_in_panel(task.tile, index);
-    GradientSum* const bins = &scratch.bins[place];
-    if (!tiles_.has(index) && task.partial == nullptr) {
-      std::fill_n(bins, feature.bins(), GradientSum{});
-      continue;
-    }
-    GradientSum own[kScratchStride];
-    GradientSum* const sums = task.partial != nullptr ? task.partial + place : own;
-    drain_feature(bins, feature.bins(), sums, nullptr, nullptr);
-    if (task.partial == nullptr) settle_sparse(job, index, sums, rule);
-  }
-}
-
-void HistogramBuilder::settle_sparse(const HistogramJob& job, std::int32_t feature, const GradientSum* sums,
-                                     const SplitRule& rule) const {
-  if (!tiles_.has(feature)) return;
-  const std::size_t bins = matrix_.feature(feature).bins();
-  const auto renew = [&](std::int32_t node, GradientSum entries) {
-    const bool is_few = !rule.settings().symmetric && rule.quantizer().rows(entries) < rule.min_leaf_rows();
-    pool_[node].gain_bounds[feature] = is_few ? kExhausted : kUnmeasured;
-    return !is_few;
-  };
-  GradientSum* const own = pool_.sums_of(job.nodes[0], feature);
-  if (renew(job.nodes[0], sums[bins - 1]) && own != sums) std::copy_n(sums, bins, own);
-  if (!job.has_sibling() || sums[bins - 1].packed == 0 ||
-      is_exhausted(pool_[job.nodes[1]].gain_bounds[feature]))
-    return;
-  GradientSum* const parent = pool_.sums_of(job.nodes[1], feature);
-  std::transform(parent, parent + bins, sums, parent, std::minus{});
-  renew(job.nodes[1], parent[bins - 1]);
-}
-
 void HistogramBuilder::merge(const HistogramTask& task) const {
-  const auto add = BOSCAGE_KERNEL(add_sums);
-  for (const std::int32_t feature : task.tile.features) {
-    GradientSum* const sums = pool_.sums_of(task.job->nodes[0], feature);
+  const auto add = [&](std::int32_t first, std::int32_t last) {
+    const std::size_t place = place_in_panel(task.tile, first);
+    const std::size_t bins = place_in_panel(task.tile, last) + matrix_.feature(last).bins() - place;
     for (const Buffer<GradientSum>& partial : task.partials)
-      add(&partial[place_in_panel(task.tile, feature)], matrix_.feature(feature).bins(), sums);
-  }
+      BOSCAGE_KERNEL(add_sums)(&partial[place], bins, pool_.sums_of(task.job->nodes[0], first));
+  };
+  // A sparse tile's bins have no gaps.
+  if (task.tile.panel->is_sparse) return add(task.tile.features.front(), task.tile.features.back());
+  for (const std::int32_t feature : task.tile.features) add(feature, feature);
 }
 
 // The one exchange of a batch. It comes before subtraction, so only the smaller siblings travel.
@@ -204,14 +146,15 @@ void HistogramBuilder::merge_workers(const std::vector<HistogramTask>& merges) c
   for_each_sum([&](GradientSum& sum) { sum = {*word++, *word++}; });
 }
 
-void HistogramBuilder::subtract(const HistogramTask& task, const SplitRule& rule) const {
-  for (const std::int32_t feature : task.tile.features) {
-    const GradientSum* const sums = pool_.sums_of(task.job->nodes[0], feature);
-    if (task.tile.panel->is_sparse) {
-      settle_sparse(*task.job, feature, sums, rule);
-    } else if (task.job->has_sibling()) {
-      GradientSum* const parent = pool_.sums_of(task.job->nodes[1], feature);
-      std::transform(parent, parent + matrix_.feature(feature).bins(), sums, parent, std::minus{});
+void HistogramBuilder::subtract(const HistogramTask& task, const SplitRule& rule, int thread) {
+  const auto [node, sibling] = task.job->nodes;
+  if (const Panel& panel = *task.tile.panel; panel.is_sparse) {
+    settle_sparse(task, open_slots(task, scratch_of(thread)), pool_.sums_of(node, panel.features[0]), rule);
+  } else if (task.job->has_sibling()) {
+    for (const std::int32_t feature : task.tile.features) {
+      GradientSum* const parent = pool_.sums_of(sibling, feature);
+      std::transform(parent, parent + matrix_.feature(feature).bins(), pool_.sums_of(node, feature), parent,
+                     std::minus{});
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include "engine/histogram_kernels.h"
 #include "engine/histogram_planner.h"
+#include "engine/sparse_kernels.h"
 
 namespace boscage {
 
@@ -26,15 +27,16 @@ class HistogramBuilder {
   // The steps that finish partial sums, in this order.
   void merge(const HistogramTask& task) const;
   void merge_workers(const std::vector<HistogramTask>& merges) const;
-  void subtract(const HistogramTask& task, const SplitRule& rule) const;
+  void subtract(const HistogramTask& task, const SplitRule& rule, int thread);
 
  private:
   struct alignas(64) Scratch {
-    // These three are zero between uses.
+    // These four are zero between uses.
     Buffer<GradientSum> bins;
     Buffer<GradientSum> bundles;
     Buffer<std::int64_t> narrow;
-    std::vector<std::uint8_t> has_entries{};  // by slot of a sparse panel
+    Buffer<std::uint8_t> has_entries;  // by slot of a sparse panel
+    Buffer<std::uint16_t> slots;
   };
 
   // Made by the thread that first needs it.
@@ -48,8 +50,11 @@ class HistogramBuilder {
   void sum_dense(const HistogramTask& task, Scratch& scratch) const;
   void unbundle(const Panel& panel, std::size_t bundle, GradientSum* joint,
                 std::span<const std::int32_t> wanted, GradientSum* bins) const;
-  // Hands a feature's finished `sums` to the job's node, and takes them from its sibling.
-  void settle_sparse(const HistogramJob& job, std::int32_t feature, const GradientSum* sums,
+  void add_sparse_rows(const HistogramTask& task, GradientSum* sums, SlotMarks marks) const;
+  // Lists the tile's slots that are still worth summing. All begin as exhausted in the job's first node.
+  std::span<std::uint16_t> open_slots(const HistogramTask& task, Scratch& scratch) const;
+  // Moves these slots' finished `bins` into running sums of the job's node, and takes them from its sibling.
+  void settle_sparse(const HistogramTask& task, std::span<const std::uint16_t> slots, GradientSum* bins,
                      const SplitRule& rule) const;
 
   const BinnedMatrix& matrix_;

@@ -41,7 +41,7 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
   }
   planned.merges.run(team, [&](HistogramTask& task, int thread) {
     if (is_alone) builder_.merge(task);
-    builder_.subtract(task, rule);
+    builder_.subtract(task, rule, thread);
     consider(task, task.tile, rule, thread);
   });
 

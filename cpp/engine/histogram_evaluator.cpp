@@ -66,23 +66,28 @@ void HistogramEvaluator::consider_dense(const Search& search, std::int32_t featu
 
 void HistogramEvaluator::consider_sparse(const Search& search, Tile tile, const SplitRule& rule,
                                          Scratch& scratch, Split& best) {
-  GainBound* const gain_bounds = pool_[search.node].gain_bounds.data();
+  const Panel& panel = *tile.panel;
+  GainBound* const gain_bounds = pool_.bounds_of(search.node, panel);
+  const GradientSum* const sums = pool_.sums_of(search.node, panel.features[0]);
   GainCutoff cutoff = rule.cutoff(search, best);
   // Listed first, because which features a node may use is a coin toss.
-  scratch.listed.resize(tile.features.size());
+  if (scratch.listed.size() < tile.features.size()) scratch.listed.resize(tile.features.size());
   std::size_t count = 0;
-  for (const std::int32_t index : tile.features) {
-    scratch.listed[count] = index;
-    count += static_cast<int>(tiles_.has(index)) & static_cast<int>(search.allows(index));
+  const std::size_t first = matrix_.feature(tile.features[0]).slot;
+  for (std::size_t slot = first; slot < first + tile.features.size(); ++slot) {
+    scratch.listed[count] = slot;
+    count += static_cast<int>(!is_exhausted(gain_bounds[slot])) &
+             static_cast<int>(search.allows(panel.features[slot]));
   }
-  for (const std::int32_t index : std::span(scratch.listed).first(count)) {
-    GainBound& bound = gain_bounds[index];
-    if (is_exhausted(bound)) continue;
+  for (const std::uint16_t slot : std::span(scratch.listed).first(count)) {
+    GainBound& bound = gain_bounds[slot];
     if (is_unmeasured(bound)) {
-      const BinnedFeature& feature = matrix_.feature(index);
-      bound = rule.gain_bound(index, {pool_.sums_of(search.node, index), feature.bins()}, feature.zero_bin);
+      const SparseSlot& own = panel.slots[slot];
+      bound =
+          own.is_split_by_sets ? kUnbounded : rule.gain_bound({sums + own.first_bin, own.bins}, own.zero_bin);
     }
     if (cutoff.rules_out(bound)) continue;
+    const std::int32_t index = panel.features[slot];
     rule.consider(search, index, candidates(search.node, index, rule, scratch.copies), scratch.split, best);
     if (best.feature == index) cutoff = rule.cutoff(search, best);
   }

@@ -40,7 +40,7 @@ class HistogramEvaluator {
     std::array<GradientSum, kMaxBins + 1> bins{};  // zero between uses
     SplitScratch split;
     Copies copies;
-    std::vector<std::int32_t> listed;
+    std::vector<std::uint16_t> listed;  // slots of a sparse panel
     // For the nodes of a symmetric level.
     std::vector<Candidates> level;
     std::vector<Copies> level_copies;

@@ -43,13 +43,6 @@ template <Isa>
 void widen(std::int64_t* narrow, std::size_t count, const RowSource& source, std::int64_t one_row,
            GradientSum* scratch);
 
-// Adds one or more rows to the bins that they list. `rows` are numbers within a block. Reads up to a cache
-// line past the end of `row_bins`.
-template <Isa>
-void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,
-                GradientSum* scratch);
-
 // Moves one feature's scratch sums into running `sums`, and unless `parent` is null, the rest of its sums
 // into `sibling`.
 template <Isa>

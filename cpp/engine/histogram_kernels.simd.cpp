@@ -203,56 +203,6 @@ void widen(std::int64_t* narrow, std::size_t count, const RowSource& source, std
 BOSCAGE_EMIT_KERNEL(widen);
 
 template <Isa>
-void add_sparse(const std::uint16_t* rows, std::size_t count, std::size_t block_first,
-                const RowSource& source, const std::uint32_t* row_starts, const std::uint16_t* row_bins,
-                GradientSum* scratch) {
-  const RowQuantizer quantize(source);
-  AlignedSum* const sums = as_vectors(scratch);
-  // A loop over a row's entries ends in a wrong guess of the branch. So they are first strung together by
-  // copies of a fixed size, each of which overwrites the excess of the one before. That does not pay for very
-  // short rows, which are often one-hot codes and so all alike.
-  const std::size_t last = rows[count - 1] + std::size_t{1};
-  const bool are_short = row_starts[last] - row_starts[rows[0]] < 4 * (last - rows[0]);
-  constexpr std::size_t kRoom = 1024;
-  constexpr std::size_t kCopied = 32;
-  std::uint16_t bins[kRoom + kCopied];
-  std::uint8_t owners[kRoom + kCopied];
-  SumVector terms[256];
-  std::size_t entries = 0;
-  std::size_t owner = 0;
-  const auto add_entries = [&] {
-#pragma GCC unroll 4
-    for (std::size_t at = 0; at < entries; ++at) sums[bins[at]] += terms[owners[at]];
-    entries = owner = 0;
-  };
-  for (std::size_t at = 0; at < count; ++at) {
-    if (at + 16 < count) {
-      __builtin_prefetch(row_starts + rows[at + 16]);
-      __builtin_prefetch(row_bins + row_starts[rows[at + 8]]);
-      __builtin_prefetch(row_bins + row_starts[rows[at + 8]] + kCopied - 1);
-    }
-    const std::size_t row = rows[at];
-    const SumVector term = quantize(block_first + row);
-    std::size_t first = row_starts[row];
-    const std::size_t end = row_starts[row + 1];
-    if (are_short) {
-      for (; first < end; ++first) sums[row_bins[first]] += term;
-      continue;
-    }
-    do {
-      terms[owner] = term;
-      __builtin_memcpy(bins + entries, row_bins + first, kCopied * sizeof(bins[0]));
-      __builtin_memset(owners + entries, static_cast<int>(owner), kCopied);
-      entries += lesser(end - first, kCopied);
-      if (++owner == 256 || entries >= kRoom) add_entries();
-      first += kCopied;
-    } while (first < end);
-  }
-  add_entries();
-}
-BOSCAGE_EMIT_KERNEL(add_sparse);
-
-template <Isa>
 void drain(GradientSum* scratch, std::size_t bins, GradientSum* sums, const GradientSum* parent,
            GradientSum* sibling) {
   (parent != nullptr ? drain_all<true> : drain_all<false>)(scratch, bins, sums, parent, sibling);

@@ -13,6 +13,8 @@ namespace {
 constexpr double kWorkPerRow = 4;
 constexpr double kWorkPerBin = 4;
 constexpr double kWorkPerFeature = 100;
+// Most sparse features are exhausted, untouched or ruled out by their bound.
+constexpr double kSearchedSparseShare = 0.2;
 
 // A cut through a node's rows needs sums of its own, and a second step to merge them. One through its
 // features reads the rows again. The first is cheaper from this many rows.
@@ -24,7 +26,8 @@ double bins_of(const Tile& tile) {
 }
 
 double search_work(const Tile& tile) {
-  return kWorkPerBin * bins_of(tile) + kWorkPerFeature * static_cast<double>(tile.features.size());
+  return (kWorkPerBin * bins_of(tile) + kWorkPerFeature * static_cast<double>(tile.features.size())) *
+         (tile.panel->is_sparse ? kSearchedSparseShare : 1);
 }
 
 double merge_work(const HistogramTask& task) {

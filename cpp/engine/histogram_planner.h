@@ -27,6 +27,7 @@ struct HistogramTask {
   Tile tile;
   RowShare rows{};
   // Where unfinished sums go, from the panel's first bin on; null if this task also subtracts and searches.
+  // Those of a sparse panel are each bin's own, and not yet running sums.
   GradientSum* partial = nullptr;
   // What a merge adds to the node's own sums.
   std::span<const Buffer<GradientSum>> partials{};

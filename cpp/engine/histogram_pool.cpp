@@ -17,8 +17,7 @@ void HistogramPool::pass_down(std::int32_t parent, std::int32_t left_child) {
 Histogram HistogramPool::take() {
   ++in_use_;
   if (unused_.empty())
-    return {Buffer<GradientSum>(matrix_.total_bins()),
-            Buffer<GainBound>(matrix_.has_sparse_panels() ? matrix_.feature_count() : 0)};
+    return {Buffer<GradientSum>(matrix_.total_bins()), Buffer<GainBound>(matrix_.sparse_features())};
   Histogram histogram = std::move(unused_.back());
   unused_.pop_back();
   return histogram;

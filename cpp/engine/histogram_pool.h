@@ -15,10 +15,11 @@ namespace boscage {
 // parent's sums and gain bound.
 struct Histogram {
   Buffer<GradientSum> sums;
-  Buffer<GainBound> gain_bounds;  // by feature, for the sparse ones
+  Buffer<GainBound> gain_bounds;  // by slot, for one sparse panel after another
 };
 
-// Too few entries for any split of the node or below it. The feature's sums are then not kept up.
+// Too few entries for any split of the node or below it, or not among the tree's features. The feature's sums
+// are then not kept up.
 constexpr GainBound kExhausted{-1, 0};
 constexpr GainBound kUnmeasured{0, -1};
 
@@ -37,6 +38,10 @@ class HistogramPool {
   Histogram& operator[](std::int32_t node) { return by_node_[node]; }
   GradientSum* sums_of(std::int32_t node, std::int32_t feature) const {
     return by_node_[node].sums.data() + matrix_.feature(feature).first_bin;
+  }
+  // By slot of a sparse panel.
+  GainBound* bounds_of(std::int32_t node, const Panel& panel) const {
+    return by_node_[node].gain_bounds.data() + panel.slots_before;
   }
 
   // Its contents are arbitrary.

@@ -12,6 +12,8 @@ struct GainBound {
   float root_hessian;     // sqrt(a)
 };
 
+constexpr GainBound kUnbounded{HUGE_VALF, HUGE_VALF};
+
 // The score that a split of some node must exceed, and the node's part of a ScoreQuery.
 struct GainCutoff {
   double floor;

@@ -127,16 +127,11 @@ GainCutoff SplitRule::cutoff(const Search& search, const Split& best) const {
   return {floor_for(search, scored, best.gain), scored.query.gradient, scored.query.damped_hessian};
 }
 
-GainBound SplitRule::gain_bound(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const {
-  if (entries.sums[0].packed != 0 || features_[feature].is_split_by_sets()) return {HUGE_VALF, HUGE_VALF};
+GainBound SplitRule::gain_bound(const Candidates& entries, std::size_t zero_bin) const {
+  if (entries.sums[0].packed != 0) return kUnbounded;
   const GradientSum all = entries.sums[entries.count - 1];
-  const double l2 = std::max(l2_, 1e-9);  // an empty side must not divide by zero
-  double highest = 0;
-  for (std::size_t at = 1; at + 1 < entries.count; ++at) {
-    const GradientSum side = at < zero_bin ? entries.sums[at] : all - entries.sums[at];
-    const auto gradient = static_cast<double>(side.gradient);
-    highest = std::max(highest, gradient * gradient / (static_cast<double>(quantizer_.hessian(side)) + l2));
-  }
+  const double l2 = std::max(l2_, kEmptyHessian);
+  const double highest = best_side_(entries.sums, entries.count, zero_bin, l2, quantizer_.row_bits);
   // Rounded up by far more than any score is rounded.
   const auto root = [](double square) {
     return square < 1e60 ? static_cast<float>(std::sqrt(square) * 1.00001) : HUGE_VALF;
@@ -217,15 +212,10 @@ SplitRule::Evidence SplitRule::weigh_levels(const Candidates& candidates) const 
   const GradientSum total = candidates.sums[candidates.count - 1];
   const auto square = [&](GradientSum sum, double l2) {
     const auto gradient = static_cast<double>(sum.gradient);
-    return gradient * gradient / (static_cast<double>(quantizer_.hessian(sum)) + l2 + 1e-9);
+    return gradient * gradient / (static_cast<double>(quantizer_.hessian(sum)) + l2 + kEmptyHessian);
   };
-  double apart = 0;
-  double levels = 0;
-  for (std::size_t at = 0; at < candidates.count; ++at) {
-    const GradientSum level = candidates.sums[at] - (at > 0 ? candidates.sums[at - 1] : GradientSum{});
-    apart += square(level, 0);
-    levels += level.packed != 0 ? 1 : 0;
-  }
+  const auto [apart, levels] =
+      BOSCAGE_KERNEL(weigh_bins)(candidates.sums, candidates.count, quantizer_.row_bits);
   const double by_chance =
       levels <= kFreeLevels
           ? 0

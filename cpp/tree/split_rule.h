@@ -59,9 +59,9 @@ class SplitRule {
   void consider(const Search& search, std::int32_t feature, const Candidates& candidates,
                 SplitScratch& scratch, Split& best) const;
 
-  // `entries` leave out the rows of `zero_bin`. `consider` finds nothing where the cutoff rules the bound
-  // out.
-  GainBound gain_bound(std::int32_t feature, const Candidates& entries, std::size_t zero_bin) const;
+  // For a feature that is split by thresholds. `entries` leave out the rows of `zero_bin`. `consider` finds
+  // nothing where the cutoff rules the bound out.
+  GainBound gain_bound(const Candidates& entries, std::size_t zero_bin) const;
   GainCutoff cutoff(const Search& search, const Split& best) const;
 
   // Like `consider`, for one split shared by all nodes of a level. `candidates` leave no bins out.
@@ -122,6 +122,7 @@ class SplitRule {
   bool is_weighted_;
   decltype(&best_score<Isa::baseline>) best_score_ = BOSCAGE_KERNEL(best_score);
   decltype(&add_scores<Isa::baseline>) add_scores_ = BOSCAGE_KERNEL(add_scores);
+  decltype(&best_side<Isa::baseline>) best_side_ = BOSCAGE_KERNEL(best_side);
 };
 
 }  // namespace boscage

@@ -1,4 +1,4 @@
-// The inner loop of the split search.
+// The inner loops of the split search.
 #pragma once
 
 #include <cstddef>
@@ -33,5 +33,21 @@ Scored best_score(const GradientSum* sums, std::size_t count, const ScoreQuery& 
 template <Isa>
 void add_scores(const GradientSum* sums, std::size_t count, const ScoreQuery& query, double factor,
                 double addend, double* totals, const GradientSum* next);
+
+// Keeps a sum without rows from dividing by zero.
+constexpr double kEmptyHessian = 1e-9;
+
+// The highest G^2 / (H + l2) among the sides of splits that do not hold `zero_bin`. Bin 0 is empty.
+template <Isa>
+double best_side(const GradientSum* sums, std::size_t count, std::size_t zero_bin, double l2, int row_bits);
+
+// The sum of G^2 / H over each bin alone, and how many bins have rows.
+struct BinsApart {
+  double worth;
+  double filled;
+};
+
+template <Isa>
+BinsApart weigh_bins(const GradientSum* sums, std::size_t count, int row_bits);
 
 }  // namespace boscage

@@ -133,6 +133,19 @@ void add_all(const GradientSum* sums, std::size_t count, const Scorer& scorer, d
   for (; at < count; ++at) totals[at] += scorer.score(sums[at]) * factor + addend;
 }
 
+// G^2 / (H + l2) of one sum.
+double worth_of(std::int64_t gradient, std::int64_t packed, double l2, int row_bits) {
+  const auto real = static_cast<double>(gradient);
+  return real * real / (static_cast<double>(packed >> row_bits) + l2);
+}
+
+// The same for two vectors of sums, in the order of `field_lane`.
+Doubles worth_of(Longs low, Longs high, double l2, int row_bits) {
+  const auto packed = (Vector<std::uint64_t>)shuffle<field_lane<1>>(low, high);
+  const Doubles gradient = (Doubles)(shuffle<field_lane<0>>(low, high) + kMagicBits) - kMagic;
+  return gradient * gradient / ((Doubles)((Longs)(packed >> row_bits) + kMagicBits) - kMagic + l2);
+}
+
 }  // namespace
 
 template <Isa>
@@ -167,5 +180,60 @@ void add_scores(const GradientSum* sums, std::size_t count, const ScoreQuery& qu
   }
 }
 BOSCAGE_EMIT_KERNEL(add_scores);
+
+template <Isa>
+double best_side(const GradientSum* sums, std::size_t count, std::size_t zero_bin, double l2, int row_bits) {
+  const GradientSum all = sums[count - 1];
+  double highest = 0;
+  std::size_t at = 1;
+  for (; at < zero_bin; ++at)
+    highest = greater(worth_of(sums[at].gradient, sums[at].packed, l2, row_bits), highest);
+  if (count - 1 - at < kWidth) {
+    for (; at + 1 < count; ++at) {
+      highest = greater(
+          worth_of(all.gradient - sums[at].gradient, all.packed - sums[at].packed, l2, row_bits), highest);
+    }
+    return highest;
+  }
+  Longs alls;
+  for (std::size_t lane = 0; lane < kWidth; ++lane) alls[lane] = lane % 2 == 0 ? all.gradient : all.packed;
+  Doubles top{};
+  for (; at + 1 < count; at += kWidth) {
+    const GradientSum* const from = sums + lesser(at, count - 1 - kWidth);
+    top =
+        greater(worth_of(alls - load<Longs>(from), alls - load<Longs>(from + kWidth / 2), l2, row_bits), top);
+  }
+  for (std::size_t lane = 0; lane < kWidth; ++lane) highest = greater<double>(top[lane], highest);
+  return highest;
+}
+BOSCAGE_EMIT_KERNEL(best_side);
+
+// Vectors divide, but the terms are added one by one, in the same order on every instruction set.
+template <Isa>
+BinsApart weigh_bins(const GradientSum* sums, std::size_t count, int row_bits) {
+  double worth = worth_of(sums[0].gradient, sums[0].packed, kEmptyHessian, row_bits);
+  std::int64_t filled = sums[0].packed != 0 ? 1 : 0;
+  Longs filled_by_lane{};
+  std::size_t at = 1;
+  for (; at + kWidth <= count; at += kWidth) {
+    const auto alone = [&](std::size_t first) {
+      return load<Longs>(sums + first) - load<Longs>(sums + first - 1);
+    };
+    const Longs low = alone(at);
+    const Longs high = alone(at + kWidth / 2);
+    filled_by_lane -= shuffle<field_lane<1>>(low, high) != 0;
+    const Doubles terms = worth_of(low, high, kEmptyHessian, row_bits);
+#pragma GCC unroll 8
+    for (std::size_t bin = 0; bin < kWidth; ++bin) worth += terms[lane_of_sum(bin)];
+  }
+  for (; at < count; ++at) {
+    const std::int64_t packed = sums[at].packed - sums[at - 1].packed;
+    worth += worth_of(sums[at].gradient - sums[at - 1].gradient, packed, kEmptyHessian, row_bits);
+    filled += static_cast<int>(packed != 0);
+  }
+  for (std::size_t lane = 0; lane < kWidth; ++lane) filled += filled_by_lane[lane];
+  return {worth, static_cast<double>(filled)};
+}
+BOSCAGE_EMIT_KERNEL(weigh_bins);
 
 }  // namespace boscage

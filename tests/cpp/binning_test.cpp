@@ -65,6 +65,22 @@ TEST(isolated_values_never_take_more_bins_than_allowed) {
   }
 }
 
+TEST(a_sparse_column_is_searched_as_by_bisection) {
+  constexpr std::int32_t kRows = 3000;
+  // Empty, even, and crowded at either end or in the middle.
+  const std::pair<int, int> spans[] = {{0, 0}, {0, kRows}, {0, 400}, {2500, kRows}, {1400, 1600}};
+  for (const auto& [from, to] : spans) {
+    std::vector<std::int32_t> indices;
+    for (std::int32_t row = from; row < to; ++row) {
+      if (RandomKey(row).uniform() < 0.6) indices.push_back(row);
+    }
+    const std::int64_t starts[] = {0, std::ssize(indices)};
+    const Compressed sparse{starts, indices.data(), {}};
+    for (std::int32_t row = 0; row <= kRows; ++row)
+      CHECK(sparse.seek(0, row, kRows) == std::ranges::lower_bound(indices, row) - indices.begin());
+  }
+}
+
 TEST(only_training_rows_fill_a_numeric_column) {
   SampleRows sample(300);
   for (std::size_t row = 0; row < 200; ++row) {

@@ -25,7 +25,7 @@ struct Histograms {
                                  : builder.build_dense(task, 0, [](int, auto) {});
     for (const HistogramTask& task : tasks.merges.tasks) {
       builder.merge(task);
-      builder.subtract(task, rule);
+      builder.subtract(task, rule, 0);
     }
   }
 
@@ -105,7 +105,7 @@ TEST(sparse_rows_of_any_length_are_added_once) {
     std::vector<std::uint32_t> starts{0};
     for (std::uint16_t row = 0; row < kRows; ++row)
       starts.push_back(starts.back() + RandomKey(row).below(longest));
-    const Buffer<std::uint16_t> bins(starts.back());
+    const Buffer<std::uint16_t> bins(starts.back() + SparseBlock::kSpareEntries);
     for (std::uint32_t at = 0; at < starts.back(); ++at) bins[at] = RandomKey(at).below(50);
     std::vector<std::uint16_t> rows;
     std::vector<std::int64_t> expected(50);
@@ -115,8 +115,8 @@ TEST(sparse_rows_of_any_length_are_added_once) {
     }
     check::for_each_isa([&] {
       std::vector<GradientSum> sums(50);
-      BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), 0, {gradients.data(), nullptr, nullptr, {}},
-                                 starts.data(), bins.data(), sums.data());
+      BOSCAGE_KERNEL(add_sparse)(rows.data(), rows.size(), {gradients.data(), nullptr, nullptr, {}},
+                                 {0, starts.data(), bins.data()}, sums.data(), {});
       CHECK(std::ranges::equal(sums, expected, {}, &GradientSum::gradient));
     });
   }

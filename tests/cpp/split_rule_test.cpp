@@ -148,7 +148,7 @@ TEST(a_gain_bound_never_rules_out_a_winner) {
     std::partial_sum(bins.each.begin(), bins.each.end(), entries.begin());
     bins.each[zero_bin] = {key[3].below(2000), (std::int64_t{500} << kGrid.row_bits) + 300};
     std::partial_sum(bins.each.begin(), bins.each.end(), bins.running.begin());
-    const GainBound bound = rule.gain_bound(0, {entries.data(), entries.size()}, zero_bin);
+    const GainBound bound = rule.gain_bound({entries.data(), entries.size()}, zero_bin);
     const double gain = best_split(rule, bins).gain;
     CHECK(gain == 0 || !rule.cutoff(bins.search(), {.gain = 0.999 * gain}).rules_out(bound));
     ruled_out += rule.cutoff(bins.search(), {.gain = 4 * gain}).rules_out(bound) ? 1 : 0;
