@@ -68,14 +68,17 @@ BinnedMatrix::BinnedMatrix(Team& team, const Dataset& data, const std::vector<Tr
 
 std::vector<BinEdges> BinnedMatrix::edges_of(Team& team, const Sources& sources) const {
   if (sources.known.empty()) return find_bin_edges(team, data_, sources.features, max_bins_);
+  const auto known_edges = [&](std::size_t at) -> const BinEdges* {
+    const KnownBins& known = sources.known[at];
+    return known.matrix != nullptr ? &known.matrix->feature(known.feature) : known.edges;
+  };
   std::vector<TrainingFeature> unknown;
   for (std::size_t at = 0; at < sources.known.size(); ++at) {
-    if (!sources.is_known(at)) unknown.push_back(sources.features[at]);
+    if (known_edges(at) == nullptr) unknown.push_back(sources.features[at]);
   }
   std::vector<BinEdges> edges = find_bin_edges(team, data_, unknown, max_bins_);
   for (std::ptrdiff_t at = 0; at < std::ssize(sources.known); ++at) {
-    const auto [matrix, feature] = sources.known[at];
-    if (matrix != nullptr) edges.insert(edges.begin() + at, matrix->feature(feature));
+    if (const BinEdges* known = known_edges(at)) edges.insert(edges.begin() + at, *known);
   }
   return edges;
 }
@@ -139,8 +142,8 @@ void BinnedMatrix::fill_dense(const Panel& panel, std::size_t index, const Sourc
   for (std::size_t slot = 0; slot < panel.features.size(); ++slot) {
     const std::int32_t at = panel.features[slot] - sources.first;
     if (sources.is_known(at)) {
-      const auto [matrix, feature] = sources.known[at];
-      std::copy_n(matrix->column(feature, index, found), block.rows, column_of(slot));
+      const KnownBins& known = sources.known[at];
+      std::copy_n(known.matrix->column(known.feature, index, found), block.rows, column_of(slot));
     } else {
       unknown.push_back(at);
     }

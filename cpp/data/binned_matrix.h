@@ -76,6 +76,7 @@ class BinnedMatrix;
 struct KnownBins {
   const BinnedMatrix* matrix = nullptr;
   std::int32_t feature = 0;
+  const BinEdges* edges = nullptr;  // if only these are known
 };
 
 // Columns that are mostly zero go into sparse panels, however the table held them. The model is the same.
