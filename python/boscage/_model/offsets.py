@@ -43,6 +43,10 @@ class Start:
 
     def scores(self, X: Any) -> NDArray[np.float64]:
         predictions = getattr(self.estimator, self.method)(X)
+        if self.is_classifier and isinstance(predictions, list) and np.ndim(predictions[0]) == 2:
+            # For several labels, scikit-learn gives a table for each, of the classes that it saw.
+            tables = zip(predictions, self.estimator.classes_, strict=True)
+            predictions = np.column_stack([table @ (classes == 1) for table, classes in tables])
         values = _by_output(numeric_target(predictions, "the prediction of init"))
         if self.link == Link.log:
             if not (values > 0).all():

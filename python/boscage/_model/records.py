@@ -35,7 +35,8 @@ class Records:
         if self.own_class is None:
             raise ValueError(
                 "predict_set needs one class a row, and rows that the model did not train on. "
-                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val."
+                "Fit with n_estimators='auto', set n_iter_no_change, or pass X_val and y_val. "
+                "A model from first_rounds has no sets."
             )
         least = np.full((table.rows, 1), _threshold(self.own_class, coverage))
         if (later := self.later_own_class) and (is_later := table.column(later.column) > later.end).any():

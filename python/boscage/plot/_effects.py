@@ -10,11 +10,11 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
 
-from boscage import _core
 from boscage._docstrings import documented
 from boscage._inspect.display import cell_text, format_number, output_names
 from boscage._inspect.explain import explainer_of
 from boscage._model.model import Model
+from boscage._model.sweep import sweep
 from boscage._tables.cells import DATETIME, TEMPORAL_KINDS, ZONED_DATETIME
 from boscage._tables.columns import Column, Ranks
 from boscage._tables.sources import take_rows
@@ -173,7 +173,8 @@ def partial_dependence(
         grid = values
     if len(cells) > max_rows:
         X = take_rows(X, np.sort(np.random.default_rng(0).choice(len(cells), max_rows, replace=False)))
-    means = _mean_predictions(model, schema.table(X), position, grid, estimator._threads())[:, outputs]
+    predictions = sweep(model, schema.table(X), position, grid, estimator._threads(), True)
+    means = np.array([each.mean(axis=0)[outputs] for each in predictions])
 
     names = [output_names(model)[k] for k in outputs]
     measure = "Mean prediction" if model.labels is None else "Mean probability"
@@ -200,23 +201,6 @@ def partial_dependence(
     if len(outputs) > 1:
         add_legend(ax, lines, names)
     return ax
-
-
-def _mean_predictions(
-    model: Model, table: _core.Table, position: int, grid: NDArray[np.float64], threads: int
-) -> NDArray[np.float64]:
-    # Only the columns that the trees read are made dense, as a sparse table may have millions.
-    columns = [np.zeros(table.rows)] * table.columns
-    for used in {column for feature in model.forest.features for column in feature.columns}:
-        columns[used] = table.column(used)
-    columns[position] = np.empty(table.rows)
-    varied = table if model.schema.contents else _core.Table.from_columns(columns)
-    varied.set_cells(position, columns[position])
-    means = []
-    for value in grid:
-        columns[position][:] = value  # the table is a view
-        means.append(model.predictor.predict(varied, threads, True).mean(axis=0))
-    return np.array(means)
 
 
 def _scale_x(ax: Axes, column: Column, grid: NDArray[np.float64]) -> NDArray[Any]:

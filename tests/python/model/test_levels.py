@@ -76,7 +76,7 @@ def test_files_pickles_and_graphs_hold_no_addresses_and_take_the_same_inputs(tmp
 
 def test_long_serial_numbers_stay_only_if_a_tree_reads_them():
     numbers, serial = pd.DataFrame({"x": X.x, "serial": 2**60 + np.arange(ROWS)}), str(2**60 + 7)
-    assert serial not in stored_text(BoscageRegressor(n_estimators=1, max_depth=1).fit(numbers, X.x))
+    assert serial not in stored_text(BoscageRegressor(n_estimators=1, max_depth=1).fit(numbers, X.x > 0))
     y = np.arange(ROWS) >= 7
     model = BoscageRegressor(n_estimators=1, max_depth=1, learning_rate=1.0, max_bins=None).fit(numbers, y)
     assert serial in stored_text(model)
