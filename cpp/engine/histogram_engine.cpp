@@ -42,7 +42,7 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
   planned.merges.run(team, [&](HistogramTask& task, int thread) {
     if (is_alone) builder_.merge(task);
     builder_.subtract(task, rule, thread);
-    consider(task, task.tile, rule, thread);
+    consider(task, rule, thread);
   });
 
   for (const TaskBatches* batches : {&planned.sums, &planned.merges}) {
@@ -59,7 +59,7 @@ void HistogramEngine::search(Team& team, const SplitRule& rule, std::span<Search
 void HistogramEngine::run(HistogramTask& task, const SplitRule& rule, int thread) {
   if (task.tile.panel->is_sparse) {
     builder_.build_sparse(task, rule, thread);
-    if (task.partial == nullptr) consider(task, task.tile, rule, thread);
+    if (task.partial == nullptr) consider(task, rule, thread);
   } else if (task.job->is_small) {
     for (const int side : {0, 1}) {
       if (const Search* search = task.job->searches[side])
@@ -75,11 +75,11 @@ void HistogramEngine::run(HistogramTask& task, const SplitRule& rule, int thread
   }
 }
 
-void HistogramEngine::consider(HistogramTask& task, Tile tile, const SplitRule& rule, int thread) {
+void HistogramEngine::consider(HistogramTask& task, const SplitRule& rule, int thread) {
   if (rule.settings().symmetric) return;
   for (const int side : {0, 1}) {
     if (const Search* search = task.job->searches[side])
-      evaluator_.consider(*search, tile, rule, thread, task.best[side]);
+      evaluator_.consider(*search, task.tile, rule, thread, task.best[side]);
   }
 }
 

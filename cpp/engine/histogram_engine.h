@@ -26,7 +26,7 @@ class HistogramEngine final : public Engine {
 
  private:
   void run(HistogramTask& task, const SplitRule& rule, int thread);
-  void consider(HistogramTask& task, Tile tile, const SplitRule& rule, int thread);
+  void consider(HistogramTask& task, const SplitRule& rule, int thread);
   void release_unneeded(std::span<const HistogramJob> jobs, std::span<const Search> searches);
   ByteTest route(const Split& split, std::size_t block, BlockRows counted, BlockRows out_of_bag,
                  std::uint8_t* scratch) const;

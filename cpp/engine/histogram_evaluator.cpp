@@ -11,22 +11,24 @@ void HistogramEvaluator::prepare(const Team& team) {
   if (std::ssize(scratch_) < team.size()) scratch_.resize(team.size());
 }
 
-const GradientSum* HistogramEvaluator::with_zeros(std::int32_t node, std::int32_t index,
-                                                  std::vector<GradientSum>& sums) const {
-  const BinnedFeature& feature = matrix_.feature(index);
-  const GradientSum* const entries = pool_.sums_of(node, index);
-  const GradientSum zeros = rows_.total(node) - entries[feature.bins() - 1];
-  sums.assign(entries, entries + feature.bins());
-  for (std::size_t bin = feature.zero_bin; bin < sums.size(); ++bin) sums[bin] += zeros;
-  return sums.data();
+Candidates HistogramEvaluator::with_zeros(std::int32_t node, const Panel& panel, std::size_t slot,
+                                          const SplitRule& rule, Copies& copies) const {
+  const SparseSlot& own = panel.slots[slot];
+  const GradientSum* const entries = pool_.sums_of(node, panel.features[0]) + own.first_bin;
+  const GradientSum zeros = rows_.total(node) - entries[own.bins - 1];
+  copies.sums.assign(entries, entries + own.bins);
+  for (std::size_t bin = own.zero_bin; bin < own.bins; ++bin) copies.sums[bin] += zeros;
+  return {copies.sums.data(), own.bins, nullptr,
+          rule.needs_weights() ? running_weights(node, panel.features[slot], copies.weights) : nullptr};
 }
 
 Candidates HistogramEvaluator::candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule,
                                           Copies& copies) const {
   const BinnedFeature& binned = matrix_.feature(feature);
-  const bool is_sparse = matrix_.panels()[binned.panel]->is_sparse;
-  return {is_sparse ? with_zeros(node, feature, copies.sums) : pool_.sums_of(node, feature), binned.bins(),
-          nullptr, rule.needs_weights() ? running_weights(node, feature, copies.weights) : nullptr};
+  const Panel& panel = *matrix_.panels()[binned.panel];
+  if (panel.is_sparse) return with_zeros(node, panel, binned.slot, rule, copies);
+  return {pool_.sums_of(node, feature), binned.bins(), nullptr,
+          rule.needs_weights() ? running_weights(node, feature, copies.weights) : nullptr};
 }
 
 const double* HistogramEvaluator::running_weights(std::int32_t node, std::int32_t feature,
@@ -88,7 +90,8 @@ void HistogramEvaluator::consider_sparse(const Search& search, Tile tile, const 
     }
     if (cutoff.rules_out(bound)) continue;
     const std::int32_t index = panel.features[slot];
-    rule.consider(search, index, candidates(search.node, index, rule, scratch.copies), scratch.split, best);
+    rule.consider(search, index, with_zeros(search.node, panel, slot, rule, scratch.copies), scratch.split,
+                  best);
     if (best.feature == index) cutoff = rule.cutoff(search, best);
   }
 }

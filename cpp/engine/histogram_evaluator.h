@@ -48,7 +48,8 @@ class HistogramEvaluator {
 
   Candidates candidates(std::int32_t node, std::int32_t feature, const SplitRule& rule, Copies& copies) const;
   const double* running_weights(std::int32_t node, std::int32_t feature, std::vector<double>& weights) const;
-  const GradientSum* with_zeros(std::int32_t node, std::int32_t index, std::vector<GradientSum>& sums) const;
+  Candidates with_zeros(std::int32_t node, const Panel& panel, std::size_t slot, const SplitRule& rule,
+                        Copies& copies) const;
   void consider_sparse(const Search& search, Tile tile, const SplitRule& rule, Scratch& scratch, Split& best);
 
   const BinnedMatrix& matrix_;

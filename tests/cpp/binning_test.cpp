@@ -92,6 +92,57 @@ TEST(only_training_rows_fill_a_numeric_column) {
   CHECK(data.empty_columns() == 2 && data.filled_columns()[1] == 2 && data.filled_columns()[6] == 8);
 }
 
+TEST(sparse_columns_are_binned_as_dense_ones_on_any_threads) {
+  constexpr std::size_t kRows = 24'000;
+  const SampleRows sample(kRows);
+  std::vector<std::int64_t> starts{0};
+  std::vector<std::int32_t> rows;
+  std::vector<double> values;
+  for (std::size_t column = 0; column < SampleRows::kColumns; ++column) {
+    for (std::size_t row = 0; row < kRows; ++row) {
+      const double value = sample.cells[row * SampleRows::kColumns + column];
+      if (value == 0) continue;
+      rows.push_back(static_cast<std::int32_t>(row));
+      values.push_back(value);
+    }
+    starts.push_back(std::ssize(rows));
+  }
+  const Table sparse{
+      kRows,
+      SampleRows::kColumns,
+      Table::Layout::sparse_columns,
+      {},
+      {starts.data(), rows.data(), {reinterpret_cast<const char*>(values.data()), sizeof(double)}}};
+  // Enough features for each of two threads to sample its own, in several panels.
+  std::vector<TrainingFeature> features(300);
+  for (int at = 0; at < std::ssize(features); ++at)
+    features[at].feature.columns = {at < 6 ? at : 6 + at % 18};
+  Communicator alone;
+  const auto data_of = [&](const Table& table) {
+    return Dataset({{&table, 0, 19'000}, {&table, 19'000, 5000, 19'000, true}}, sample.weights.data(),
+                   sample.level_counts, alone);
+  };
+  const Dataset dense_data = data_of(sample.table);
+  const Dataset data = data_of(sparse);
+  Team one;
+  const BinnedMatrix expected(one, dense_data, {features.begin(), features.begin() + 24}, kMaxBins);
+  std::vector<std::uint8_t> scratch(2 * kBlockRows);
+  for (const int threads : {1, 2, 5}) {
+    Team::assemble(threads, [&](Team& team) {
+      const BinnedMatrix matrix(team, data, features, kMaxBins);
+      for (int at = 0; at < std::ssize(features); ++at) {
+        const int same = at < 24 ? at : 6 + (at - 6) % 18;
+        CHECK(matrix.feature(at).edges == expected.feature(same).edges);
+        for (std::size_t block = 0; block < data.blocks().size(); ++block) {
+          const std::uint8_t* const bins = matrix.column(at, block, scratch.data());
+          CHECK(std::equal(bins, bins + data.blocks()[block].rows,
+                           expected.column(same, block, &scratch[kBlockRows])));
+        }
+      }
+    });
+  }
+}
+
 TEST(bins_follow_their_edges_and_share_the_rows_evenly) {
   SampleRows sample(20'000);
   // A change of sign would end one bin early.

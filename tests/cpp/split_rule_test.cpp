@@ -134,6 +134,30 @@ TEST(a_shared_split_has_the_highest_total_gain) {
   }
 }
 
+TEST(vectors_weigh_bins_and_sides_as_plain_loops_do) {
+  const auto worth = [](GradientSum sum, double l2) {
+    const auto gradient = static_cast<double>(sum.gradient);
+    return gradient * gradient / (static_cast<double>(kGrid.hessian(sum)) + l2);
+  };
+  for (std::size_t count = 3; count < 60; ++count) {
+    const Bins bins(RandomKey(6)[count], count, false);
+    const std::size_t zero_bin = 1 + RandomKey(count).below(count - 1);
+    BinsApart apart{};
+    double highest = 0;
+    for (std::size_t at = 0; at < count; ++at) {
+      apart.worth += worth(bins.each[at], kEmptyHessian);
+      apart.filled += bins.each[at].packed != 0 ? 1 : 0;
+      highest = std::max(highest,
+                         worth(at < zero_bin ? bins.running[at] : bins.running.back() - bins.running[at], 2));
+    }
+    check::for_each_isa([&] {
+      const BinsApart found = BOSCAGE_KERNEL(weigh_bins)(bins.running.data(), count, kGrid.row_bits);
+      CHECK(found.worth == apart.worth && found.filled == apart.filled);
+      CHECK(BOSCAGE_KERNEL(best_side)(bins.running.data(), count, zero_bin, 2, kGrid.row_bits) == highest);
+    });
+  }
+}
+
 TEST(a_gain_bound_never_rules_out_a_winner) {
   const std::vector<Feature> features{{.columns = {0}}};
   int ruled_out = 0;
