@@ -2,9 +2,9 @@
 
 from numbers import Integral
 
-from boscage._auto.forecast import fit_forecast, may_forecast
-from boscage._auto.idle_calendars import without_idle_calendars
+from boscage._auto.forecast import fit_forecast
 from boscage._auto.recipe import fit_automatically
+from boscage._auto.screening import screen
 from boscage._model.calibration import Calibration
 from boscage._model.fitted import Fitted
 from boscage._model.levels import without_unneeded_levels
@@ -40,10 +40,9 @@ def fit_job(job: Job) -> Fitted:
 
     with job.loop.fitting(job.first_round, total):
         as_read = job.schema
-        if total is None and may_forecast(job):
-            job = without_idle_calendars(job)
-        outcome = fit_automatically(job) if total is None else fit_textbook(job)
-        forecast = fit_forecast(job, outcome, as_read) if total is None else None
+        job, tamed = screen(job) if total is None else (job, job)
+        outcome = fit_automatically(tamed) if total is None else fit_textbook(job)
+        forecast = fit_forecast(tamed, outcome, as_read) if total is None else None
         if forecast:
             outcome = forecast.joined_to(outcome)
         model = Model(
@@ -51,7 +50,7 @@ def fit_job(job: Job) -> Fitted:
         )
         calibration = _calibration(job, outcome, model)
         if forecast and calibration:
-            calibration = forecast.calibrated(calibration, model)
+            calibration = forecast.calibrated(calibration, model, job)
         fitted = Fitted(
             model,
             outcome.train_score,
@@ -61,7 +60,7 @@ def fit_job(job: Job) -> Fitted:
             calibration,
             seen=seen_after(job, outcome, holds_out),
             records=Records(
-                out_of_fold=predict_out_of_fold(job, outcome, model),
+                out_of_fold=predict_out_of_fold(tamed, outcome, model),
                 own_class=own_class_probabilities(job, outcome.held_out, outcome.held_out_scores),
                 later_own_class=forecast.own_class() if forecast else None,
             ),

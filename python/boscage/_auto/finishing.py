@@ -7,11 +7,11 @@ from numpy.typing import NDArray
 from scipy.special import logit
 
 from boscage import _core
+from boscage._auto.plan import holds_out_at_random
 from boscage._core import Link
 from boscage._training.job import Job
 from boscage._training.members import Outcome
 from boscage._training.peers import steady
-from boscage._training.settings import is_auto
 
 _LEAST_EVENTS = 10
 
@@ -68,9 +68,10 @@ def _balancing_shifts(
 def _has_fair_events(job: Job, outcome: Outcome) -> bool:
     """Only folds that were dealt by class have the whole table's rate, and only with enough of each class."""
     objective, parameters = job.objective, job.parameters
-    is_dealt = is_auto(parameters.cv) and job.training.groups is None and not job.has_validation_set
     starts_afresh = parameters.init is None and not job.earlier
-    if not (is_dealt and starts_afresh and objective.loss == "log_loss" and objective.has_classes):
+    if not (
+        holds_out_at_random(job) and starts_afresh and objective.loss == "log_loss" and objective.has_classes
+    ):
         return False
     counts = np.bincount(job.training.targets[0, outcome.held_out].astype(np.intp), minlength=2)
     return bool(np.sum(job.peers.gather(counts), axis=0).min() >= _LEAST_EVENTS)

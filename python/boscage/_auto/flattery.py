@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boscage._auto.plan import holds_out_at_random
+from boscage._auto.short_models import share_of_loss
 from boscage._tables.cells import DATETIME, NUMERIC, ZONED_DATETIME
 from boscage._training.job import Job
-from boscage._training.members import Member, TrainingSets, fixed_rounds, loss_of, make_member
+from boscage._training.members import Member, TrainingSets, fixed_rounds, make_member
 from boscage._training.peers import ALONE
-from boscage._training.settings import is_auto
 from boscage._training.splits import folds
 
 Points = NDArray[np.float32]
@@ -77,9 +78,8 @@ _SUSPICIONS = (
 
 
 def warn_if_flattered(job: Job, fold_model: Member) -> None:
-    parameters, kinds = job.parameters, {column.kind for column in job.schema.special_columns.values()}
-    is_random = is_auto(parameters.cv) and job.training.groups is None and not job.has_validation_set
-    if not is_random or job.earlier or job.rows < _FEWEST_ROWS:
+    kinds = {column.kind for column in job.schema.special_columns.values()}
+    if not holds_out_at_random(job) or job.earlier or job.rows < _FEWEST_ROWS:
         return
     if (
         job.loop.is_stopped
@@ -90,7 +90,7 @@ def warn_if_flattered(job: Job, fold_model: Member) -> None:
     columns = job.schema.columns
     spread = range(0, len(columns), len(columns) // _MOST_COLUMNS + 1)
     numeric = [at for at in spread if columns[at].kind == NUMERIC]
-    if not numeric or (random := _share_of_loss(job, fold_model)) > 0.95:
+    if not numeric or (random := share_of_loss(job, [fold_model])) > 0.95:
         return
     points = _standardised(_in_order(job, [job.tables[0].column(at) for at in numeric]))
     for suspicion in _SUSPICIONS:
@@ -129,13 +129,6 @@ def _smoothness(points: Points) -> NDArray[np.float32]:
     return 1 - (np.square(np.diff(points, axis=0)).mean(0) + 1e-9) / (2 * points.var(0) + 1e-9)
 
 
-def _share_of_loss(job: Job, member: Member) -> float:
-    rows, offsets = member.held_out, job.training.offsets
-    constant = member.trainer.forest(0).base_scores() + (0 if offsets is None else offsets[rows])
-    least = loss_of(job, rows, np.broadcast_to(constant, (len(rows), job.objective.outputs)))
-    return loss_of(job, rows, member.trainer.held_out_scores()) / least if least > 0 else 1.0
-
-
 def _share_on_groups(job: Job, fold_model: Member) -> float:
     """That of a model which goes as far as `fold_model`, in a few long strides."""
     rounds, rate = fold_model.trainer.kept_rounds, fold_model.styles[0]["learning_rate"]
@@ -148,5 +141,5 @@ def _share_on_groups(job: Job, fold_model: Member) -> float:
             job, TrainingSets(job)[roles], [style | schedule for style in fold_model.styles], roles
         )
         job.loop.run_aside(member.trainer)
-        shares.append(_share_of_loss(job, member))
+        shares.append(share_of_loss(job, [member]))
     return float(np.mean(shares)) if shares else 0.0

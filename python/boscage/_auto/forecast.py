@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from boscage import _core
 from boscage._auto.finishing import finish
 from boscage._auto.periods import Periods, measure_periods
+from boscage._auto.plain_trees import plain_styles
 from boscage._auto.plan import can_judge, make_plan
-from boscage._auto.recipe import schedule_after
-from boscage._auto.styles import styles
+from boscage._auto.schedule import schedule_after
+from boscage._auto.styles import learning_rate, styles
 from boscage._auto.timeline import Timeline, find_timeline
 from boscage._auto.trend import Trend, find_trend
 from boscage._model.calibration import Calibration, LaterErrors
@@ -28,7 +29,7 @@ from boscage._training.settings import is_auto
 _TRIAL_PACE = 2
 _TRIAL_PERIODS = 8
 # A forecast's errors are too large for more rounds at a lower rate to repay their cost.
-_AMPLE_ROUNDS = 500
+_MOST_ROUNDS = 500
 _LEAST_ERRORS_FOR_SKEW = 40
 # The share by which the loss on the latest rows may rise when they are forecast, for one model to serve.
 _TOLERANCE = 0.02
@@ -82,9 +83,10 @@ class Forecast:
             "ignored": [names[at] for at in self.job.hidden],
         }
 
-    def calibrated(self, usual: Calibration, model: Model) -> Calibration:
-        """Adds the errors that the trial made on the latest rows."""
-        job, timeline, rows = self.job, self.timeline, self.trial.held_out
+    def calibrated(self, usual: Calibration, model: Model, given: Job) -> Calibration:
+        """Adds the errors that the trial made on the latest rows. `given` has their targets, untamed."""
+        job = replace(self.job, parts=given.parts, problem=given.problem)
+        timeline, rows = self.timeline, self.trial.held_out
         predictions = model.predictor.invert_link(self.trial.trainer.held_out_scores())[:, 0]
         later = calibrate(_timeless(job, timeline), rows, predictions, timeline.times)
         spread = _core.switch_forests(usual.spread, later.spread, timeline.column, timeline.end, 0, [])
@@ -126,9 +128,12 @@ def fit_forecast(job: Job, usual: Outcome, as_read: Schema) -> Forecast | None:
         return trend.offset(candidate.job, timeline, is_trial) if candidate.follows_level else candidate.job
 
     candidates, trials, roles = _candidates(usual_job, job, timeline, periods, trend), [], timeline.roles
+    hurried = styles(job, _TRIAL_PACE)
+    if len(usual.styles) < len(hurried):
+        hurried = plain_styles(job, hurried)
     for candidate in candidates:
         tried = prepare(candidate, is_trial=True)
-        trials.append(make_member(tried, TrainingSets(tried)[roles], styles(job, _TRIAL_PACE), roles))
+        trials.append(make_member(tried, TrainingSets(tried)[roles], hurried, roles))
         job.loop.run([trials[-1].trainer])
         if job.loop.is_stopped or (
             len(trials) == 1 and not trend.moves and _forecasts_as_well(job, trials[0], usual)
@@ -136,10 +141,11 @@ def fit_forecast(job: Job, usual: Outcome, as_read: Schema) -> Forecast | None:
             return None
     best = _best_candidate(job, timeline, candidates, trials)
 
-    chosen, careful = prepare(candidates[best], is_trial=False), styles(job, make_plan(job).member_pace)
-    distance = trials[best].trainer.kept_rounds * trials[best].styles[0]["learning_rate"]
-    schedule = schedule_after(job, [trials[best]], max(careful[0]["learning_rate"], distance / _AMPLE_ROUNDS))
-    member = make_member(chosen, TrainingSets(chosen)[None], [style | schedule for style in careful], None)
+    chosen, tried = (prepare(candidates[best], is_trial) for is_trial in (False, True))
+    distance = trials[best].trainer.kept_rounds * hurried[0]["learning_rate"]
+    rate = max(learning_rate(job, make_plan(job).member_pace), distance / _MOST_ROUNDS)
+    schedule = schedule_after(tried, [trials[best]], rate)
+    member = make_member(chosen, TrainingSets(chosen)[None], [style | schedule for style in hurried], None)
     job.loop.run([member.trainer])
     if not member.trainer.is_finished:
         return None
@@ -169,7 +175,7 @@ def _best_candidate(job: Job, timeline: Timeline, candidates: list[_Candidate], 
 
 def _candidates(usual: Job, job: Job, timeline: Timeline, periods: Periods, trend: Trend) -> list[_Candidate]:
     """The first has the features of the usual model."""
-    by_calendar = replace(job, hidden=(timeline.column,))
+    by_calendar = replace(job, hidden=(*job.hidden, timeline.column))
     unproven = [field for field, span in _PROVEN_SPAN.items() if timeline.end - timeline.start < span]
     wary = _without(job, timeline, unproven)
     jobs = [usual, by_calendar]
@@ -199,7 +205,8 @@ def may_forecast(job: Job) -> bool:
 def _without(job: Job, timeline: Timeline, fields: list[str]) -> Job:
     """Hides the time, the columns that drift, and these fields of their calendars."""
     columns = (timeline.column, *timeline.drifting)
-    return replace(job, hidden=columns, schema=without_fields(job.schema, columns, fields))
+    hidden = tuple(dict.fromkeys((*job.hidden, *columns)))
+    return replace(job, hidden=hidden, schema=without_fields(job.schema, columns, fields))
 
 
 def _timeless(job: Job, timeline: Timeline) -> Job:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 from numbers import Integral
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,13 +78,22 @@ def _size(job: Job) -> float:
 
 def _independent_rows(job: Job) -> float:
     """Kish's effective sample size, with each group as one row."""
-    training, peers = job.training, job.peers
-    weights: NDArray[Any] = np.ones(len(training)) if training.weights is None else training.weights
-    if job.training.groups is not None:
-        weights = np.bincount(np.unique(job.training.groups, return_inverse=True)[1], weights)
-    weights = weights / max(peers.gather(weights.max(initial=0)))
-    total, squares = np.sum(peers.gather((weights.sum(), np.square(weights).sum())), axis=0)
-    return float(total**2 / squares)
+    training = job.training
+    own = np.ones(len(training)) if training.weights is None else training.weights
+    weights = np.concatenate(job.peers.gather(own))
+    if training.groups is not None:
+        weights = np.bincount(np.unique(all_groups(job), return_inverse=True)[1], weights)
+    weights = weights / weights.max()
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def all_groups(job: Job) -> NDArray[np.int64]:
+    """Those of all workers' rows, since one group may lie on several workers."""
+    return np.concatenate(job.peers.gather(job.training.groups))
+
+
+def holds_out_at_random(job: Job) -> bool:
+    return is_auto(job.parameters.cv) and job.training.groups is None and not job.has_validation_set
 
 
 def can_judge(job: Job, roles: Roles | None) -> bool:

@@ -1,5 +1,6 @@
 """What `n_estimators="auto"` does: fold models find how far to boost, and members then train on all rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,35 +9,23 @@ import numpy as np
 
 from boscage._auto.finishing import finish
 from boscage._auto.flattery import warn_if_flattered
+from boscage._auto.plain_trees import better_of, may_be_rules, plain_styles
 from boscage._auto.plan import Plan, make_plan
-from boscage._auto.styles import styles
+from boscage._auto.schedule import farthest, schedule_after, usual_schedule
+from boscage._auto.short_models import held_out_loss
+from boscage._auto.styles import Styles, learning_rate, styles
 from boscage._core import Link
 from boscage._training.calendars import calendar_features
 from boscage._training.continuing import continue_unjudged, unseen_part
 from boscage._training.job import Job
-from boscage._training.members import (
-    Member,
-    Outcome,
-    TrainingSets,
-    combine,
-    fixed_rounds,
-    loss_of,
-    make_member,
-    usual_rounds,
-)
-from boscage._training.settings import is_auto
+from boscage._training.members import Member, Outcome, TrainingSets, combine, make_member
 from boscage._training.splits import Roles
 
-# A distance is rounds times rate. Fold models that stop within this one have found little but noise.
-_SHORT_DISTANCE = 1.5
-# Each derived feature slows prediction, and the fold models have found the good ones.
-_MOST_DERIVED_FEATURES = 96
-_AMPLE_ROUNDS = 800
 _FASTEST_PACE = 8
 # Of the time that is left. The rest is a margin, and pays for what follows the last round.
 _SPENT_SHARE = 0.7
 
-Styles = Sequence[dict[str, Any]]
+Splits = Sequence[Roles | None]
 
 
 @dataclass(frozen=True)
@@ -71,46 +60,62 @@ def _boost(job: Job, plan: Plan, sets: TrainingSets) -> Outcome:
         if (unseen := unseen_part(job, first)) is None:
             return continue_unjudged(job, hurried, first)
         splits = [unseen]
-    fold_models = _fit_fold_models(job, sets, hurried, splits)
+    fold_models = _fit_fold_models(job, plan, sets, hurried, splits)
     if job.loop.is_stopped or not (plan.members and plan.splits):
         return combine(job, fold_models)
-    careful = styles(job, plan.member_pace)
-    schedule = _usual_schedule(job, plan, fold_models, careful[0]["learning_rate"])
-    return _refit(job, sets, fold_models, [style | schedule for style in careful], plan.members)
+    return _refit(job, sets, fold_models, usual_schedule(job, plan, fold_models), plan.members)
 
 
 def _boost_in_time(job: Job, plan: Plan, sets: TrainingSets) -> Outcome:
     """As much of the plan as `max_time` allows. Without the time for a fold model, the probe is one."""
-    hurried, careful = styles(job, plan.fold_pace), styles(job, plan.member_pace)
-    probe = _run_probe(job, sets, plan.splits[0])
-    splits = plan.splits[: _affordable_folds(job, probe, hurried[0], careful[0] if plan.members else None)]
-    fold_models = _fit_fold_models(job, sets, hurried, splits) if splits else [probe.model]
+    hurried, probe = styles(job, plan.fold_pace), _run_probe(job, sets, plan.splits[0])
+    splits = plan.splits[: _affordable_folds(job, plan, probe, hurried[0])]
+    fold_models = _fit_fold_models(job, plan, sets, hurried, splits) if splits else [probe.model]
     if job.loop.is_stopped:
-        return combine(job, min(fold_models, [probe.model], key=lambda each: _held_out_loss(job, each[0])))
-    schedule = _usual_schedule(job, plan, fold_models, careful[0]["learning_rate"])
+        return combine(job, min(fold_models, [probe.model], key=lambda each: held_out_loss(job, each[0])))
+    schedule = usual_schedule(job, plan, fold_models)
     distance, affordable = _distance(schedule), probe.affordable_rounds(job) - probe.setup_rounds
     if (splits and not plan.members) or affordable < distance / fold_models[0].styles[0]["learning_rate"]:
         return combine(job, fold_models)
     count = max(int(min(affordable / schedule["n_estimators"], plan.members)), 1)
     schedule = schedule_after(job, fold_models, max(distance / affordable, schedule["learning_rate"]))
-    return _refit(job, sets, fold_models, [style | schedule for style in careful], count)
+    return _refit(job, sets, fold_models, schedule, count)
 
 
 def _fit_fold_models(
-    job: Job, sets: TrainingSets, chosen: Styles, splits: Sequence[Roles | None]
+    job: Job, plan: Plan, sets: TrainingSets, chosen: Styles, splits: Splits
 ) -> list[Member]:
-    fold_models = [make_member(job, sets[roles], chosen, roles, at) for at, roles in enumerate(splits)]
-    job.loop.run([each.trainer for each in fold_models])
-    _restart_stragglers(job, fold_models)
+    fold_models = _run_folds(job, sets, chosen, splits)
+    if may_be_rules(job, sets, fold_models[0], splits[0]):
+        fold_models = better_of(job, fold_models, _run_folds(job, sets, plain_styles(job, chosen), splits))
+    if not plan.members and len(splits) > 1:
+        fold_models = _cut_short(job, sets, fold_models, splits)
     warn_if_flattered(job, fold_models[0])
     return fold_models
 
 
+def _run_folds(job: Job, sets: TrainingSets, chosen: Styles, splits: Splits) -> list[Member]:
+    models = [make_member(job, sets[roles], chosen, roles, at) for at, roles in enumerate(splits)]
+    job.loop.run([each.trainer for each in models])
+    _restart_stragglers(job, models)
+    return models
+
+
+def _cut_short(job: Job, sets: TrainingSets, fold_models: list[Member], splits: Splits) -> list[Member]:
+    """Fold models that are to be the model may go no farther than members would."""
+    chosen = fold_models[0].styles
+    rounds = farthest(job, fold_models) / chosen[0]["learning_rate"]
+    if job.loop.is_stopped or all(each.trainer.kept_rounds <= rounds for each in fold_models):
+        return fold_models
+    shorter = _run_folds(job, sets, [style | {"n_estimators": math.ceil(rounds)} for style in chosen], splits)
+    return fold_models if job.loop.is_stopped else shorter
+
+
 def _refit(
-    job: Job, sets: TrainingSets, fold_models: Sequence[Member], chosen: Styles, count: int
+    job: Job, sets: TrainingSets, fold_models: Sequence[Member], schedule: dict[str, Any], count: int
 ) -> Outcome:
     """Trains members on all rows. If they are not all finished in time, the fold models stand in."""
-    advice = combine(job, fold_models)
+    advice, chosen = combine(job, fold_models), [style | schedule for style in fold_models[0].styles]
     members = [make_member(job, sets[None], chosen, None, len(fold_models) + at) for at in range(count)]
     for member in members:
         member.trainer.take_advice(advice.forest)
@@ -128,48 +133,18 @@ def _run_probe(job: Job, sets: TrainingSets, roles: Roles | None) -> _Probe:
     return _Probe(model, round_seconds, max(job.peers.gather(setup_rounds)))
 
 
-def _affordable_folds(job: Job, probe: _Probe, fold: dict[str, Any], member: dict[str, Any] | None) -> int:
-    """How many fold models of the first style leave the time for one member of the second."""
+def _affordable_folds(job: Job, plan: Plan, probe: _Probe, fold: dict[str, Any]) -> int:
+    """How many fold models of this style leave the time for one member."""
     distance = _distance(schedule_after(job, [probe.model], fold["learning_rate"]))
-    spare = probe.affordable_rounds(job) - (distance / member["learning_rate"] if member else 0)
+    spare = probe.affordable_rounds(job) - min(plan.members, 1) * distance / learning_rate(
+        job, plan.member_pace
+    )
     each = distance / fold["learning_rate"] + (fold["n_iter_no_change"] or 0) + probe.setup_rounds
     return 0 if job.loop.is_stopped else int(max(spare / each, 0))
 
 
 def _distance(schedule: dict[str, Any]) -> float:
     return float(schedule["n_estimators"] * schedule["learning_rate"])
-
-
-def _held_out_loss(job: Job, model: Member) -> float:
-    return loss_of(job, model.held_out, model.trainer.held_out_scores())
-
-
-def _usual_schedule(job: Job, plan: Plan, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
-    """A short model of a small table owes much to chance, and smaller steps cost it little."""
-    schedule = schedule_after(job, fold_models, rate)
-    if plan.members < 2 or not is_auto(job.parameters.learning_rate):
-        return schedule
-    share = float(np.clip(schedule["n_estimators"] / _AMPLE_ROUNDS, 0.5, 1))
-    return schedule_after(job, fold_models, share * rate)
-
-
-def schedule_after(job: Job, fold_models: Sequence[Member], rate: float) -> dict[str, Any]:
-    """How far and how fast to boost on all rows, given the usual rate."""
-    values = fold_models[0].styles[0]
-    distances = usual_rounds(fold_models) * values["learning_rate"]  # one for each output
-    # More rows bear more rounds, and so does a lower rate.
-    further = min(job.rows / fold_models[0].training_rows, 1.25) * 1.15
-    distances = np.maximum(distances, further * (distances - _SHORT_DISTANCE))
-    if job.objective.has_classes:
-        # A few held-out rows of a class can be lucky for ever.
-        distances = np.minimum(distances, job.telling_rows / 2)
-    # A model that is long already gains little from a lower rate, and costs much.
-    long_rounds = 1500 * max(job.parameters.effort, 1)
-    rate = min(max(rate, float(distances.max()) / long_rounds), values["learning_rate"])
-    return fixed_rounds(job, [round(each / rate) for each in distances]) | {
-        "learning_rate": rate,
-        "most_derived_features": _MOST_DERIVED_FEATURES * max(job.parameters.effort, 1),
-    }
 
 
 def _restart_stragglers(job: Job, members: Sequence[Member]) -> None:

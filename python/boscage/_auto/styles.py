@@ -1,9 +1,11 @@
 """The settings that the rounds of an automatic model take in turn. docs/defaults.md has the evidence."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from boscage._core import Link
 from boscage._parameters import Parameters
@@ -19,8 +21,10 @@ _MOST_DEPTH = 8
 # Columns with less than one part in this many of the recent gain are searched less often.
 _FOCUS_COLUMNS = 100
 
+Styles = Sequence[dict[str, Any]]
 
-def styles(job: Job, pace: float) -> list[dict[str, Any]]:
+
+def styles(job: Job, pace: float) -> Styles:
     """Each style's parameters, with the user's own in force. `pace` scales the rate."""
     parameters, columns = job.parameters, len(job.schema.columns)
     is_quick, is_wide, shares_trees = not parameters.effort, job.is_wide, _shares_trees(job)
@@ -32,7 +36,7 @@ def styles(job: Job, pace: float) -> list[dict[str, Any]]:
     # A quantile of a few residuals is mostly noise, and no penalty tames it.
     leaf_rows = max(min(20, job.rows // 25), 1) if job.problem.refits_leaves else 1
     samples_columns = is_auto(parameters.colsample_bytree) and is_auto(parameters.max_features)
-    common = _schedule(job, pace, shares_trees) | _row_sampling(job, shares_trees)
+    common = _stopping(job, pace) | _row_sampling(job, shares_trees)
     common |= {
         "vector_leaves": shares_trees,
         "l2_regularization": penalty,
@@ -77,17 +81,21 @@ def _shares_trees(job: Job) -> bool:
     return has_many_outputs and not job.constraints["monotonic_cst"]
 
 
-def _schedule(job: Job, pace: float, shares_trees: bool) -> dict[str, Any]:
-    parameters = job.parameters
+def learning_rate(job: Job, pace: float) -> float:
+    if not is_auto(job.parameters.learning_rate):
+        return float(job.parameters.learning_rate)
+    shares_trees = _shares_trees(job)
     rate = float(np.clip(0.05 * (job.rows / 2000) ** 0.2, 0.04, 0.12)) * pace
     # A shared tree serves each class only in part.
     rate = min(rate * (2.5 if shares_trees else 1), 0.3 if shares_trees else 0.45)
-    rate = round(rate, 6)  # the last bit of a power differs between systems
-    if not is_auto(parameters.learning_rate):
-        rate = float(parameters.learning_rate)
+    return round(rate, 6)  # the last bit of a power differs between systems
+
+
+def _stopping(job: Job, pace: float) -> dict[str, Any]:
+    parameters, rate = job.parameters, learning_rate(job, pace)
     step = min(rate, 0.1)
     # Separable classes would improve for ever, by less and less.
-    needs_tolerance = job.objective.has_classes and parameters.stopping_metric == "loss"
+    needs_tolerance = job.objective.labels is not None and parameters.stopping_metric == "loss"
     return {
         "learning_rate": rate,
         "n_estimators": job.first_round + int(min(250 / step, 20_000)),
@@ -153,6 +161,12 @@ def _penalty_unit(job: Job) -> float:
 
 
 def _entropy(job: Job) -> float:
-    totals = job.class_totals(job.training.weights)
-    shares = totals[totals > 0] / totals.sum()
-    return float(steady(-shares @ np.log(shares)))
+    """Of the classes, or the sum of that of each label."""
+    training = job.training
+    if job.objective.has_classes:
+        totals = job.class_totals(training.weights)
+        shares = totals / totals.sum()
+    else:
+        shares = np.sum(job.peers.gather(training.targets.sum(1)), axis=0) / job.rows
+        shares = np.append(shares, 1 - shares)
+    return float(steady(entr(shares).sum()))

@@ -41,7 +41,7 @@ class Timeline:
 
 def find_timeline(job: Job) -> Timeline | None:
     """None if no column of dates has enough rows and times to hold out the latest."""
-    samples = {at: _sample(job, job.tables[0].column(at)) for at in date_columns(job.schema)}
+    samples = {at: sample_of(job, job.tables[0].column(at)) for at in date_columns(job.schema)}
     rising = {at: np.sort(times[~np.isnan(times)]) for at, times in samples.items()}
     usable = [
         at
@@ -50,7 +50,7 @@ def find_timeline(job: Job) -> Timeline | None:
     ]
     if not usable:
         return None
-    targets, most = _sample(job, job.training.targets[0]), max(map(len, rising.values()))
+    targets, most = sample_of(job, job.training.targets[0]), max(map(len, rising.values()))
 
     def likeness_to_event(at: int) -> tuple[bool, bool, bool, float]:
         """Other dates are often missing, trail off as deadlines do, say nothing of the target, or come earlier."""
@@ -77,14 +77,14 @@ def find_timeline(job: Job) -> Timeline | None:
         for at, levels in enumerate(job.schema.level_counts)
         if at != column
         and not levels
-        and _drift(_sample(job, job.tables[0].column(at)), samples[column]) > _DRIFT_SHARE
+        and _drift(sample_of(job, job.tables[0].column(at)), samples[column]) > _DRIFT_SHARE
     )
     return Timeline(
         column, times, sample, float(np.min(ends)), float(earlier[-1]), float(np.max(ends)), drifting
     )
 
 
-def _sample(job: Job, values: NDArray[np.float64]) -> NDArray[np.float64]:
+def sample_of(job: Job, values: NDArray[np.float64]) -> NDArray[np.float64]:
     """The values of some rows, which are the same however the rows are shared among workers."""
     numbers = job.training.numbers
     # Steps of the golden ratio keep time with no cycle in the order of the rows.

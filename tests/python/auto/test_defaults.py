@@ -267,3 +267,13 @@ def test_a_weak_column_among_many_useless_ones_is_found(rng):
 def test_members_keep_few_derived_features():
     X, y = regression(rows=1500, columns=20, noise=0)
     assert 0 < np.count_nonzero(forest_arrays(BoscageRegressor().fit(X, y))["feature_kind"]) < 200
+
+
+@pytest.mark.parametrize("has_dates", [False, True])
+def test_exact_rules_are_found(has_dates, rng):
+    X = pd.DataFrame(rng.integers(10, size=(1600, 8)), columns=list("abcdefgh"))
+    y = np.where(X.a > 4, np.where(X.b > 2, 10, 3), np.where(X.c > 6, -5, X.d > 4))
+    if has_dates:
+        X["when"] = pd.date_range("2020", periods=1600, freq="h")
+    model = BoscageRegressor(learning_rate=0.2).fit(X[:600], y[:600] + rng.normal(0, 0.05, 600))
+    assert error(model, X[600:], y[600:]) < 0.05**2

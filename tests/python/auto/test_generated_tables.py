@@ -68,4 +68,12 @@ def test_no_default_model_is_clearly_worse_than_a_constant(seed):
     rng = np.random.default_rng(seed)
     rows = rng.choice([30, 100, 300, 800])
     # Chance alone costs any fit a share that falls with the number of rows.
-    assert loss_over_a_constants(rows, rng) < 1.1 + 10 / rows
+    assert loss_over_a_constants(rows, rng) < 1.1 + min(10 / rows, 0.05)
+
+
+def test_a_lucky_fold_of_a_tiny_table_does_not_earn_a_long_model():
+    losses = []
+    for rng in map(np.random.default_rng, range(20)):
+        model = BoscageClassifier().fit(rng.normal(size=(30, 6)), np.arange(30) % 2)
+        losses.append(-np.log2(model.predict_proba(rng.normal(size=(500, 6)))).mean())
+    assert np.mean(losses) < 1.025
