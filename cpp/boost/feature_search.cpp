@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <tuple>
 
 #include "base/round_to_bits.h"
 #include "model/features/keyed.h"
@@ -33,10 +32,6 @@ bool is_sum(const Feature& feature) {
 Feature shell_of(const Feature& feature) {
   const std::span<const double> chosen = settings_of(feature);
   return {feature.kind, feature.columns, 0, {}, {chosen.begin(), chosen.end()}};
-}
-
-bool FeatureSearch::ByShell::operator()(const Feature& a, const Feature& b) const {
-  return std::tie(a.kind, a.columns, a.values) < std::tie(b.kind, b.columns, b.values);
 }
 
 FeatureSearch::FeatureSearch(const TrainingSet& set, const BoostSettings& settings)

@@ -33,10 +33,6 @@ class FeatureSearch {
   std::vector<float> chances() const;
 
  private:
-  struct ByShell {
-    bool operator()(const Feature& a, const Feature& b) const;
-  };
-
   std::vector<const Feature*> ranked() const;
   std::vector<Feature> choose(RandomKey key) const;
   std::int32_t draw_column(std::span<const std::int32_t> among, RandomKey key) const;
@@ -52,9 +48,9 @@ class FeatureSearch {
   std::vector<std::int32_t> feature_of_;  // by numeric column
   // Shares of the gain, in which each stage counts for more than the one before.
   std::vector<double> column_credit_;  // by column
-  std::map<Feature, double, ByShell> credit_;
+  std::map<Feature, double, ByDefinition> credit_;
   // Statistics take long to make, so they are kept while there is room.
-  std::map<Feature, std::vector<TrainingFeature>, ByShell> statistics_;
+  std::map<Feature, std::vector<TrainingFeature>, ByDefinition> statistics_;
 };
 
 }  // namespace boscage

@@ -1,6 +1,7 @@
 #include "boost/feature_set.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/require.h"
 #include "engine/exact_engine.h"
@@ -8,6 +9,10 @@
 #include "model/features/feature_type.h"
 
 namespace boscage {
+
+bool ByDefinition::operator()(const Feature& a, const Feature& b) const {
+  return std::tie(a.kind, a.columns, a.values) < std::tie(b.kind, b.columns, b.values);
+}
 
 FeatureSet::FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeature> features, int max_bins)
     : data_(data) {
@@ -20,15 +25,30 @@ FeatureSet::FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeat
   keep(std::move(features));
 }
 
-void FeatureSet::add(Team& team, std::vector<TrainingFeature> features, const FeatureSet* earlier) {
-  std::vector<KnownBins> known(earlier != nullptr ? features.size() : 0);
-  for (std::size_t at = 0; at < known.size(); ++at) {
-    const auto same = std::ranges::find(earlier->features_, features[at].feature);
-    if (same != earlier->features_.end())
-      known[at] = {earlier->binned(), static_cast<std::int32_t>(same - earlier->features_.begin())};
+void FeatureSet::add(Team& team, std::vector<TrainingFeature> features, FeatureSet* earlier) {
+  if (!binned_) {
+    ranked_.value().add(team, data_, features);
+    return keep(std::move(features));
   }
-  binned_ ? binned_->add(team, features, known) : ranked_.value().add(team, data_, features);
+  std::vector<KnownBins> known;
+  if (earlier != nullptr) {
+    past_edges_ = std::move(earlier->past_edges_);
+    for (const TrainingFeature& made : features) known.push_back(known_bins(made.feature, *earlier));
+  }
+  const auto first = static_cast<std::int32_t>(features_.size());
+  binned_->add(team, features, known);
   keep(std::move(features));
+  for (std::int32_t at = first; at < std::ssize(features_); ++at) {
+    if (features_[at].type().combines_numbers()) past_edges_.try_emplace(features_[at], binned_->feature(at));
+  }
+}
+
+KnownBins FeatureSet::known_bins(const Feature& feature, const FeatureSet& earlier) const {
+  const auto same = std::ranges::find(earlier.features_, feature);
+  if (same != earlier.features_.end())
+    return {earlier.binned(), static_cast<std::int32_t>(same - earlier.features_.begin())};
+  const auto past = past_edges_.find(feature);
+  return {.edges = past != past_edges_.end() ? &past->second : nullptr};
 }
 
 void FeatureSet::keep(std::vector<TrainingFeature> features) {

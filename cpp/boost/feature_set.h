@@ -1,6 +1,7 @@
 // The features that trees may split on, in the form that an engine takes.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -11,14 +12,19 @@
 
 namespace boscage {
 
+// Orders features that have no fitted table.
+struct ByDefinition {
+  bool operator()(const Feature& a, const Feature& b) const;
+};
+
 // A copy shares the bins of the original, so each model can add features of its own.
 class FeatureSet {
  public:
   // `max_bins` is 0 for exact splits.
   FeatureSet(Team& team, const Dataset& data, std::vector<TrainingFeature> features, int max_bins);
 
-  // Those that `earlier` has too are not binned again.
-  void add(Team& team, std::vector<TrainingFeature> features, const FeatureSet* earlier = nullptr);
+  // Those that `earlier` has too are not binned again. This set takes over the edges that it remembers.
+  void add(Team& team, std::vector<TrainingFeature> features, FeatureSet* earlier = nullptr);
 
   const std::vector<Feature>& features() const { return features_; }
   const std::vector<std::int32_t>& usable() const;
@@ -34,6 +40,7 @@ class FeatureSet {
   std::unique_ptr<Engine> make_engine() const;
 
  private:
+  KnownBins known_bins(const Feature& feature, const FeatureSet& earlier) const;
   void keep(std::vector<TrainingFeature> features);
 
   const Dataset& data_;
@@ -41,6 +48,8 @@ class FeatureSet {
   std::size_t most_codes_ = 0;
   std::optional<BinnedMatrix> binned_;
   std::optional<RankedMatrix> ranked_;
+  // Features of arithmetic often return after some stages, and their edges take long to find.
+  std::map<Feature, BinEdges, ByDefinition> past_edges_;
 };
 
 }  // namespace boscage

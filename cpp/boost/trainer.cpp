@@ -48,7 +48,7 @@ void Trainer::begin_stage(Team& team, std::int32_t round) {
   if (!search_.has_candidates()) return;
   std::vector<TrainingFeature> derived = search_.features_for(team, stage_);
   const auto count = static_cast<std::int32_t>(derived.size());
-  const std::optional<FeatureSet> earlier = std::move(stage_features_);
+  std::optional<FeatureSet> earlier = std::move(stage_features_);
   stage_features_.emplace(set_.features()).add(team, std::move(derived), earlier ? &*earlier : nullptr);
   fitter_.use(features(), count);
 }
