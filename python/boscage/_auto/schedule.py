@@ -58,5 +58,7 @@ def farthest(job: Job, fold_models: Sequence[Member]) -> float:
     rows = float(job.telling_rows)
     if job.id_columns is not None:
         rows *= len(np.unique(all_groups(job))) / job.rows  # copies add nothing
-    gain = max(1 - float(steady(share_of_loss(job, fold_models))), 0)
-    return _SHORT_DISTANCE + gain * rows / _ROWS_PER_DISTANCE
+    share = float(np.clip(share_of_loss(job, fold_models), 1e-30, 1))
+    # As in a likelihood ratio. The noise in a number has no known size, so an exact fit is ample evidence.
+    gain = 1 - share if job.objective.has_classes else -math.log(share)
+    return _SHORT_DISTANCE + float(steady(gain)) * rows / _ROWS_PER_DISTANCE
