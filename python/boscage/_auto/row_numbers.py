@@ -33,7 +33,8 @@ def without_leaks(job: Job, row_numbers: Sequence[int]) -> Job:
     if not (leaks := [at for at in row_numbers if _sorts_target(job, at)]):
         return job
     without = replace(job, hidden=(*job.hidden, *leaks))
-    if share_of_loss(job, [short_model(without, roles) for roles in folds(job, 3)]) > 1 - _LEAST_GAIN:
+    splits = [None] if job.has_validation_set else folds(job, 3)
+    if share_of_loss(job, [short_model(without, roles) for roles in splits]) > 1 - _LEAST_GAIN:
         return job
     names = " and ".join(repr(job.schema.display_names[at]) for at in leaks)
     advice = (

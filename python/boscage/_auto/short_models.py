@@ -13,7 +13,7 @@ from boscage._training.splits import Roles
 _SETTINGS = {"n_estimators": 60, "learning_rate": 0.25, "max_depth": 4, "n_iter_no_change": 8}
 
 
-def short_model(job: Job, roles: Roles, **settings: int | None) -> Member:
+def short_model(job: Job, roles: Roles | None, **settings: int | None) -> Member:
     """Of the user's parameters it keeps only the constraints, and callbacks do not hear of it."""
     shares_trees = job.objective.outputs > 1 and not job.constraints["monotonic_cst"]
     common = {"vector_leaves": shares_trees, "min_samples_leaf": 3}

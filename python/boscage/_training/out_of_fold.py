@@ -52,7 +52,7 @@ def _on_training_rows(job: Job, model: Model) -> Job:
         alone = job_of_tables(
             job.parameters, job.objective, job.schema, (training,), job.tables[:1], job.loop
         )
-        job = replace(alone, seed=job.seed, kept=job.kept, id_columns=job.id_columns)
+        job = replace(alone, seed=job.seed, kept=job.kept, id_columns=job.id_columns, hidden=job.hidden)
     elif model.start is not None:
         job = replace(job, parts=(replace(job.training, offsets=None),))
     job = _with_stray_copies_grouped(job.with_copies_grouped())

@@ -91,3 +91,13 @@ def test_a_calendar_is_judged_beside_a_constraint_on_several_targets(rng):
     X["when"] = pd.date_range("2020", periods=200, freq="3D")
     model = BoscageRegressor(monotonic_cst={"a": 1}, learning_rate=0.3)
     assert model.fit(X, np.c_[score, 2 * score]).score(X, np.c_[score, 2 * score]) > 0.9
+
+
+def test_an_ignored_row_number_does_not_flatter_out_of_fold_predictions(rng):
+    X, score = table(400, rng)
+    y = toss(score / 2 - 1, rng)
+    X["id"] = np.argsort(np.argsort(y))
+    model = BoscageClassifier(learning_rate=0.3, keep_out_of_fold=True)
+    with pytest.warns(UserWarning, match="row number"):
+        model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    assert log_loss(y[:300], model.out_of_fold_) > 0.35
