@@ -11,7 +11,7 @@ from onnx import TensorProto
 
 from boscage._core import Feature, FeatureKind
 from boscage._model.levels import kind_for_onnx
-from boscage._tables.cells import MISSING_TEXTS, NUMERIC, TEMPORAL_KINDS
+from boscage._tables.cells import MISSING_TEXTS, NUMERIC, TEMPORAL_KINDS, TEXT
 from boscage._tables.columns import Categories, Embedding, Ranks, Tags
 from boscage._tables.columns.scales import to_number
 from boscage._tables.schema import Schema
@@ -19,6 +19,9 @@ from boscage.interop._onnx_calendar import calendar
 from boscage.interop._onnx_graph import Graph
 from boscage.interop._onnx_groups import GROUP_FORMS
 from boscage.interop._onnx_text import Bags
+
+# `predict` may match these to a level, such as the missing one, though they are no levels themselves.
+_USUAL_MARKS = ("?", "-", ".", " ", "NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "null", "none", "\\N")
 
 
 def _as_pandas_spells(level: str) -> str:
@@ -43,7 +46,10 @@ def _keys(column: Categories, name: str) -> tuple[NDArray[Any], list[int]]:
     elif kinds != {NUMERIC}:
         keys, dtype = list(map(str, keys)), "object"
         missing = [text for text in MISSING_TEXTS if text not in keys]
-        taken, spelled = set(keys), zip(map(_as_pandas_spells, keys), codes, strict=True)
+        marks = _USUAL_MARKS if TEXT in kinds else ()
+        spelled = [*zip(map(_as_pandas_spells, keys), codes, strict=True)]
+        spelled += [(mark, code) for mark in marks if (code := int(column.encode_value(mark))) >= 0]
+        taken = set(keys)
         others = {key: code for key, code in spelled if key not in taken}
         keys, codes = [*keys, *others], [*codes, *others.values()]
     else:

@@ -48,6 +48,8 @@ def test_close_levels_and_identifiers_stay_apart():
         (["a", None], ["", "NA", "null", "b"], [1, 1, 1, -1]),
         (["a", "NA"], [None, "", "b"], [0, 0, -1]),
         (["a", "N/A", None], ["n/a", "", None], [0, 2, 2]),
+        (["#ff0000", "#123456"], [None, "#00ff00"], [-1, -1]),
+        (["#news", None], ["#sale", "#N/A", "#WERT!"], [-1, 1, 1]),
         (["a", "", "?"], [None, "NA", "?"], [-1, -1, 1]),
         ([7, 2.5, "A1"], ["7", "7.0", "2.5", "8", "07"], [1, 1, 0, -1, -1]),
         ([7, "8", "A1"], [8, 8.0, 9], [1, 1, -1]),
@@ -96,6 +98,24 @@ def test_a_constraint_reads_ordered_categories_as_ranks(form, tmp_path):
     assert_array_equal([model.predict({"size": size})[0] for size in later], expected)
     assert_allclose(onnx_predictions(model, {"size": np.array([*later[:-1], ""], object)}), expected, 1e-6)
     assert "size <= XS" in model.trees_to_text()
+
+
+def test_missing_is_not_the_rank_none():
+    grades = ["none", "mild", "severe", None]
+    X = pd.DataFrame({"pain": pd.Categorical(grades * 30, grades[:3], ordered=True)})
+    model = BoscageRegressor(n_estimators=30, learning_rate=0.5, monotonic_cst=[1]).fit(X, [0, 1, 2, 9] * 30)
+    model = pickle.loads(pickle.dumps(model))
+    assert_allclose(model.predict({"pain": [*grades, "?"]}), [0, 1, 2, 9, 9], atol=0.01)
+    assert_allclose(onnx_predictions(model, {"pain": np.array(["none", ""], object)}), [0, 9], atol=0.01)
+
+
+@pytest.mark.parametrize("missing", [None, "NA"])
+def test_onnx_too_reads_the_usual_marks_as_missing(missing):
+    model = BoscageRegressor(n_estimators=30, learning_rate=0.5)
+    model.fit({"c": ["a", "b", missing] * 30}, [0, 1, 9] * 30)
+    sent = {"c": np.array(["", "?", "-", "NA", "null", "other"], object)}
+    assert_allclose(model.predict(sent)[:-1], 9, atol=0.01)
+    assert_allclose(onnx_predictions(model, sent), model.predict(sent))
 
 
 def test_orders_that_disagree_are_refused():

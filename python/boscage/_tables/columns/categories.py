@@ -156,6 +156,12 @@ class Categories(Column):
         raise ValueError(MALFORMED)
 
 
+class _Order(Categories):
+    """Missing has no rank, and is not the rank "none"."""
+
+    _missing_code = -1
+
+
 @dataclass(frozen=True)
 class Ranks(Column):
     """Ordered categories as a number: the place in `order`. Any other value is missing."""
@@ -166,7 +172,7 @@ class Ranks(Column):
     @classmethod
     def of(cls, values: Iterable[Any]) -> Self:
         cells = dict.fromkeys(to_level(to_cell(value)) for value in values)
-        return cls(Categories(tuple(cell for cell in cells if cell is not None)))
+        return cls(_Order(tuple(cell for cell in cells if cell is not None)))
 
     @property
     def accepted_kinds(self) -> frozenset[str]:
@@ -191,7 +197,7 @@ class Ranks(Column):
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        if not (order := Categories.from_json(data)).levels:
+        if not (order := _Order.from_json(data)).levels:
             raise ValueError(MALFORMED)
         return cls(order)
 

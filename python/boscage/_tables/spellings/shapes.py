@@ -20,7 +20,10 @@ _ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {
     zero + digit: ord("0") + digit for zero in (0x660, 0x6F0, 0x966) for digit in range(10)
 }
-_MARKS = re.compile(r"[-\u2013\u2014?.*_]*|#[a-z/0]+[!?]?|n[./]?a\.?|-?nan|nat|<na>|null|none|nil|\\n")
+_MARKS = re.compile(
+    r"[-\u2013\u2014?.*_]*|n[./]?a\.?|-?nan|nat|<na>|null|none|nil|\\n"
+    r"|#[a-z/0]+[!?]|#(?:n/?[abdv]|div/0|error|name|null|num|ref|value)"  # a spreadsheet's errors, but no hashtag
+)
 
 
 class Format(ABC):
