@@ -218,6 +218,7 @@ QUANTITIES = {
     "mostly zero": DRAW.lognormal(7, 1, 1500).astype(int) * (DRAW.random(1500) < 0.3),
     "all different": DRAW.integers(100, 10**5, 1500),
     "yearlyIncome": DRAW.integers(20_000, 90_000, 1500),
+    "thinning out": np.random.default_rng(2).triangular(18, 30, 90, 1500).astype(int),
 }
 CODES = {
     "few": DRAW.integers(3, 12, 1500),
@@ -227,6 +228,7 @@ CODES = {
     "scattered": DRAW.lognormal(10, 1, 300).astype(int)[ranked(300) - 1],
     "ranked": ranked(3000),
     "sales_store": QUANTITIES["ages"],
+    "numbered from ten": DRAW.integers(10, 100, 1500),
     "price_id": QUANTITIES["skewed"],
 }
 

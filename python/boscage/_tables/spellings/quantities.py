@@ -69,10 +69,8 @@ def _have_one_width(tally: Tally) -> bool:
 def _are_a_numbering(tally: Tally) -> bool:
     """Shops 1 to 45, or a sample of customers: a quantity thins out towards its highest values."""
     numbers, rows = tally
-    if numbers[0] > 1 and len(numbers) <= _SHORT_RUN:
-        return False
     span = int(numbers[-1] - numbers[0])
-    is_full = len(numbers) > 0.8 * span
+    is_full = len(numbers) > 0.8 * span and (numbers[0] <= 1 or len(numbers) > _SHORT_RUN)
     is_flat = rows[numbers >= numbers[-1] - span // 10].sum() > 0.05 * rows.sum()
     # What seldom recurs would teach nothing as a category.
     return bool(is_full or (is_flat and len(numbers) < 0.8 * rows.sum()))
