@@ -26,7 +26,8 @@ def read_vectors(data: Any, name: str, max_columns: int) -> tuple[list[Vector], 
             f"{name} must hold a value for each row, not a column's name. "
             f"Pass frame[{data!r}], and leave that column out of X."
         )
-    if hasattr(data, "__dask_graph__"):  # Computed apart from X, its rows may come in another order.
+    # Computed apart from X, its rows may come in another order. An xarray in memory has the method, but no graph.
+    if hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None:
         raise ValueError(
             f"{name} is a Dask collection. Use the estimators of boscage.dask, or compute() the whole frame first."
         )

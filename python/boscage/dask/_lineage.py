@@ -105,7 +105,10 @@ def _is_repeatable(steps: Steps, own: set[Any], keys: list[Any]) -> bool:
         prints = {(f"fingerprint-{name}", at): TaskRef(new.get(key, key)) for at, key in enumerate(keys)}
         graph |= {key: Task(key, _fingerprint, piece) for key, piece in prints.items()}
         runs.append([Delayed(key, graph) for key in prints])
-    first, second = dask.compute(*runs, optimize_graph=False)
+    try:
+        first, second = dask.compute(*runs, optimize_graph=False)
+    except Exception:  # Persisted data may outlive its files. A failure that matters comes again in the fit.
+        return True
     return bool(first == second)
 
 

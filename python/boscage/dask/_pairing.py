@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 
 from boscage.dask._lineage import may_be_parted
 
-_REMEDY = "Call persist() on the frame first, and take the columns from what it returns."
+_REMEDY = "Call persist() on the whole frame or array first, and take the columns from what it returns."
 
 
 def paired_partitions(collections: dict[str, Any]) -> list[Delayed]:

@@ -157,6 +157,14 @@ def test_columns_outlive_the_scattered_data_that_they_came_from(client):
     assert_same_model(model, boscage.BoscageRegressor(**STUMP).fit(*columns_of(FRAME)))
 
 
+def test_columns_outlive_the_file_that_they_came_from(tmp_path):
+    FRAME.to_parquet(path := tmp_path / "rows.parquet")
+    X, y = persisted_in_turn(columns_of(dd.read_parquet(path)), "Xy")
+    path.unlink()
+    model = boscage.dask.BoscageRegressor(**STUMP).fit(X, y)
+    assert_same_model(model, boscage.BoscageRegressor(**STUMP).fit(*columns_of(FRAME)))
+
+
 def test_an_index_in_another_order_is_refused():
     X, y = (dd.from_pandas(each.sample(frac=1), 3, sort=False) for each in columns_of(FRAME))
     with pytest.raises(ValueError, match="another order"):

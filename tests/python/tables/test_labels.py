@@ -179,6 +179,14 @@ def test_a_lazy_target_is_refused():
             read(y)
 
 
+def test_a_target_that_could_be_lazy_but_is_not_is_read():
+    class InMemory(np.ndarray):  # like an array of xarray or pint
+        def __dask_graph__(self):
+            return None
+
+    assert numeric_target(np.arange(2.0).view(InMemory)).tolist() == [0, 1]
+
+
 def test_weights_are_the_callers_to_change():
     given = np.ones(2)
     assert not np.shares_memory(sample_weights(given, 2), given)
