@@ -6,6 +6,7 @@ option(BOSCAGE_PYTHON "Build the Python module" OFF)
 option(BOSCAGE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(BOSCAGE_SIMULATE_CORES "Replace threads by the simulation that bench/cores.py runs" OFF)
 
+# Clang 14 and 15 cannot compile libstdc++'s views or subranges, so the code uses neither.
 if(MSVC)
   message(FATAL_ERROR "Visual C++ cannot compile Boscage. Install a wheel: docs/installing.md says how to get one.")
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
