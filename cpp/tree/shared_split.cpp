@@ -42,6 +42,11 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     order_categories({scratch.sums.data(), bins}, scratch);
   }
   const bool has_missing = pooled_at(0).packed != 0;
+  Range among{1, bins};
+  if (settings_.random_thresholds) {
+    among.first += level[0].key[feature].below(std::max<std::size_t>(bins - 2, 1));
+    among.last = among.first + 1;
+  }
   for (const bool missing_left : {false, true}) {
     if (missing_left && (is_category || !has_missing)) break;
     // A node that cannot take a split adds nothing to it, and does not veto it.
@@ -49,16 +54,14 @@ void SplitRule::consider_shared(std::span<const Search> level, std::int32_t feat
     gains.assign(bins, 0);
     for (std::size_t node = 0; node < level.size(); ++node) {
       const Candidates ordered = is_category ? in_order(candidates[node], scratch) : candidates[node];
-      const auto [first, last] = allowed_range(ordered, missing_left);
+      const auto [first, last] = allowed_range(ordered, among, missing_left);
       if (first >= last) continue;
       const auto [query, factor, addend] =
           scoring(level[node].total, missing_left ? GradientSum{} : ordered.sums[0], feature, l2_);
       add_scores_(ordered.sums + first, last - first, query, factor, addend, gains.data() + first,
                   candidates[std::min(node + 1, level.size() - 1)].sums + first);
     }
-    const std::uint32_t at = settings_.random_thresholds
-                                 ? 1 + level[0].key[feature].below(std::max<std::size_t>(bins - 2, 1))
-                                 : first_highest(gains);
+    const std::uint32_t at = settings_.random_thresholds ? among.first : first_highest(gains);
     if (!best.loses_to(gains[at] - chance, feature)) continue;
     best = {feature, gains[at] - chance, {}, missing_left, at, at + 1 < bins ? at + 1 : 0};
     if (is_category) {

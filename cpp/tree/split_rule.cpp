@@ -78,16 +78,16 @@ SplitRule::Scoring SplitRule::scoring(GradientSum total, GradientSum excluded, s
           -gradient * gradient * factor * l2 / (damped - l2)};
 }
 
-SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t least,
+SplitRule::Range SplitRule::with_rows(const Candidates& candidates, Range among, std::int64_t least,
                                       std::int64_t most) const {
   // Bisects without a branch, since each step is a coin toss, and for both ends at once, since each waits.
   const auto step = [&](const GradientSum* from, std::size_t size, std::int64_t limit) {
     const bool is_below = quantizer_.rows(from[size - 1]) < limit;
     return __builtin_expect_with_probability(is_below, true, 0.5) ? from + size : from;
   };
-  const GradientSum* first = candidates.sums;
-  const GradientSum* last = candidates.sums;
-  for (std::size_t size = candidates.count; size > 1; size -= size / 2) {
+  const GradientSum* first = candidates.sums + among.first;
+  const GradientSum* last = first;
+  for (std::size_t size = among.last - among.first; size > 1; size -= size / 2) {
     first = step(first, size / 2, least);
     last = step(last, size / 2, most + 1);
   }
@@ -95,15 +95,19 @@ SplitRule::Range SplitRule::with_rows(const Candidates& candidates, std::int64_t
           static_cast<std::size_t>(step(last, 1, most + 1) - candidates.sums)};
 }
 
-SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, bool missing_left) const {
+SplitRule::Range SplitRule::allowed_range(const Candidates& candidates, Range among,
+                                          bool missing_left) const {
   if (candidates.count < 2) return {0, 0};
   const std::size_t end = candidates.count - 1;
   const auto rows = [&](std::size_t at) { return quantizer_.rows(candidates.sums[at]); };
   // Missing values alone on the left would mirror the split that has them alone on the right.
   const std::int64_t least = missing_left ? std::max(min_leaf_rows_, rows(0) + 1) : min_leaf_rows_ + rows(0);
   const std::int64_t most = rows(end) - min_leaf_rows_ + (missing_left ? 0 : rows(0));
-  Range range = rows(1) >= least && rows(end - 1) <= most ? Range{1, rows(end) <= most ? end + 1 : end}
-                                                          : with_rows(candidates, least, most);
+  // Often only the last entry is in doubt, which leaves nothing on the right.
+  const std::size_t last = among.last - 1;
+  Range range = rows(among.first) >= least && rows(last - 1) <= most
+                    ? Range{among.first, rows(last) <= most ? last + 1 : last}
+                    : with_rows(candidates, among, least, most);
   if (const double* weights = candidates.weights) {
     const auto left = [&](std::size_t at) { return weights[at] - (missing_left ? 0 : weights[0]); };
     const double limit = settings_.min_leaf_weight;
@@ -142,7 +146,7 @@ GainBound SplitRule::gain_bound(const Candidates& entries, std::size_t zero_bin)
 // Leaves the winning entry's position, not yet its bin, in `last_left`.
 bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidates& candidates,
                      bool missing_left, SplitScratch& scratch, Split& best) const {
-  auto [first, last] = allowed_range(candidates, missing_left);
+  auto [first, last] = allowed_range(candidates, {1, candidates.count}, missing_left);
   if (first >= last) return false;
   if (settings_.random_thresholds) {
     // Drawn by rank among the node's rows, so that it is always a legal split.
@@ -150,7 +154,7 @@ bool SplitRule::scan(const Search& search, std::int32_t feature, const Candidate
     const std::int64_t high = quantizer_.rows(candidates.sums[last - 1]);
     const std::int64_t skipped = low - quantizer_.rows(candidates.sums[first - 1]);
     const std::int64_t rank = high - search.key[feature].below(high - low + skipped);
-    first = with_rows(candidates, rank, rank).first;
+    first = with_rows(candidates, {first, last}, rank, rank).first;
     last = first + 1;
   }
   const GradientSum excluded = missing_left ? GradientSum{} : candidates.sums[0];

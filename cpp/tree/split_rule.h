@@ -88,8 +88,8 @@ class SplitRule {
   Scoring scoring(GradientSum total, GradientSum excluded, std::int32_t feature, double l2) const;
   bool is_plain(const Search& search) const { return l1_ == 0 && search.bounds == Bounds{}; }
   double floor_for(const Search& search, const Scoring& scoring, double best_gain) const;
-  Range allowed_range(const Candidates& candidates, bool missing_left) const;
-  Range with_rows(const Candidates& candidates, std::int64_t least, std::int64_t most) const;
+  Range allowed_range(const Candidates& candidates, Range among, bool missing_left) const;
+  Range with_rows(const Candidates& candidates, Range among, std::int64_t least, std::int64_t most) const;
   double worth(GradientSum sum, Bounds bounds) const;
   double gain(GradientSum left, const Search& search) const;
   bool scan(const Search& search, std::int32_t feature, const Candidates& candidates, bool missing_left,
