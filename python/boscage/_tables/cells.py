@@ -184,6 +184,8 @@ def to_level(cell: Cell) -> Cell:
 def in_order(cells: Iterable[Cell]) -> list[Cell]:
     """Distinct cells by value: numbers, text, moments, and last the missing one."""
     distinct: dict[Any, None] = dict.fromkeys(cells)
+    if set(map(type, distinct)) == {str}:
+        return sorted(distinct)
     groups: tuple[Any, ...] = (int | float, str, Moment, type(None))
     return [cell for group in groups for cell in sorted(c for c in distinct if isinstance(c, group))]
 

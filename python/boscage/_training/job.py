@@ -99,11 +99,19 @@ class Job:
         """A field of `Rows`, over all parts."""
         return _joined(self.parts, name, fill)
 
+    @cached_property
+    def sure_copies(self) -> Any:
+        """What `find_copies` gives for a model that cannot remember rows."""
+        return self.problem.find_copies(self.objective.has_classes, [], self.loop.threads)
+
     def with_copies_grouped(self) -> "Job":
         """Rows that are copies of each other then share every fold, as the user's groups do."""
         if self.training.groups is not None:
             return self
-        copies = self.problem.find_copies(self.objective.has_classes, _row_keys(self), self.loop.threads)
+        if keys := _row_keys(self):
+            copies = self.problem.find_copies(self.objective.has_classes, keys, self.loop.threads)
+        else:
+            copies = self.sure_copies
         if copies is None:
             return self
         groups, id_columns, key = copies

@@ -77,7 +77,7 @@ def make_job(
     if training.groups is not None or not any(column.tokens for column in job.schema.contents.values()):
         return job
     # Copies can be found only in a table that has its texts, and then change which of those are common.
-    if (copies := job.problem.find_copies(objective.has_classes, [], loop.threads)) is None:
+    if (copies := job.sure_copies) is None:
         return job
     classes = training.targets[0] * objective.has_classes
     return read(schema, earlier, shares_of_copies(copies[0][: len(training)], classes, peers))

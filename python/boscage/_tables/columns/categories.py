@@ -94,8 +94,9 @@ class Categories(Column):
         if self.loose and 0 < len(kept) < len(self.levels):
             keys = list(map(_spelling, self.levels))
             near = {keys[code] for code in kept}
-            if None in near or any(type(key) is str and is_missing_mark(key) for key in near):
-                near |= {None, *missing_marks(key for key in keys if type(key) is str)}
+            marks = {None, *missing_marks(key for key in keys if type(key) is str)}
+            if not near.isdisjoint(marks):
+                near |= marks
             return tuple(compress(self.levels, map(near.__contains__, keys)))
         return tuple(self.levels[code] for code in sorted(kept))
 
