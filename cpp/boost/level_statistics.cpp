@@ -123,8 +123,13 @@ TrainingFeature cross_fitted(const InnerFolds& folds, const Levels& levels, cons
   TrainingFeature made{levels.table, std::vector<float>(levels.of_row.size())};
   for (std::size_t level = 0; level < levels.count; ++level)
     made.feature.values.push_back(stored(level, InnerFolds::kOutside));
-  for (std::size_t row = 0; row < levels.of_row.size(); ++row)
-    made.out_of_fold[row] = stored(levels.of_row[row], folds.of(row));
+  // Each is worked out for the first row that needs it: rare levels need few, and common ones many times.
+  std::vector<float> known((kFolds + 1) * (levels.count + 1), NAN);
+  for (std::size_t row = 0; row < levels.of_row.size(); ++row) {
+    float& seen = known[(kFolds + 1) * levels.of_row[row] + folds.of(row)];
+    if (std::isnan(seen)) seen = stored(levels.of_row[row], folds.of(row));
+    made.out_of_fold[row] = seen;
+  }
   return made;
 }
 
