@@ -347,8 +347,9 @@ class BoscageClassifier(ClassifierMixin, BoscageEstimator):
         Returns
         -------
         ndarray of int, of shape (n_rows, n_rounds, n_trees_per_round)
-            Each leaf's `node` in `trees_to_frame`; -1 pads shorter rounds. A linear start makes the first round
-            far the longest, and what does not fit of it follows the last round.
+            Each leaf's `node` in `trees_to_frame`; -1 pads rounds with fewer trees. With `linear_start` the
+            first round has extra trees, which come as further rounds after the last: `[:, : n_estimators_]`
+            leaves them out.
 
         Examples
         --------

@@ -41,7 +41,7 @@ _PASSAGES = {
     "coverage": """
         coverage : float in (0, 1), default=0.9
             The share of new rows to get right. It holds on average over rows like the training rows, and not
-            for each row.""",
+            for each row. A value too near 1 for the number of held-out rows raises ValueError.""",
     "background": """
         background : table, default=None
             Rows to compare with, which gives interventional values: a row's values add up to its raw score less

@@ -136,8 +136,9 @@ class Parameters:
     n_estimators: int | str = parameter(
         AUTO,
         [whole(1), AUTO],
-        "Rounds of boosting; each adds a tree. With `'auto'`, Boscage chooses the rounds and every other `'auto'` "
-        "from the data. An integer gives textbook boosting: that many rounds, on all rows and columns.",
+        "Rounds of boosting; each adds a tree, or one for each class or output. With `'auto'`, Boscage chooses the "
+        "rounds and every other `'auto'` from the data. An integer gives textbook boosting: that many rounds, on all "
+        "rows and columns.",
         core=True,
     )
     effort: int = parameter(
@@ -264,7 +265,8 @@ class Parameters:
         AUTO,
         [boolean, AUTO],
         "Whether trees may split on sums, differences, products and ratios of numeric columns. These are drawn "
-        "anew every 16 rounds, from the columns that have served best.",
+        "anew every 16 rounds, from the columns that have served best. `False` also turns off the memory of "
+        "repeated rows.",
         plain=False,
         core=True,
     )
@@ -324,7 +326,7 @@ class Parameters:
             "auc",
             "ndcg",
             _scorer_name,
-            Allowed("a scorer or a function", callable),
+            Allowed("a callable", callable),
         ],
         "What early stopping follows, and `validation_score_` holds. For a scikit-learn scorer, such as "
         "`'average_precision'`, higher is better. A function takes `(y, prediction, sample_weight)`, and a few "
@@ -346,8 +348,8 @@ class Parameters:
         False,
         [boolean],
         "Whether `fit` adds rounds to the fitted model, in place of starting afresh. An integer `n_estimators` is "
-        "then the new total. Columns are read as in the first fit. An automatic first fit is one model, which spares "
-        "its held-out rows.",
+        "then the new total. Columns are read as in the first fit. An automatic first fit is then one model, which "
+        "never trains on its held-out rows, so that they can judge the next fit.",
     )
     categorical_features: Any = parameter(
         AUTO,
@@ -359,7 +361,8 @@ class Parameters:
         AUTO,
         [array_like, AUTO, None],
         "The columns whose words are read: a list of names or positions, a mask, or `None` for none. `'auto'` "
-        "takes those with 64 or more distinct strings, unless `categorical_features` names them.",
+        "takes those with 64 or more distinct strings, unless nearly all of those are common, or "
+        "`categorical_features` names the column.",
     )
     calendar_features: bool = parameter(
         True,

@@ -7,7 +7,7 @@ from boscage import _core
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 
-SHARED_DATA = Path(__file__).resolve().parents[3] / "shared" / "data"
+SHARED_DATA = Path(os.environ.get("BOSCAGE_DATA", Path(__file__).resolve().parents[3] / "shared" / "data"))
 
 
 def pytest_addoption(parser):
@@ -22,7 +22,7 @@ def _limit_isa(request):
 @pytest.fixture
 def shared_data():
     if not SHARED_DATA.is_dir():
-        pytest.skip("the real data sets are not beside the checkout")
+        pytest.skip("the real data sets are absent; see BOSCAGE_DATA in docs/performance.md")
     return SHARED_DATA
 
 

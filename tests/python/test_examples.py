@@ -14,13 +14,6 @@ def example(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))["run"]
 
 
-def data(name):
-    path = ROOT.parent / "shared" / "data" / "raw" / name
-    if not path.exists():
-        pytest.skip(f"{path} is absent")
-    return path
-
-
 @pytest.fixture
 def picture(tmp_path):
     path = tmp_path / "picture.png"
@@ -32,8 +25,8 @@ def is_drawn(picture):
     return plt.imread(picture)[..., :3].std() > 0.05
 
 
-def test_wine_quality(picture):
-    figures = example("wine_quality")(data("winequality-white.csv"), picture)
+def test_wine_quality(picture, shared_data):
+    figures = example("wine_quality")(shared_data / "raw" / "winequality-white.csv", picture)
     assert figures["MSE of 100 trees"] == pytest.approx(0.42, abs=0.015)
     assert figures["MSE of one tree"] == pytest.approx(0.55, abs=0.015)
     assert figures["accuracy as classes"] >= 0.60
@@ -41,8 +34,8 @@ def test_wine_quality(picture):
     assert is_drawn(picture)
 
 
-def test_diabetes(picture):
-    accuracy, confusion = example("diabetes")(data("diabetes.csv"), picture)
+def test_diabetes(picture, shared_data):
+    accuracy, confusion = example("diabetes")(shared_data / "raw" / "diabetes.csv", picture)
     assert accuracy > 0.73
     assert confusion.sum() == 10 * 154
     assert is_drawn(picture)

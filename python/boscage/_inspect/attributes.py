@@ -26,7 +26,8 @@ class FittedAttributes:
         """list of dict: The settings that the fit used.
 
         There is an entry for each style of tree, with its `weight` in the model, its rounds, and what each 'auto'
-        became. With an integer `n_estimators` there is one.
+        became. With an integer `n_estimators` there is one. A forecast adds a last entry of weight 0, and a
+        converted model has none.
 
         Examples
         --------
@@ -64,8 +65,9 @@ class FittedAttributes:
     def validation_score_(self) -> NDArray[np.float64]:
         """ndarray of shape (n_rounds,): The stopping metric on held-out rows after each round.
 
-        It is empty if no rows were held out. After an automatic fit it is the curve of the fold models, which saw
-        fewer rows than the model itself. After a warm start, the rounds of a fit that held out none are NaN.
+        It is empty if no rows were held out. After an automatic fit it comes from the quicker models that
+        chose the rounds, which saw fewer rows than the model itself. After a warm start, the rounds of a fit that
+        held out none are NaN.
 
         Examples
         --------
@@ -136,7 +138,7 @@ class FittedAttributes:
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
-        """ndarray of str: The names of the columns at `fit`, if they had any.
+        """ndarray of str: The names of the columns at `fit`, if they were strings.
 
         Examples
         --------

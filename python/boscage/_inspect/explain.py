@@ -192,9 +192,9 @@ class ExplainMixin:
         Parameters
         ----------
         $trees
-        max_depth : int, default=None
+        max_depth : int >= 0, default=None
             Splits below this depth are left out.
-        max_levels : int, default=8
+        max_levels : int >= 1, default=8
             The most categories to list in one rule.
 
         Returns

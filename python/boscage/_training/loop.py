@@ -33,8 +33,8 @@ class Progress:
     train_score : float
         The mean loss on the training rows.
     validation_score : float or None
-        The stopping metric on the held-out rows, or None if there are none. While the members of an automatic fit
-        train on all rows, it stays that of their fold models.
+        The stopping metric on the held-out rows, or None if there are none. In the last phase of an automatic fit,
+        which trains on all rows, it keeps its latest value.
 
     Examples
     --------

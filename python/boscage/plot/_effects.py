@@ -51,7 +51,7 @@ def contributions(
     output : label or int, default=None
         A class label, or the position of a regressor's output. By default the class with the highest score, or
         the first output.
-    max_columns : int, default=10
+    max_columns : int >= 1, default=10
         How many columns get a bar of their own. The others share one.
     $ax
 
@@ -133,9 +133,9 @@ def partial_dependence(
         A name or a position. It may hold numbers, times or categories, but not text, tags or an embedding.
     output : label or int, default=None
         A class label, or the position of a regressor's output. By default all of them, up to ten.
-    max_rows : int, default=500
+    max_rows : int >= 1, default=500
         How many rows to draw from `X` for the mean.
-    max_levels : int, default=20
+    max_levels : int >= 1, default=20
         How many of a categorical column's levels to show: the most frequent in `X`.
     $ax
 

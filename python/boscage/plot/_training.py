@@ -25,7 +25,7 @@ def importance(estimator: Any, *, max_columns: int = 20, ax: Axes | None = None)
     Parameters
     ----------
     $estimator
-    max_columns : int, default=20
+    max_columns : int >= 1, default=20
         How many of the most important columns to show.
     $ax
 

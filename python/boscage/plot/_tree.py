@@ -27,7 +27,7 @@ def tree(estimator: Any, index: int = 0, *, max_depth: int | None = 3, ax: Axes 
     $estimator
     index : int, default=0
         Which tree, counted from 0.
-    max_depth : int or None, default=3
+    max_depth : int >= 0 or None, default=3
         Splits below this depth are left out. At most 128 leaves can be drawn.
     $ax
 
