@@ -175,7 +175,7 @@ def test_a_fitted_estimator():
     model = BoscageRegressor(n_estimators=8)
     with pytest.raises(NotFittedError):
         plot.importance(model)
-    model.fit(X[::2], X[AREA][::2], X_val=X[1::2], y_val=X[AREA][1::2])
+    model.fit(X[::2], X[AREA].to_numpy()[::2], X_val=X[1::2], y_val=X[AREA][1::2])
     assert texts(plot.importance(model).get_yticklabels())[0] == "area very very ver…ry very very long"
     assert_allclose(plot.learning_curve(model).lines[1].get_ydata(), model.validation_score_)
     area, mean = plot.partial_dependence(model, X, AREA).lines[0].get_xydata()[40]
