@@ -1,8 +1,8 @@
 """Everything that one fit works from, as one immutable value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,19 @@ from boscage._training.settings import is_auto, seed_of
 _MOST_REMEMBERED_COLUMNS = 256
 # A symmetric level searches every bin of every column in every node, however few entries they have.
 _WIDE_COLUMNS = 500
+
+T = TypeVar("T")
+
+
+class _Cached(Generic[T]):
+    """Python 3.11's `cached_property` locks all jobs at once, so workers in one process would wait for ever."""
+
+    def __init__(self, find: Callable[["Job"], T]) -> None:
+        self._find = find
+
+    def __get__(self, job: "Job", owner: type) -> T:
+        value = job.__dict__[self._find.__name__] = self._find(job)
+        return value
 
 
 @dataclass(frozen=True)
@@ -67,7 +80,7 @@ class Job:
         has_pairs = self.may_pair_levels and levels > _core.HANDFUL_OF_LEVELS
         return bool(self.schema.contents) or has_pairs or not _core.has_few_levels(levels, self.rows)
 
-    @cached_property
+    @_Cached
     def telling_rows(self) -> int:
         """The rows, without those of the commonest class."""
         return self.rows - (int(self.class_totals().max()) if self.objective.has_classes else 0)
@@ -99,7 +112,7 @@ class Job:
         """A field of `Rows`, over all parts."""
         return _joined(self.parts, name, fill)
 
-    @cached_property
+    @_Cached
     def sure_copies(self) -> Any:
         """What `find_copies` gives for a model that cannot remember rows."""
         return self.problem.find_copies(self.objective.has_classes, [], self.loop.threads)

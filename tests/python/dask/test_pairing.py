@@ -196,3 +196,11 @@ def test_columns_of_parquet_files(tmp_path, form):
     assert_allclose(
         model.predict(X, offset=y).compute(), local.predict(FRAME[COLUMNS].values, offset=FRAME.y)
     )
+
+
+def test_workers_that_share_a_process_do_not_wait_for_each_other():
+    X, y = columns_of(dd.from_pandas(FRAME, 4))
+    model = boscage.dask.BoscageClassifier(effort=0, learning_rate=1.0).fit(X, y > 0)
+    assert_same_model(
+        model, boscage.BoscageClassifier(effort=0, learning_rate=1.0).fit(FRAME[COLUMNS], FRAME.y > 0)
+    )
