@@ -250,6 +250,14 @@ def test_partitions_read_bare_digits_as_the_whole_does(name):
     assert bool(spellings.spelled_columns(surveys)) == (name in QUANTITIES)
 
 
+@pytest.mark.parametrize("mark", ["?", ""])
+@pytest.mark.parametrize("name", [*QUANTITIES, *CODES])
+def test_beside_a_mark_only_clear_codes_are_categories(name, mark):
+    schema, _ = Schema.learn({name: [*map(str, (QUANTITIES | CODES)[name]), mark]})
+    is_clear = name in ("scattered", "sales_store", "price_id")
+    assert schema.columns[0].kind == ("categorical" if is_clear else "numeric")
+
+
 def test_the_name_tells_codes_from_numbers_with_a_gap():
     texts = [*map(str, range(75001, 75021)), "?"]
     schema, _ = Schema.learn(dict.fromkeys(["postcode", "shop_id", "ShopID", "paid", "conversion"], texts))

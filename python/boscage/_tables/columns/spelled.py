@@ -40,8 +40,8 @@ def spelled_column(cells: Sequence[Cell], name: str, tally: Callable[[], Tally |
         return None
     guess = None if numbers else guess_times(values)
     if guess is None or guess.alike <= sum(map(is_number, values)):
-        is_mixed = has_fractions or len(values) < len(texts)  # as no column of codes is
-        guess = guess_numbers(values, name, lambda: is_mixed or are_quantities(name, tally()))
+        is_mixed, has_mark = has_fractions or bool(words), len(filled) < len(texts)
+        guess = guess_numbers(values, name, lambda: is_mixed or are_quantities(name, tally(), has_mark))
     if guess is None:
         return None
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from boscage._tables.cells import to_cell
 from boscage._tables.spellings.numbers import FEWEST
+from boscage._tables.spellings.shapes import is_missing_mark
 from boscage._tables.vectors import Coded
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
@@ -18,6 +19,7 @@ _QUANTITY = re.compile(
     "|price|qty|quantity|revenue|salary|sale|score|size|time|timestamp|total|wage|weight|width|year)s?"
 )
 _SHORT_RUN = 128  # values, as of ages or percentages
+_RECURRING_ROWS = 3  # for each value. With fewer, a category teaches little.
 
 
 class Tally(NamedTuple):
@@ -47,18 +49,25 @@ class Tally(NamedTuple):
 
 def _whole(value: Any) -> int:
     cell: Any = value if type(value) is str else to_cell(value)
-    return -1 if cell is None else int(cell)
+    is_missing = cell is None or (type(cell) is str and not cell.isdigit() and is_missing_mark(cell))
+    return -1 if is_missing else int(cell)
 
 
-def are_quantities(name: str, tally: Tally | None) -> bool:
-    """A few values lose nothing as categories. More are quantities unless they show a sign of being codes."""
+def are_quantities(name: str, tally: Tally | None, has_mark: bool) -> bool:
+    """A few values lose nothing as categories. More are quantities unless they show a sign of being codes.
+
+    A mark such as "?" is reason enough for numbers to have stayed text, so then only clear signs count.
+    """
     if tally is None or len(tally.numbers) < FEWEST:
-        return False
+        return has_mark
     last_word = "".join(_WORD.findall(name)[-1:]).lower()
     if _QUANTITY.fullmatch(last_word):
         return True
-    signs = _have_one_width, _are_a_numbering, _are_ranks, _recur_alone
-    return not (_ENTITY.fullmatch(last_word) or any(sign(tally) for sign in signs))
+    if _ENTITY.fullmatch(last_word):
+        return False
+    if has_mark:
+        return not (tally.rows.mean() >= _RECURRING_ROWS and (_are_ranks(tally) or _recur_alone(tally)))
+    return not any(sign(tally) for sign in (_have_one_width, _are_a_numbering, _are_ranks, _recur_alone))
 
 
 def _have_one_width(tally: Tally) -> bool:
