@@ -60,5 +60,6 @@ def farthest(job: Job, fold_models: Sequence[Member]) -> float:
         rows *= len(np.unique(all_groups(job))) / job.rows  # copies add nothing
     share = float(np.clip(share_of_loss(job, fold_models), 1e-30, 1))
     # As in a likelihood ratio. The noise in a number has no known size, so an exact fit is ample evidence.
-    gain = 1 - share if job.objective.has_classes else -math.log(share)
+    bits_per_row = math.log2(max(job.objective.outputs, 2))
+    gain = (1 - share) * bits_per_row if job.objective.has_classes else -math.log(share)
     return _SHORT_DISTANCE + float(steady(gain)) * rows / _ROWS_PER_DISTANCE
