@@ -11,10 +11,10 @@ from boscage._training.job import Job
 
 def screen(job: Job) -> tuple[Job, Job]:
     """The job without the features that mislead, and the same with the targets that the trees are to learn."""
-    if job.earlier:
-        return job, job
-    row_numbers = find_row_numbers(job)
-    tamed = with_tame_targets(without_leaks(job, row_numbers))
-    if may_forecast(job):
+    # A model that is continued may know these rows, so the trials start afresh.
+    fresh = replace(job, earlier=None)
+    row_numbers = find_row_numbers(fresh)
+    tamed = with_tame_targets(without_leaks(fresh, row_numbers))
+    if may_forecast(job) and not job.earlier:
         tamed = without_idle_features(tamed, row_numbers)
-    return replace(job, schema=tamed.schema, hidden=tamed.hidden), tamed
+    return replace(job, schema=tamed.schema, hidden=tamed.hidden), replace(tamed, earlier=job.earlier)

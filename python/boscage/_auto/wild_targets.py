@@ -22,6 +22,8 @@ _GAP = 5
 _LEAST_VARIANCE_SHARE = 0.05
 # Targets that a model foresees by this share are no accident.
 _FORESEEN_SHARE = 0.25
+# Nor are those that it puts beyond most of the far targets, unless they are too far out for any trend.
+_FAR_QUANTILE, _LEAST_REACHED_SHARE = 0.8, 0.01
 
 
 def with_tame_targets(job: Job) -> Job:
@@ -36,11 +38,17 @@ def with_tame_targets(job: Job) -> Job:
         return job
     excess = targets - np.clip(targets, centre - reach, centre + reach)
     excess[np.abs(targets - centre) <= reach] = 0
-    if _are_foreseen(job, excess, centre):
-        return job
     weights = np.ones(len(targets)) if training.weights is None else training.weights
     lost, total = np.sum(job.peers.gather((weights @ excess, weights.sum())), axis=0)
     shift = float(steady(lost / total))
+    tame = np.where(excess == 0, targets, centre + np.sign(excess) * reach) + shift
+    parts = (replace(training, targets=tame[None]),)
+    made = job_of_tables(
+        job.parameters, job.objective, job.schema, parts, job.tables, job.loop, peers=job.peers
+    )
+    tamed = replace(job, parts=parts, problem=made.problem)
+    if _teach_each_other(job, excess, centre) or _follow_the_rest(tamed, excess, centre + shift):
+        return job
     wild = np.concatenate(job.peers.gather(targets[excess != 0]))
     job.peers.warn(
         f"y has {', '.join(f'{value:g}' for value in np.unique(wild))} in {len(wild)} of its rows, far beyond all "
@@ -48,12 +56,7 @@ def with_tame_targets(job: Job) -> Job:
         "If it is an error or a code, correct or drop those rows, or use loss='huber'.",
         stacklevel=7,
     )
-    tame = np.where(excess == 0, targets, centre + np.sign(excess) * reach) + shift
-    parts = (replace(training, targets=tame[None]),)
-    made = job_of_tables(
-        job.parameters, job.objective, job.schema, parts, job.tables, job.loop, peers=job.peers
-    )
-    return replace(job, parts=parts, problem=made.problem)
+    return tamed
 
 
 def _is_ruled_by_one(job: Job) -> bool:
@@ -75,12 +78,26 @@ def _tame_range(job: Job) -> tuple[float, float]:
     return centre, float(before_gaps.min(initial=np.inf))
 
 
-def _are_foreseen(job: Job, excess: NDArray[np.float64], centre: float) -> bool:
-    """Whether models that hold out some of the wild rows learn them from the others."""
-    foreseen = 0.0
+def _teach_each_other(job: Job, excess: NDArray[np.float64], centre: float) -> bool:
+    """Whether models learn some of the wild rows from the others, as where a flag marks them."""
+    spare = _reached(job, excess, centre).sum() - _FORESEEN_SHARE * np.abs(excess).sum()
+    return bool(sum(job.peers.gather(spare)) > 0)
+
+
+def _follow_the_rest(tamed: Job, excess: NDArray[np.float64], centre: float) -> bool:
+    """Whether the wild rows are where the columns point to an extreme, as the largest firm has the most sales."""
+    distances = sample_of(tamed, np.abs(tamed.training.targets[0] - centre))
+    # Most targets may be at the centre, as where few policies have a claim.
+    far = np.quantile(distances[distances >= min(distances.mean(), distances.max())], _FAR_QUANTILE)
+    is_far = _reached(tamed, excess, centre) > np.maximum(far, _LEAST_REACHED_SHARE * np.abs(excess))
+    return bool(sum(tamed.peers.gather(np.abs(excess) @ (is_far - 0.5))) > 0)
+
+
+def _reached(job: Job, excess: NDArray[np.float64], centre: float) -> NDArray[np.float64]:
+    """How far towards each wild target a model gets that holds it out. It is zero for other rows."""
+    reached = np.zeros(len(excess))
     for roles in folds(job, 5):
         if any(job.peers.gather(excess[roles == Role.held_out].any())):
             model = short_model(job, roles, n_estimators=10, n_iter_no_change=None, min_samples_leaf=1)
-            reached = model.trainer.held_out_scores()[:, 0] - centre
-            foreseen += float(np.sign(excess[model.held_out]) @ reached)
-    return bool(sum(job.peers.gather(foreseen - _FORESEEN_SHARE * np.abs(excess).sum())) > 0)
+            reached[model.held_out] = model.trainer.held_out_scores()[:, 0] - centre
+    return np.sign(excess) * reached

@@ -101,3 +101,43 @@ def test_an_ignored_row_number_does_not_flatter_out_of_fold_predictions(rng):
     with pytest.warns(UserWarning, match="row number"):
         model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
     assert log_loss(y[:300], model.out_of_fold_) > 0.35
+
+
+@pytest.mark.parametrize("cuts", [[250], [200, 450]], ids=["two classes", "three"])
+def test_an_age_that_decides_the_class_is_kept_beside_its_correlates(cuts, rng):
+    X, _ = table(600, rng)
+    X["age"] = rng.permutation(600)
+    X["a"] += X["age"] / 100
+    y = np.searchsorted(cuts, X["age"])
+    with pytest.warns(UserWarning, match="'age'.*relies on it"):
+        assert BoscageClassifier(effort=0).fit(X[:300], y[:300]).score(X[300:], y[300:]) > 0.97
+
+
+def test_rows_numbered_by_class_and_then_by_a_telling_column_lose_their_number(rng):
+    X, _ = table(300, rng)
+    y = toss(6 * X["a"].to_numpy(), rng)
+    X["id"] = np.argsort(np.lexsort((X["a"], y)))
+    with pytest.warns(UserWarning, match="ignores it"):
+        assert BoscageClassifier(effort=0).fit(X, y).feature_importances_[-1] == 0
+
+
+def test_the_sales_of_a_giant_firm_are_not_wild(rng):
+    X, _ = table(300, rng)
+    X["staff"] = np.exp(2 * rng.normal(size=300))
+    X.loc[0, "staff"] = 10 * X["staff"].max()
+    y = X["staff"] * np.exp(0.2 * X["a"])
+    shift = y[0] / 300
+    assert np.median(np.abs(BoscageRegressor(learning_rate=0.2).fit(X, y).predict(X) - y)) < shift / 2
+
+
+def test_a_warm_start_is_screened_too(rng):
+    X, score = table(1000, rng)
+    y = np.r_[9999, score[1:] + rng.normal(size=999)]
+    with pytest.warns(UserWarning, match="9999"):
+        regressor = BoscageRegressor(warm_start=True).fit(X[:500], y[:500]).fit(X[:500], y[:500])
+    assert np.std(regressor.predict(X[500:]) - score[500:]) < 0.3 * score.std()
+    classes = toss(score - 1.5, rng)
+    X["id"] = np.argsort(np.argsort(classes))
+    with pytest.warns(UserWarning, match="row number"):
+        classifier = BoscageClassifier(warm_start=True).fit(X, classes).fit(X, classes)
+    assert classifier.feature_importances_[-1] == 0
