@@ -1,4 +1,4 @@
-"""How many models an automatic fit trains, on which rows and how fast. docs/defaults.md has the evidence."""
+"""How many models an automatic fit trains, on which rows and how fast. See docs/defaults.md."""
 
 import math
 from collections.abc import Sequence

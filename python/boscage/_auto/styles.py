@@ -1,4 +1,4 @@
-"""The settings that the rounds of an automatic model take in turn. docs/defaults.md has the evidence."""
+"""The settings that the rounds of an automatic model take in turn. See docs/defaults.md."""
 
 import math
 from collections.abc import Sequence
